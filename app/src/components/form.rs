@@ -1,0 +1,106 @@
+use leptos::ev::{KeyboardEvent, SubmitEvent};
+use leptos::prelude::*;
+
+use crate::data::{Browser, Submit};
+
+/// Stays disabled until the page can respond, so that nothing is typed into a void.
+#[component]
+pub fn Form(
+    submit: Submit,
+    #[prop(into)] on_submit: Callback<()>,
+    #[prop(optional)] class: &'static str,
+    children: Children,
+) -> impl IntoView {
+    let ready = expect_context::<Browser>().ready;
+    let handle = move |event: SubmitEvent| {
+        event.prevent_default();
+        on_submit.run(());
+    };
+    view! {
+        <form class=class on:submit=handle aria-busy=move || submit.pending.get().to_string()>
+            <fieldset disabled=move || !ready.get()>{children()}</fieldset>
+            {move || submit.error.get().map(|error| view! { <p class="form-error sentence" role="alert">{error}</p> })}
+        </form>
+    }
+    .into_any()
+}
+
+#[component]
+pub fn Field(
+    label: &'static str,
+    #[prop(optional)] hint: Option<&'static str>,
+    children: Children,
+) -> impl IntoView {
+    view! {
+        <div class="field">
+            <label>
+                <span>{label}</span>
+                {children()}
+            </label>
+            {hint.map(|hint| view! { <p class="hint">{hint}</p> })}
+        </div>
+    }
+    .into_any()
+}
+
+#[component]
+pub fn TextInput(
+    #[prop(into)] value: Signal<String>,
+    #[prop(into)] set: Callback<(String,)>,
+    #[prop(optional, into)] placeholder: String,
+    #[prop(optional)] class: &'static str,
+    #[prop(optional)] required: bool,
+) -> impl IntoView {
+    view! {
+        <input
+            class=class
+            placeholder=placeholder
+            required=required
+            autocomplete="off"
+            value=value.get_untracked()
+            prop:value=move || value.get()
+            on:input:target=move |event| set.run((event.target().value(),))
+        />
+    }
+    .into_any()
+}
+
+/// Ctrl-Enter, or Cmd-Enter, submits its form.
+#[component]
+pub fn TextArea(value: RwSignal<String>, placeholder: &'static str, rows: u32) -> impl IntoView {
+    let area = NodeRef::<leptos::html::Textarea>::new();
+    let submit_on_shortcut = move |event: KeyboardEvent| {
+        if event.key() == "Enter" && (event.ctrl_key() || event.meta_key()) {
+            let _ =
+                area.get_untracked().and_then(|area| area.form()).map(|form| form.request_submit());
+        }
+    };
+    view! { <textarea node_ref=area rows=rows placeholder=placeholder bind:value=value on:keydown=submit_on_shortcut /> }
+        .into_any()
+}
+
+/// `options` are values with their labels.
+#[component]
+pub fn Select(
+    #[prop(into)] options: Signal<Vec<(String, String)>>,
+    #[prop(into)] value: Signal<String>,
+    #[prop(into)] set: Callback<(String,)>,
+) -> impl IntoView {
+    let option = move |(choice, label): (String, String)| {
+        let is_chosen = {
+            let choice = choice.clone();
+            Signal::derive(move || *value.read() == choice)
+        };
+        view! {
+            <option value=choice selected=is_chosen prop:selected=is_chosen>
+                {label}
+            </option>
+        }
+    };
+    view! {
+        <select on:change:target=move |event| set.run((event.target().value(),))>
+            <For each=move || options.get() key=Clone::clone children=option />
+        </select>
+    }
+    .into_any()
+}

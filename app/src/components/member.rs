@@ -1,0 +1,47 @@
+use baton_model::access::{BATON, OWNER};
+use icondata_lu::LuUser;
+use leptos::prelude::*;
+
+use super::Icon;
+
+const COLOURS: u32 = 6;
+
+/// A member's initials on its colour. Both come from the name alone, so they match everywhere.
+#[component]
+pub fn Mark(#[prop(into)] name: String) -> impl IntoView {
+    let (class, content) = match name.as_str() {
+        OWNER => ("mark mark-owner".to_owned(), view! { <Icon icon=LuUser /> }.into_any()),
+        BATON => ("mark mark-baton".to_owned(), ().into_any()),
+        _ => {
+            let hash = name
+                .bytes()
+                .fold(0u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
+            let words = name.split(['-', '_', ' ']).filter_map(|word| word.chars().next());
+            let initials: String = words.take(2).flat_map(char::to_uppercase).collect();
+            (format!("mark mark-{}", hash % COLOURS), initials.into_any())
+        }
+    };
+    view! {
+        <span class=class aria-hidden="true">
+            {content}
+        </span>
+    }
+}
+
+#[component]
+pub fn MemberName(#[prop(into)] name: String) -> impl IntoView {
+    view! {
+        <span class="member">
+            <Mark name=name.clone() />
+            <span>{display_name(&name).to_owned()}</span>
+        </span>
+    }
+}
+
+pub fn display_name(name: &str) -> &str {
+    match name {
+        OWNER => "You",
+        BATON => "Baton",
+        member => member,
+    }
+}

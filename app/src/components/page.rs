@@ -1,0 +1,51 @@
+use baton_model::Error;
+use baton_model::error::Code;
+use icondata_lu::LuTriangleAlert;
+use leptos::prelude::*;
+use leptos_meta::Title;
+
+use super::Icon;
+
+/// The children are the page's actions.
+#[component]
+pub fn PageHeader(
+    #[prop(into)] title: String,
+    #[prop(optional)] children: Option<Children>,
+) -> impl IntoView {
+    view! {
+        <Title text=title.clone() />
+        <header class="page-header">
+            <h1>{title}</h1>
+            <div class="actions">{children.map(|actions| actions())}</div>
+        </header>
+    }
+    .into_any()
+}
+
+/// Says why there is nothing here. The children say what to do next.
+#[component]
+pub fn Empty(icon: icondata_core::Icon, title: &'static str, children: Children) -> impl IntoView {
+    view! {
+        <div class="empty">
+            <Icon icon />
+            <h2>{title}</h2>
+            {children()}
+        </div>
+    }
+    .into_any()
+}
+
+#[component]
+pub fn LoadFailure(error: Error) -> impl IntoView {
+    let (title, way_out, address) = match error.code {
+        Code::NotFound | Code::Invalid => ("Nothing is here", "See all projects", "/"),
+        _ => ("This could not be loaded", "Try again", ""),
+    };
+    view! {
+        <Title text=title />
+        <Empty icon=LuTriangleAlert title>
+            <p class="sentence" role="alert">{error.detail}</p>
+            <a class="button" href=address rel="external">{way_out}</a>
+        </Empty>
+    }
+}

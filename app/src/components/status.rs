@@ -1,0 +1,29 @@
+use baton_model::task::Status;
+use leptos::prelude::*;
+
+pub fn status_label(status: Status) -> &'static str {
+    match status {
+        Status::Open => "Open",
+        Status::InProgress => "In progress",
+        Status::Blocked => "Blocked",
+        Status::InReview => "In review",
+        Status::Done => "Done",
+        Status::Failed => "Failed",
+        Status::Canceled => "Canceled",
+    }
+}
+
+#[component]
+pub fn StatusDot(status: Status) -> impl IntoView {
+    view! { <span class="dot" data-status=status.as_str()></span> }
+}
+
+#[component]
+pub fn StatusBadge(status: Status) -> impl IntoView {
+    view! {
+        <span class="badge" data-status=status.as_str()>
+            <StatusDot status />
+            {status_label(status)}
+        </span>
+    }
+}

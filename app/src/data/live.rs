@@ -1,0 +1,145 @@
+//! Follows the project's log over a WebSocket.
+
+use std::collections::BTreeMap;
+
+use baton_model::error::Code;
+use baton_model::event::{Change, Event};
+use baton_model::paths;
+use futures::StreamExt;
+use futures::future::{abortable, poll_fn};
+use gloo_net::websocket::futures::WebSocket;
+use gloo_net::websocket::{Message, State};
+use gloo_timers::future::TimeoutFuture;
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use serde::de::IgnoredAny;
+
+use super::Api;
+
+const FIRST_RETRY_MILLIS: u32 = 200;
+const LATER_RETRIES_MILLIS: u32 = 3000;
+
+/// The name of the project that is on screen.
+#[derive(Clone, Copy)]
+pub struct CurrentProject(pub Memo<String>);
+
+impl CurrentProject {
+    pub fn name() -> String {
+        use_context::<Self>().map(|project| project.0.get_untracked()).unwrap_or_default()
+    }
+}
+
+/// What a screen shows, and so which events outdate it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Topic {
+    Board,
+    Teams,
+    Task(i64),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Connection {
+    Opening,
+    Open,
+    Lost,
+}
+
+#[derive(Clone, Copy)]
+pub struct Live {
+    pub connection: RwSignal<Connection>,
+    /// The event after which we began to follow. Any topic may have changed up to there.
+    since: RwSignal<i64>,
+    latest: RwSignal<BTreeMap<Topic, i64>>,
+}
+
+impl Default for Live {
+    fn default() -> Self {
+        let connection = RwSignal::new(Connection::Opening);
+        Self { connection, since: RwSignal::default(), latest: RwSignal::default() }
+    }
+}
+
+impl Live {
+    pub fn start(self, project: String, after: i64) {
+        Effect::new(move || {
+            self.latest.set(BTreeMap::new());
+            self.since.set(after);
+        });
+        follow(project, after, self.connection, move |Event { seq, change, .. }| {
+            let topic = match change {
+                Change::TaskCreated { .. } | Change::TaskChanged { .. } => Some(Topic::Board),
+                Change::TeamSaved { .. } | Change::MemberJoined { .. } => Some(Topic::Teams),
+                _ => None,
+            };
+            for topic in topic.into_iter().chain(change.task().map(Topic::Task)) {
+                self.latest.write().insert(topic, seq);
+            }
+        });
+    }
+
+    /// The last event that may have changed `topic`.
+    pub fn latest(self, topic: Topic) -> i64 {
+        self.latest.read().get(&topic).copied().unwrap_or_else(|| self.since.get())
+    }
+}
+
+/// Calls `take` once for each event after `after`, across lost connections, until the view goes.
+pub fn follow(
+    project: String,
+    after: i64,
+    connection: RwSignal<Connection>,
+    take: impl Fn(Event) + Copy + 'static,
+) {
+    Effect::new(move || {
+        let api = Api::new(project.clone());
+        let (following, handle) = abortable(keep_following(api, after, connection, take));
+        spawn_local(async move { following.await.unwrap_or_default() });
+        on_cleanup(move || handle.abort());
+    });
+}
+
+async fn keep_following(
+    api: Api,
+    mut cursor: i64,
+    connection: RwSignal<Connection>,
+    take: impl Fn(Event),
+) {
+    let mut pause = FIRST_RETRY_MILLIS;
+    loop {
+        if let Some(mut socket) = connect(&api.project, cursor).await {
+            connection.set(Connection::Open);
+            pause = FIRST_RETRY_MILLIS;
+            while let Some(Ok(Message::Text(json))) = socket.next().await {
+                // An event that we cannot read comes from a newer server, which has a newer page.
+                let Ok(event) = serde_json::from_str::<Event>(&json) else { return reload() };
+                cursor = event.seq;
+                take(event);
+            }
+        } else if cannot_resume(api.clone(), cursor).await {
+            return reload();
+        }
+        connection.set(Connection::Lost);
+        TimeoutFuture::new(pause).await;
+        pause = LATER_RETRIES_MILLIS.min(pause * 2);
+    }
+}
+
+async fn connect(project: &str, after: i64) -> Option<WebSocket> {
+    let origin = window().location().origin().ok()?.replacen("http", "ws", 1);
+    let path = paths::project_api(project, &format!("events?after={after}"));
+    let mut socket = WebSocket::open(&format!("{origin}{path}")).ok()?;
+    poll_fn(|context| futures::SinkExt::poll_ready_unpin(&mut socket, context)).await.ok()?;
+    matches!(socket.state(), State::Open).then_some(socket)
+}
+
+/// A socket does not say why it failed, so this asks: signed out, or a log that is not ours?
+async fn cannot_resume(mut api: Api, cursor: i64) -> bool {
+    match api.get::<IgnoredAny>("members").await {
+        Ok(_) => api.seq.is_some_and(|last| last < cursor),
+        Err(error) => error.code != Code::Unavailable,
+    }
+}
+
+fn reload() {
+    let _ = window().location().reload();
+}

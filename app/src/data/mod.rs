@@ -1,0 +1,13 @@
+//! How screens get their data, keep it fresh and change it.
+
+mod api;
+mod browser;
+mod live;
+mod load;
+mod submit;
+
+pub use self::api::{Api, Reply, Transport};
+pub use self::browser::{Browser, Draft, draft, provide_browser};
+pub use self::live::{Connection, CurrentProject, Live, Topic, follow};
+pub use self::load::{Screen, Snapshot, load, screen};
+pub use self::submit::Submit;

@@ -1,0 +1,57 @@
+//! One folder a screen.
+
+mod board;
+mod feed;
+mod home;
+mod new_run;
+mod reviews;
+mod task;
+mod teams;
+
+use baton_model::{Error, paths};
+use leptos::prelude::*;
+
+pub use self::board::Board;
+pub use self::feed::Feed;
+pub use self::home::Home;
+pub use self::new_run::NewRun;
+pub use self::reviews::Reviews;
+pub use self::task::Task;
+pub use self::teams::{EditTeam, Teams};
+use crate::components::LoadFailure;
+use crate::data::CurrentProject;
+
+#[component]
+pub fn NotFound() -> impl IntoView {
+    view! {
+        <main class="home">
+            <LoadFailure error=Error::not_found("No page has this address.") />
+        </main>
+    }
+}
+
+/// A page of the project that is on screen.
+fn page(rest: &str) -> String {
+    paths::project_page(&CurrentProject::name(), rest)
+}
+
+fn task_page(task: i64) -> String {
+    paths::task_page(&CurrentProject::name(), task)
+}
+
+/// An API route of the project that is on screen.
+fn route(rest: &str) -> String {
+    paths::project_api(&CurrentProject::name(), rest)
+}
+
+/// Goes to another page. Unlike the router's own function, it can be copied into handlers.
+fn navigator() -> impl Fn(String) + Copy + Send + Sync {
+    let navigate = leptos_router::hooks::use_navigate();
+    let destination = RwSignal::new(None::<String>);
+    Effect::new(move |_| {
+        if let Some(page) = destination.get() {
+            navigate(&page, Default::default());
+        }
+    });
+    move |page| destination.set(Some(page))
+}

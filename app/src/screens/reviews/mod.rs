@@ -1,0 +1,108 @@
+//! What is waiting for me?
+
+use baton_model::Result;
+use baton_model::chain::Review;
+use baton_model::task::{Status, Task};
+use baton_model::text::{count, headline};
+use icondata_lu::{LuCirclePause, LuGitMerge, LuInbox};
+use leptos::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::{page, task_page};
+use crate::components::{Ago, Empty, Icon, PageHeader};
+use crate::data::{Api, Screen, Topic, screen};
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Queue {
+    reviews: Vec<Review>,
+    blocked: Vec<Task>,
+}
+
+impl Screen for Queue {
+    type Key = ();
+
+    fn topic((): &()) -> Option<Topic> {
+        Some(Topic::Board)
+    }
+
+    async fn load(api: &mut Api, (): (), _: Option<Self>) -> Result<Self> {
+        let reviews = api.get("reviews").await?;
+        Ok(Self { reviews, blocked: api.get("tasks?status=blocked&limit=10000").await? })
+    }
+}
+
+#[component]
+pub fn Reviews() -> impl IntoView {
+    view! {
+        <PageHeader title="Reviews" />
+        {screen(|| (), queue)}
+    }
+    .into_any()
+}
+
+fn queue(queue: RwSignal<Queue>) -> AnyView {
+    let nothing = || {
+        view! {
+            <Empty icon=LuInbox title="Nothing needs you">
+                <p>"Finished work waits here for your approval, and so does any run that has stopped."</p>
+                <a class="button" href=page("board")>"See the board"</a>
+            </Empty>
+        }
+    };
+    let has_reviews = move || !queue.read().reviews.is_empty();
+    let has_blocked = move || !queue.read().blocked.is_empty();
+    view! {
+        <Show when=move || has_reviews() || has_blocked() fallback=nothing>
+            <div class="content stack wide-gaps">
+                <section class="stack" hidden=move || !has_reviews()>
+                    <h2>"Ready for your decision"</h2>
+                    <ul class="rows">
+                        <For each=move || queue.read().reviews.clone() key=|review| review.id children=review_row />
+                    </ul>
+                </section>
+                <section class="stack" hidden=move || !has_blocked()>
+                    <h2>"Blocked"</h2>
+                    <ul class="rows">
+                        <For each=move || queue.read().blocked.clone() key=|task| (task.id, task.updated_at) children=blocked_row />
+                    </ul>
+                </section>
+            </div>
+        </Show>
+    }
+    .into_any()
+}
+
+fn review_row(review: Review) -> AnyView {
+    let (state, proof) = match review.checks.len() {
+        _ if review.empty => (Status::Blocked, "No changes".to_owned()),
+        0 => (Status::Open, "No checks".to_owned()),
+        passed => (Status::Done, format!("{} passed", count(passed, "check"))),
+    };
+    let end = view! {
+        <span class="badge" data-status=state.as_str()>{proof}</span>
+        <Ago at=review.since />
+    };
+    let about = format!("{}: {}", review.from, headline(&review.summary, 200));
+    row(Status::InReview, review.task, review.title, about, end.into_any())
+}
+
+fn blocked_row(task: Task) -> AnyView {
+    let end = view! { <Ago at=task.updated_at /> }.into_any();
+    row(task.status, task.id, task.title, task.reason.unwrap_or_default(), end)
+}
+
+fn row(status: Status, task: i64, title: String, about: String, end: AnyView) -> AnyView {
+    view! {
+        <li>
+            <a class="row" href=task_page(task) data-status=status.as_str()>
+                <Icon icon=if status == Status::Blocked { LuCirclePause } else { LuGitMerge } />
+                <span class="row-text">
+                    <strong>{title} <span class="muted">{format!(" #{task}")}</span></strong>
+                    <span class="muted truncate">{about}</span>
+                </span>
+                <span class="row-end">{end}</span>
+            </a>
+        </li>
+    }
+    .into_any()
+}

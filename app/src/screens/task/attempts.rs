@@ -1,0 +1,115 @@
+//! Each attempt, and on request its transcript.
+
+use baton_model::attempt::{Attempt, AttemptStatus, Entry, EntryKind, TranscriptPage};
+use baton_model::task::{Status, TaskDetail};
+use baton_model::text::printable;
+use gloo_timers::future::TimeoutFuture;
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+
+use crate::components::{Ago, MemberName, duration};
+use crate::data::{Api, CurrentProject};
+
+/// Transcripts stay out of the project's log, so an open one is asked for while its member works.
+const READ_EVERY_MILLIS: u32 = 1000;
+
+pub fn attempts(detail: Memo<TaskDetail>) -> AnyView {
+    let attempt_at =
+        move |at: usize| attempt(Memo::new(move |_| detail.read().attempts[at].clone()));
+    view! {
+        <section class="stack" aria-label="Attempts" hidden=move || detail.read().attempts.is_empty()>
+            <h2>"Attempts"</h2>
+            <For each=move || 0..detail.read().attempts.len() key=|&at| at children=attempt_at />
+        </section>
+    }
+    .into_any()
+}
+
+fn attempt(attempt: Memo<Attempt>) -> AnyView {
+    let Attempt { member, started_at, .. } = attempt.get_untracked();
+    let outcome = move || {
+        let Attempt { status, ended_at, .. } = *attempt.read();
+        let (colour, word) = match status {
+            AttemptStatus::Running => (Status::InProgress, "Working"),
+            AttemptStatus::Finished => (Status::Open, "Finished"),
+            AttemptStatus::Failed => (Status::Failed, "Failed"),
+            AttemptStatus::Stopped => (Status::Canceled, "Stopped"),
+            AttemptStatus::Interrupted => (Status::Canceled, "Interrupted"),
+        };
+        let took =
+            ended_at.map(|end| format!(" after {}", duration((end - started_at).max(0) as u64)));
+        view! { <span class="badge" data-status=colour.as_str()>{format!("{word}{}", took.unwrap_or_default())}</span> }
+    };
+
+    let transcript = Transcript::default();
+    let project = CurrentProject::name();
+    let toggle = move |event: leptos::ev::Event| {
+        let is_open = event_target::<web_sys::HtmlDetailsElement>(&event).open();
+        transcript.wanted.set(is_open);
+        if is_open && !transcript.reading.get_untracked() {
+            spawn_local(transcript.read(Api::new(project.clone()), attempt));
+        }
+    };
+    view! {
+        <details class="fold" on:toggle=toggle>
+            <summary>
+                <MemberName name=member />
+                <span class="fold-end">{outcome} <Ago at=started_at /></span>
+            </summary>
+            <div class="transcript">
+                <For each=move || 0..transcript.entries.read().len() key=|&at| at children=move |at| entry(&transcript.entries.read_untracked()[at]) />
+                {move || transcript.problem.get().or_else(|| attempt.get().error).map(|text| entry(&Entry { kind: EntryKind::Error, text }))}
+            </div>
+        </details>
+    }
+    .into_any()
+}
+
+#[derive(Clone, Copy, Default)]
+struct Transcript {
+    entries: RwSignal<Vec<Entry>>,
+    cursor: RwSignal<i64>,
+    problem: RwSignal<Option<String>>,
+    wanted: RwSignal<bool>,
+    reading: RwSignal<bool>,
+}
+
+impl Transcript {
+    async fn read(self, mut api: Api, attempt: Memo<Attempt>) {
+        self.reading.set(true);
+        while self.wanted.try_get_untracked() == Some(true) {
+            let Attempt { id, status, .. } = attempt.get_untracked();
+            let address = format!("attempts/{id}/transcript?after={}", self.cursor.get_untracked());
+            let page = api.get::<TranscriptPage>(&address).await;
+            self.problem.try_set(page.as_ref().err().map(ToString::to_string));
+            let Ok(TranscriptPage { entries, cursor, more }) = page else { break };
+            self.entries.try_update(|all| all.extend(entries));
+            self.cursor.try_set(cursor);
+            match (more, status) {
+                (true, _) => {}
+                (false, AttemptStatus::Running) => TimeoutFuture::new(READ_EVERY_MILLIS).await,
+                (false, _) => break,
+            }
+        }
+        self.reading.try_set(false);
+    }
+}
+
+fn entry(Entry { kind, text }: &Entry) -> AnyView {
+    let label = match kind {
+        EntryKind::Prompt => "Told",
+        EntryKind::Text => "Said",
+        EntryKind::ToolCall => "Ran",
+        EntryKind::ToolResult => "Got",
+        EntryKind::Output => "Printed",
+        EntryKind::Error => "Error",
+        EntryKind::Other => "Event",
+    };
+    view! {
+        <div data-kind=kind.as_str()>
+            <span>{label}</span>
+            <div class="output" tabindex="0">{printable(text)}</div>
+        </div>
+    }
+    .into_any()
+}

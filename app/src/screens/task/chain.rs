@@ -1,0 +1,85 @@
+use baton_model::access::BATON;
+use baton_model::chain::{Action, CheckResult, Step};
+use baton_model::task::TaskDetail;
+use baton_model::text::printable;
+use icondata_lu::{LuCircleCheck, LuCircleX};
+use leptos::prelude::*;
+
+use crate::components::{Ago, Icon, Mark, Markdown, display_name, duration};
+
+pub fn chain(detail: Memo<TaskDetail>) -> AnyView {
+    // Steps are only ever added, so a position names one for good.
+    let step_at = move |at: usize| {
+        let chain = &detail.read_untracked().chain;
+        let follows_checks =
+            at > 0 && matches!(&chain[at - 1].action, Action::Checked(proof) if !proof.passed());
+        step(chain[at].clone(), follows_checks)
+    };
+    view! {
+        <section class="stack" hidden=move || detail.read().chain.is_empty()>
+            <h2>"Handoffs"</h2>
+            <ol class="chain" aria-label="Handoffs">
+                <For each=move || 0..detail.read().chain.len() key=|&at| at children=step_at />
+            </ol>
+        </section>
+    }
+    .into_any()
+}
+
+fn step(Step { at, by, action }: Step, follows_failed_checks: bool) -> AnyView {
+    let list = |title: &str, items: &[String]| match items.is_empty() {
+        true => String::new(),
+        false => format!("\n\n**{title}**\n\n- {}", items.join("\n- ")),
+    };
+    let note = match &action {
+        // It would only repeat the output just above it.
+        Action::SentBack { .. } if by == BATON && follows_failed_checks => String::new(),
+        Action::HandedOff(handoff) => {
+            let report = &handoff.report;
+            [
+                report.summary.clone(),
+                list("Steps", &report.steps),
+                list("Constraints", &report.constraints),
+            ]
+            .concat()
+        }
+        other => other.note().to_owned(),
+    };
+    let phrase = action.phrase();
+    let checks = match action {
+        Action::Checked(proof) => proof.checks,
+        _ => Vec::new(),
+    };
+    view! {
+        <li>
+            <Mark name=by.clone() />
+            <div>
+                <p class="byline">
+                    <span><strong>{display_name(&by).to_owned()}</strong> {format!(" {phrase}")}</span>
+                    <Ago at />
+                </p>
+                {(!note.trim().is_empty()).then(|| view! { <Markdown text=note /> })}
+                {checks.into_iter().map(check).collect_view()}
+            </div>
+        </li>
+    }
+    .into_any()
+}
+
+fn check(CheckResult { command, passed, output, millis }: CheckResult) -> AnyView {
+    let (icon, state, word) =
+        if passed { (LuCircleCheck, "done", "Passed") } else { (LuCircleX, "failed", "Failed") };
+    let output =
+        if output.is_empty() { "It printed nothing.".to_owned() } else { printable(&output) };
+    view! {
+        <details class="fold" data-status=state open=!passed>
+            <summary>
+                <Icon icon />
+                <code class="truncate">{command}</code>
+                <span class="fold-end">{format!("{word} in {}", duration(millis))}</span>
+            </summary>
+            <div class="output" tabindex="0">{output}</div>
+        </details>
+    }
+    .into_any()
+}

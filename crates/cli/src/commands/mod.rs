@@ -1,0 +1,98 @@
+mod attempt;
+mod bus;
+mod project;
+mod review;
+mod run;
+pub mod server;
+mod task;
+mod team;
+
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use baton_model::text::MAX_DOCUMENT;
+use clap::Subcommand;
+
+use crate::Serve;
+use crate::session::Session;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the server in the foreground, and print a sign-in link
+    Serve(Serve),
+    #[command(flatten)]
+    Client(ClientCommand),
+}
+
+#[derive(Subcommand)]
+pub enum ClientCommand {
+    /// See or stop the local server
+    #[command(subcommand)]
+    Server(server::Server),
+    /// Open the dashboard with a one-time sign-in link
+    Open {
+        /// Print the link instead
+        #[arg(long)]
+        print: bool,
+    },
+    /// Run a scripted team on a sample repository; needs no agent CLI and no key
+    Demo,
+    /// Create bearer tokens
+    #[command(subcommand)]
+    Token(server::Token),
+    /// Add and list projects
+    #[command(subcommand)]
+    Project(project::Project),
+    /// Add, list and export teams, and list the roles for them
+    #[command(subcommand)]
+    Team(team::Team),
+    /// Give a team a goal, and print the id of its task
+    Run(run::Run),
+    /// Work with the board
+    #[command(subcommand)]
+    Task(task::Task),
+    /// Decide on the work that waits for you
+    #[command(subcommand)]
+    Review(review::Review),
+    /// Send and receive messages
+    #[command(subcommand)]
+    Bus(bus::Bus),
+    #[command(flatten)]
+    Attempt(attempt::Attempt),
+}
+
+impl ClientCommand {
+    pub fn run(self, session: &Session) -> Result<()> {
+        match self {
+            Self::Server(command) => command.run(session),
+            Self::Open { print } => server::open(session, print),
+            Self::Demo => server::demo(session),
+            Self::Token(command) => command.run(session),
+            Self::Project(command) => command.run(session),
+            Self::Team(command) => command.run(session),
+            Self::Run(command) => command.run(session),
+            Self::Task(command) => command.run(session),
+            Self::Review(command) => command.run(session),
+            Self::Bus(command) => command.run(session),
+            Self::Attempt(command) => command.run(session),
+        }
+    }
+}
+
+/// A UTF-8 file, or standard input for `-`.
+fn read_text(path: &Path) -> Result<String> {
+    /// No text within the server's limit is longer than this in bytes.
+    const MAX_BYTES: usize = 4 * MAX_DOCUMENT;
+    let read = || {
+        let source: Box<dyn Read> = match path == Path::new("-") {
+            true => Box::new(std::io::stdin()),
+            false => Box::new(std::fs::File::open(path)?),
+        };
+        let mut bytes = Vec::new();
+        source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() <= MAX_BYTES, "it is over {MAX_DOCUMENT} characters");
+        String::from_utf8(bytes).context("it is not UTF-8 text; save it as UTF-8")
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
+}

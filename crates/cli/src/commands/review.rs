@@ -1,0 +1,91 @@
+use anyhow::{Context, Result};
+use baton_model::attempt::Rejection;
+use baton_model::chain;
+use baton_model::diff::FileDiff;
+use baton_model::task::TaskDetail;
+use baton_model::text::short_commit;
+use clap::Subcommand;
+use serde_json::json;
+
+use crate::session::Session;
+
+#[derive(Subcommand)]
+pub enum Review {
+    /// List the handoffs that wait for a decision
+    List,
+    /// Print a review's chain of handoffs, check results and diff
+    Show { id: i64 },
+    /// Approve that commit; the last approval of a run merges it
+    Approve {
+        id: i64,
+        /// Follow the run until it ends or needs you again
+        #[arg(long)]
+        wait: bool,
+    },
+    /// Send the work back to its author
+    Reject {
+        id: i64,
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        feedback: String,
+    },
+}
+
+impl Review {
+    pub fn run(self, session: &Session) -> Result<()> {
+        let output = &session.output;
+        let open = || session.get::<Vec<chain::Review>>("reviews");
+        match self {
+            Self::List => {
+                output.table(&open()?, ["ID", "TASK", "COMMIT", "CHECKS", "TITLE"], |review| {
+                    let passed = review.checks.iter().filter(|check| check.passed).count();
+                    let checks = match review.checks.len() {
+                        0 => "none".to_owned(),
+                        all => format!("{passed}/{all} passed"),
+                    };
+                    let commit =
+                        if review.empty { "no changes" } else { short_commit(&review.commit) };
+                    [
+                        review.id.to_string(),
+                        review.task.to_string(),
+                        commit.into(),
+                        checks,
+                        review.title.clone(),
+                    ]
+                })
+            }
+            Self::Show { id } => {
+                let review = open()?.into_iter().find(|review| review.id == id);
+                show(session, &review.with_context(|| format!("review {id} is not open"))?)
+            }
+            Self::Approve { id, wait } => {
+                let detail: TaskDetail =
+                    session.post(&format!("reviews/{id}/approve"), &json!({}))?;
+                match wait {
+                    true => super::run::wait(session, detail.task.id),
+                    false => output.show(&detail, |it| {
+                        format!("Approved review {id} of task {}.", it.task.id)
+                    }),
+                }
+            }
+            Self::Reject { id, feedback } => {
+                let detail: TaskDetail =
+                    session.post(&format!("reviews/{id}/reject"), &Rejection { feedback })?;
+                output.show(&detail, |detail| format!("Sent task {} back.", detail.task.id))
+            }
+        }
+    }
+}
+
+fn show(session: &Session, review: &chain::Review) -> Result<()> {
+    let detail: TaskDetail = session.get(&format!("tasks/{}", review.task))?;
+    let files: Vec<FileDiff> = session.get(&format!("reviews/{}/diff", review.id))?;
+    session.output.show(&json!({ "review": review, "task": detail, "diff": files }), |_| {
+        let patches = files.iter().map(|FileDiff { path, added, removed, patch, .. }| {
+            patch
+                .clone()
+                .unwrap_or_else(|| format!("{path}: +{added} -{removed}, too large to show\n"))
+        });
+        let diff = if files.is_empty() { "No changes.\n".to_owned() } else { patches.collect() };
+        format!("{}\n{diff}", super::task::describe(&detail))
+    })
+}

@@ -1,0 +1,80 @@
+//! The data folder, and the files by which commands find its server.
+
+use std::fs::{DirBuilder, File, TryLockError};
+use std::io::{ErrorKind, Read};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use baton_model::project::ServerStatus;
+use serde::{Deserialize, Serialize};
+
+pub struct Home(pub PathBuf);
+
+/// What a server writes about itself, readable by its owner alone.
+#[derive(Serialize, Deserialize)]
+pub struct ServerRecord {
+    #[serde(flatten)]
+    pub status: ServerStatus,
+    pub port: u16,
+    pub database: Option<String>,
+    /// New at each start, and known to that server only.
+    pub owner_token: String,
+}
+
+impl Home {
+    pub fn find() -> Result<Self> {
+        let folder = match std::env::var_os("BATON_HOME").filter(|folder| !folder.is_empty()) {
+            Some(folder) => std::path::absolute(folder)?,
+            None => {
+                dirs::data_dir().context("there is no home folder; set BATON_HOME")?.join("baton")
+            }
+        };
+        Ok(Self(folder))
+    }
+
+    /// Opens a file to lock, making the folder if need be.
+    pub fn lock_file(&self, name: &str) -> Result<File> {
+        let folder = DirBuilder::new().recursive(true).mode(0o700).create(&self.0);
+        folder
+            .and_then(|()| File::create(self.0.join(name)))
+            .with_context(|| format!("cannot write to the data folder {}", self.0.display()))
+    }
+
+    /// The record counts as live for as long as the returned file is open.
+    pub fn publish(&self, record: &ServerRecord) -> Result<File> {
+        let file = tempfile::NamedTempFile::new_in(&self.0)?;
+        serde_json::to_writer(&file, record)?;
+        file.as_file().sync_all()?;
+        file.as_file().lock()?;
+        Ok(file.persist(self.record_path())?)
+    }
+
+    /// The last server here, and whether it still runs. The lock tells; a pid or port could be
+    /// someone else's by now.
+    pub fn last_server(&self) -> Result<Option<(ServerRecord, bool)>> {
+        let path = self.record_path();
+        let unreadable = || format!("cannot read {}", path.display());
+        let mut file = match File::open(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            file => file.with_context(unreadable)?,
+        };
+        let is_running = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        let mut json = String::new();
+        file.read_to_string(&mut json).with_context(unreadable)?;
+        Ok(Some((serde_json::from_str(&json).with_context(unreadable)?, is_running)))
+    }
+
+    pub fn running_server(&self) -> Result<Option<ServerRecord>> {
+        Ok(self.last_server()?.and_then(|(record, is_running)| is_running.then_some(record)))
+    }
+
+    /// Returns once no server runs here.
+    pub fn wait_for_exit(&self) -> Result<()> {
+        Ok(File::open(self.record_path())?.lock_shared()?)
+    }
+
+    fn record_path(&self) -> PathBuf {
+        self.0.join("server.json")
+    }
+}

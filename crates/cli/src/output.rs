@@ -1,0 +1,65 @@
+//! Printing. Text from agents never reaches a terminal as control codes.
+
+use std::io::{Write, stdout};
+
+use anyhow::Result;
+use baton_model::text::printable;
+use serde::Serialize;
+use tabwriter::TabWriter;
+
+pub struct Output {
+    pub json: bool,
+}
+
+impl Output {
+    /// Prints `value` as JSON if that was asked for, and else as `text` puts it.
+    pub fn show<T: Serialize>(&self, value: &T, text: impl FnOnce(&T) -> String) -> Result<()> {
+        let text = match self.json {
+            true => serde_json::to_string_pretty(value)?,
+            false => printable(text(value).trim_end_matches('\n')),
+        };
+        if !text.is_empty() {
+            writeln!(stdout(), "{text}")?;
+        }
+        Ok(stdout().flush()?)
+    }
+
+    /// For a command with nothing to tell but that it worked.
+    pub fn confirm(&self, text: &str) -> Result<()> {
+        self.show(&serde_json::json!({ "ok": true }), |_| text.to_owned())
+    }
+
+    pub fn table<T: Serialize, const WIDTH: usize>(
+        &self,
+        items: &[T],
+        header: [&str; WIDTH],
+        row: impl Fn(&T) -> [String; WIDTH],
+    ) -> Result<()> {
+        self.show(&items, |items| {
+            let rows =
+                items.iter().map(|item| row(item).map(|cell| cell.replace(['\t', '\n'], " ")));
+            let lines: Vec<String> = [header.map(String::from)]
+                .into_iter()
+                .chain(rows)
+                .map(|row| row.join("\t"))
+                .collect();
+            let mut table = TabWriter::new(Vec::new());
+            // Writing to memory cannot fail.
+            let _ = table.write_all(lines.join("\n").as_bytes());
+            String::from_utf8_lossy(&table.into_inner().unwrap_or_default()).into_owned()
+        })
+    }
+}
+
+/// Tells the person something beside the command's result.
+pub fn remark(text: &str) {
+    eprintln!("{}", printable(text));
+}
+
+pub fn indent(text: &str) -> String {
+    text.lines().map(|line| format!("    {line}\n")).collect()
+}
+
+pub fn or_dash(value: Option<&String>) -> String {
+    value.cloned().unwrap_or_else(|| "-".to_owned())
+}

@@ -1,0 +1,209 @@
+//! The working stage: one attempt, from its checkout to its handoff.
+
+use std::time::Duration;
+
+use baton_model::access::{AttemptKey, Caller};
+use baton_model::attempt::{Attempt, AttemptStatus, Report, Verdict};
+use baton_model::brief::Brief;
+use baton_model::chain::Handoff;
+use baton_model::flow::{Input, Retry, Run};
+use baton_model::task::Document;
+use baton_model::{Error, Result, text};
+use baton_runner::runtime::{Assignment, Ending, Session};
+use baton_runner::workspace::Workspace;
+
+use super::Job;
+use super::watch::Watch;
+use crate::new_secret;
+
+const MAX_BACK_OFF: i64 = 5 * 60 * 1000;
+
+impl Job {
+    pub(super) async fn work(&self, run: &Run, retry: Option<&Retry>) -> Result<()> {
+        let engine = &self.scope.engine;
+        let root = self.folder().join(format!("member-{}", run.holder + 1));
+        let environment = self.member_environment(&run.team.members[run.holder]);
+        let mut workspace = Workspace::new(root, &engine.0.config.program, environment);
+
+        if let Some(attempt) = self.unconcluded_attempt(run).await? {
+            return self.conclude(run, &workspace, attempt, Ending::Clean { summary: None }).await;
+        }
+        let ready = async {
+            if let Some(retry) = retry {
+                // Capped, in case the clock has been set back.
+                let wait = (retry.not_before - engine.now()).clamp(0, MAX_BACK_OFF);
+                tokio::time::sleep(Duration::from_millis(wait as u64)).await;
+            }
+            engine.0.attempt_slots.acquire().await
+        };
+        let Some(_slot) = self.stop.run_until_cancelled(ready).await else { return Ok(()) };
+
+        let (attempt, token) = self.begin_attempt(run).await?;
+        let packet = workspace.packet().display().to_string();
+        let variables = [("BATON_TOKEN".to_owned(), token), ("BATON_PACKET".to_owned(), packet)];
+        workspace.launcher.environment.extend(variables);
+
+        let Some(started) = self.stop.run_until_cancelled(self.start(run, &workspace)).await else {
+            return Ok(());
+        };
+        let ending = match started {
+            Ok(session) => Watch::new(self, run, &attempt, session).until_ended().await?,
+            Err(error) => Ending::Failed(error.detail),
+        };
+        if self.stop.is_cancelled() {
+            return Ok(());
+        }
+        let latest =
+            self.scope.read().await?.last_attempt(self.scope.project.id, self.task).await?;
+        self.conclude(run, &workspace, latest.unwrap_or(attempt), ending).await
+    }
+
+    /// An attempt of this turn that gave its verdict before a restart or a limit cut it short.
+    /// Its work is finished, so it is not paid for twice.
+    async fn unconcluded_attempt(&self, run: &Run) -> Result<Option<Attempt>> {
+        let last = self.scope.read().await?.last_attempt(self.scope.project.id, self.task).await?;
+        Ok(last.filter(|attempt| {
+            let is_concluded =
+                matches!(attempt.status, AttemptStatus::Finished | AttemptStatus::Failed);
+            attempt.turn == run.turn && attempt.verdict.is_some() && !is_concluded
+        }))
+    }
+
+    async fn begin_attempt(&self, run: &Run) -> Result<(Attempt, String)> {
+        let (project, token) = (&self.scope.project, new_secret()?);
+        let mut tx = self.scope.write().await?;
+        if tx.run(project.id, self.task).await?.is_none_or(|run| run.fence != self.fence) {
+            return Err(Error::conflict("the run has moved on"));
+        }
+        tx.end_running_attempt(self.task, AttemptStatus::Interrupted).await?;
+        let mut attempt = Attempt {
+            id: tx.next_id(|last| &mut last.attempt),
+            task: self.task,
+            member: run.member_name(run.holder).to_owned(),
+            turn: run.turn,
+            status: AttemptStatus::Running,
+            verdict: None,
+            error: None,
+            started_at: tx.now,
+            ended_at: None,
+        };
+        tx.save_attempt(&mut attempt).await?;
+        let member = Caller::Member {
+            project: project.name.clone(),
+            name: attempt.member.clone(),
+            attempt: Some(AttemptKey { id: attempt.id, task: self.task }),
+        };
+        tx.add_token(&token, Some(project.id), &member, attempt.started_at).await?;
+        tx.commit().await?;
+        Ok((attempt, token))
+    }
+
+    async fn start(&self, run: &Run, workspace: &Workspace) -> Result<Session> {
+        let (project, mirror) = (self.scope.project.id, self.scope.project.mirror()?);
+        // The first turn starts from a mirror that was refreshed as the run began.
+        if run.turn > 1 {
+            mirror.refresh(&run.target).await?;
+        }
+        let resumed = workspace.prepare(mirror, &run.head, run.turn).await?;
+        let (task, packet) = {
+            let mut db = self.scope.read().await?;
+            (db.task(project, self.task).await?, db.packet(project, self.task).await?)
+        };
+        workspace.write_packet(&packet).await?;
+        let assignment = Assignment {
+            member: &run.team.members[run.holder],
+            role: &run.roles[run.holder],
+            brief: &Brief::new(run, &task, &packet, resumed),
+            usd_left: run.usd_left(),
+        };
+        Session::start(workspace, &assignment)
+    }
+
+    /// Ends the attempt and moves the run on, in one write.
+    async fn conclude(
+        &self,
+        run: &Run,
+        workspace: &Workspace,
+        mut attempt: Attempt,
+        ending: Ending,
+    ) -> Result<()> {
+        let failed = |reason: String| Input::AttemptFailed { reason };
+        if let (None, Ending::Clean { summary: Some(printed) }) = (&attempt.verdict, &ending) {
+            let summary =
+                if printed.trim().is_empty() { "Done, with no summary." } else { printed };
+            attempt.verdict =
+                Some(Verdict::Done(Report { summary: summary.into(), ..Default::default() }));
+            // Saved first, so that a crash while its work is collected does not run it again.
+            let mut tx = self.scope.write().await?;
+            if tx.running_attempt(self.task).await?.is_some() {
+                tx.save_attempt(&mut attempt).await?;
+            }
+            tx.commit().await?;
+        }
+        let mut input = match (attempt.verdict.clone(), ending) {
+            (Some(Verdict::Reject(rejection)), _) => {
+                Input::Rejected { feedback: rejection.feedback }
+            }
+            (_, Ending::Failed(reason)) => failed(reason),
+            (_, Ending::Unusable(reason)) => Input::Stuck { reason },
+            (None, Ending::Clean { .. }) => {
+                failed("it ended with neither `baton done` nor `baton reject`".into())
+            }
+            (Some(Verdict::Done(report)), Ending::Clean { .. }) => {
+                match self.collect(run, workspace, &attempt, report).await? {
+                    Ok(handoff) => Input::HandedOff(handoff),
+                    Err(reason) => failed(reason),
+                }
+            }
+        };
+
+        let mut tx = self.scope.write().await?;
+        attempt.status = AttemptStatus::Finished;
+        match &mut input {
+            Input::HandedOff(handoff) => handoff.id = tx.next_id(|last| &mut last.handoff),
+            Input::AttemptFailed { reason } | Input::Stuck { reason } => {
+                (attempt.status, attempt.error) = (AttemptStatus::Failed, Some(reason.clone()));
+            }
+            _ => {}
+        }
+        tx.save_attempt(&mut attempt).await?;
+        self.scope.advance(&mut tx, self.task, Some(self.fence), input).await?;
+        tx.commit().await
+    }
+
+    /// Brings the member's work into the mirror. The inner error is the member's own fault.
+    async fn collect(
+        &self,
+        run: &Run,
+        workspace: &Workspace,
+        attempt: &Attempt,
+        report: Report,
+    ) -> Result<Result<Handoff, String>> {
+        let (project, mirror) = (self.scope.project.id, self.scope.project.mirror()?);
+        let subject = text::headline(&report.summary, 72);
+        let commit = async {
+            workspace.commit(&subject).await?;
+            mirror.take_work(&workspace.checkout(), attempt.id).await
+        };
+        let (commit, tip) = match tokio::join!(commit, mirror.refresh(&run.target)) {
+            (Ok(commit), tip) => (commit, tip?),
+            (Err(error), _) => return Ok(Err(error.detail)),
+        };
+        let Some(base) = mirror.merge_base(&tip, &commit).await? else {
+            return Ok(Err(format!("its commit shares no history with {}", run.target)));
+        };
+        let empty = mirror.same_files(&base, &commit).await?;
+
+        let mut db = self.scope.read().await?;
+        Ok(Ok(Handoff {
+            id: 0,
+            from: attempt.member.clone(),
+            objective: db.task(project, self.task).await?.title,
+            report,
+            commit,
+            base,
+            empty,
+            contract_revision: db.document_extent(project, self.task, Document::Contract).await?.0,
+        }))
+    }
+}

@@ -1,0 +1,168 @@
+//! Performs each run's stage. The rules for what comes next are in `baton_model::flow`.
+
+mod attempt;
+mod environment;
+mod merge;
+mod transcript;
+mod watch;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use baton_model::Result;
+use baton_model::chain::Proof;
+use baton_model::error::Code;
+use baton_model::event::Change;
+use baton_model::flow::{Input, Run, Stage};
+use baton_runner::workspace::Workspace;
+use baton_runner::{checks, remove_folder};
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use self::environment::link_commands;
+use crate::Scope;
+
+/// How long to wait for a database that has failed.
+const OUTAGE_PAUSE: Duration = Duration::from_secs(2);
+
+/// Keeps one job going for each run of the project that has an effect due.
+pub(crate) fn supervise(scope: Scope) {
+    let mut events = scope.follow_from_now();
+    let closing = scope.engine.0.closing.clone();
+    let mut supervisor = Supervisor { scope, jobs: HashMap::new() };
+    tokio::spawn(closing.run_until_cancelled_owned(async move {
+        while let Err(error) = supervisor.pick_up().await {
+            outage(&error).await;
+        }
+        loop {
+            match events.next().await {
+                Ok(logged) => {
+                    if let Change::RunAdvanced { task, fence, .. } = logged.event.change {
+                        supervisor.assign(task, fence);
+                    }
+                }
+                Err(error) => outage(&error).await,
+            }
+        }
+    }));
+}
+
+async fn outage(error: &baton_model::Error) {
+    tracing::error!("{error}; trying again");
+    tokio::time::sleep(OUTAGE_PAUSE).await;
+}
+
+struct Supervisor {
+    scope: Scope,
+    /// By task: the fence being worked on, how to stop that, and its end.
+    jobs: HashMap<i64, (i64, CancellationToken, JoinHandle<()>)>,
+}
+
+impl Supervisor {
+    async fn pick_up(&mut self) -> Result<()> {
+        let (mut db, project) = (self.scope.read().await?, self.scope.project.id);
+        for task in db.active_runs(project).await? {
+            if let Some(run) = db.run(project, task).await? {
+                self.assign(task, run.fence);
+            }
+        }
+        Ok(())
+    }
+
+    fn assign(&mut self, task: i64, fence: i64) {
+        if self.jobs.get(&task).is_some_and(|&(current, ..)| current >= fence) {
+            return;
+        }
+        self.jobs.retain(|_, (.., handle)| !handle.is_finished());
+        let previous = self.jobs.remove(&task);
+        let engine = &self.scope.engine.0;
+        let stop = engine.closing.child_token();
+        let job = Job { scope: self.scope.clone(), task, fence, stop: stop.clone() };
+        let handle = engine.jobs.spawn(async move {
+            // A task never has two jobs at once.
+            if let Some((_, stop, handle)) = previous {
+                stop.cancel();
+                let _ = handle.await;
+            }
+            job.see_through().await;
+        });
+        self.jobs.insert(task, (fence, stop, handle));
+    }
+}
+
+/// The work of one stage of one run.
+struct Job {
+    scope: Scope,
+    task: i64,
+    fence: i64,
+    /// The run has moved on, or the server is closing.
+    stop: CancellationToken,
+}
+
+impl Job {
+    /// However the stage fails, the run either moves on or says why it cannot.
+    async fn see_through(&self) {
+        while !self.stop.is_cancelled() {
+            let Err(problem) = self.perform().await else { return };
+            if self.stop.is_cancelled() {
+                return;
+            }
+            match self.report(Input::Stuck { reason: problem.detail }).await {
+                Err(error) if error.code == Code::Unavailable => outage(&error).await,
+                _ => return,
+            }
+        }
+    }
+
+    async fn perform(&self) -> Result<()> {
+        let run = self.scope.read().await?.run(self.scope.project.id, self.task).await?;
+        let Some(run) = run.filter(|run| run.fence == self.fence) else { return Ok(()) };
+        match &run.stage {
+            // A member is stopped in good order, so that its last usage and output are kept.
+            Stage::Working { retry } => self.work(&run, retry.as_ref()).await,
+            Stage::Checking => self.unless_stopped(self.check_handoff(&run)).await,
+            Stage::Merging { progress } => self.unless_stopped(self.merge(&run, progress)).await,
+            Stage::Done | Stage::Canceled => {
+                self.scope.project.environments.lock().remove(&self.task);
+                // A canceled run's checkouts may hold the only copy of some work.
+                if run.stage == Stage::Done
+                    && let Err(error) = remove_folder(&self.folder()).await
+                {
+                    tracing::warn!("a finished task's checkouts were left: {error}");
+                }
+                Ok(())
+            }
+            Stage::Reviewing | Stage::Blocked { .. } => Ok(()),
+        }
+    }
+
+    async fn unless_stopped(&self, work: impl Future<Output = Result<()>>) -> Result<()> {
+        self.stop.run_until_cancelled(work).await.unwrap_or(Ok(()))
+    }
+
+    async fn report(&self, input: Input) -> Result<()> {
+        self.scope.apply(self.task, Some(self.fence), input).await
+    }
+
+    async fn check_handoff(&self, run: &Run) -> Result<()> {
+        let proof = self.check(run, &run.head).await?;
+        self.report(Input::Checked(proof)).await
+    }
+
+    async fn check(&self, run: &Run, commit: &str) -> Result<Proof> {
+        let engine = &self.scope.engine.0;
+        let _slot = engine.check_slots.acquire().await;
+        let environment = self.inherited_environment(None);
+        let workspace =
+            Workspace::new(self.folder().join("checks"), &engine.config.program, environment);
+        let proof =
+            checks::run(&workspace, self.scope.project.mirror()?, commit, &run.team.checks).await;
+        workspace.clear().await?;
+        proof
+    }
+
+    fn folder(&self) -> PathBuf {
+        self.scope.project.folder.join("tasks").join(self.task.to_string())
+    }
+}

@@ -1,0 +1,153 @@
+//! Attends to a member's process: its output, its spending and its messages.
+
+use std::time::Duration;
+
+use baton_model::Result;
+use baton_model::attempt::{Attempt, Usage};
+use baton_model::event::Change;
+use baton_model::flow::{Input, Run};
+use baton_runner::runtime::{Ending, Session, Update};
+use tokio::time::{Instant, sleep_until};
+
+use super::Job;
+use super::transcript::Transcript;
+use crate::bus::may_reach;
+
+/// How long a member may go on after its verdict.
+const LAST_WORDS: Duration = Duration::from_secs(60);
+/// Work time is recorded at least this often, so that a crash loses little of it.
+const CLOCKING: Duration = Duration::from_secs(60);
+
+const REMINDER: &str = "You ended your turn without a verdict. Run `baton done --summary TEXT` \
+                        if the work is finished, or `baton reject --feedback TEXT` if it is not.";
+
+pub(super) struct Watch<'a> {
+    job: &'a Job,
+    attempt: &'a Attempt,
+    session: Session,
+    transcript: Transcript<'a>,
+    /// Work time is recorded up to here.
+    clocked: Instant,
+    out_of_time: Instant,
+    /// Set by the verdict.
+    leave_by: Option<Instant>,
+    last_message: i64,
+    reminded: bool,
+}
+
+impl<'a> Watch<'a> {
+    pub fn new(job: &'a Job, run: &Run, attempt: &'a Attempt, session: Session) -> Self {
+        let now = Instant::now();
+        Self {
+            job,
+            attempt,
+            session,
+            transcript: Transcript::new(&job.scope, attempt.id),
+            clocked: now,
+            out_of_time: now + Duration::from_millis(run.millis_left()),
+            leave_by: None,
+            last_message: 0,
+            reminded: false,
+        }
+    }
+
+    pub async fn until_ended(mut self) -> Result<Ending> {
+        let (job, attempt) = (self.job, self.attempt);
+        let mut events = job.scope.follow_from_now();
+        let is_for_us = |change: &Change| match change {
+            Change::AttemptChanged { attempt: changed } => changed.id == attempt.id,
+            other => may_reach(other, &attempt.member),
+        };
+        self.catch_up().await?;
+
+        let (mut stopping, mut overstayed) = (false, false);
+        let ending = loop {
+            let next_clocking = self.out_of_time.min(self.clocked + CLOCKING);
+            tokio::select! {
+                update = self.session.next() => match update {
+                    Update::Ended(ending) => break ending,
+                    update => self.take(update).await?,
+                },
+                event = events.until(is_for_us), if !stopping => {
+                    event?;
+                    self.catch_up().await?;
+                }
+                () = at(self.transcript.due()) => self.transcript.flush().await?,
+                () = sleep_until(next_clocking), if !stopping && self.clocked < self.out_of_time => {
+                    self.clock().await?;
+                }
+                () = at(self.leave_by), if !stopping => (stopping, overstayed) = (true, true),
+                () = job.stop.cancelled(), if !stopping => stopping = true,
+            }
+            if stopping {
+                self.session.stop();
+            }
+        };
+        self.transcript.flush().await?;
+        self.clock().await?;
+        // We ended it, so its exit code says nothing about its work.
+        Ok(if overstayed { Ending::Clean { summary: None } } else { ending })
+    }
+
+    async fn take(&mut self, update: Update) -> Result<()> {
+        let Job { scope, task, .. } = self.job;
+        match update {
+            Update::Entry(entry) => self.transcript.add(entry).await?,
+            Update::Used(usage) => scope.apply(*task, None, Input::Used(usage)).await?,
+            Update::Heard(message) => {
+                let mut tx = scope.write().await?;
+                tx.acknowledge(&self.attempt.member, Some(*task), &[message]).await?;
+                tx.commit().await?;
+            }
+            Update::Idle => {
+                if self.has_verdict().await? || std::mem::replace(&mut self.reminded, true) {
+                    self.session.dismiss();
+                    self.leave_by.get_or_insert(Instant::now() + LAST_WORDS);
+                } else {
+                    self.session.say(REMINDER, None);
+                }
+            }
+            Update::Hopeless | Update::Ended(_) => self.session.stop(),
+        }
+        Ok(())
+    }
+
+    /// Passes on new messages, until the member has given its verdict.
+    async fn catch_up(&mut self) -> Result<()> {
+        if self.leave_by.is_none() && self.has_verdict().await? {
+            self.leave_by = Some(Instant::now() + LAST_WORDS);
+        }
+        if self.leave_by.is_some() || !self.session.converses() {
+            return Ok(());
+        }
+        let (Job { scope, task, .. }, member) = (self.job, &self.attempt.member);
+        for message in scope.unacknowledged(member, Some(*task), self.last_message).await? {
+            let text =
+                format!("Message {} from {}:\n\n{}", message.id, message.sender, message.body);
+            self.session.say(&text, Some(message.id));
+            self.last_message = message.id;
+        }
+        Ok(())
+    }
+
+    async fn has_verdict(&mut self) -> Result<bool> {
+        let Job { scope, task, .. } = self.job;
+        let attempt = scope.read().await?.last_attempt(scope.project.id, *task).await?;
+        Ok(attempt.is_some_and(|attempt| attempt.verdict.is_some()))
+    }
+
+    async fn clock(&mut self) -> Result<()> {
+        let work_millis = self.clocked.elapsed().as_millis() as u64;
+        self.clocked += Duration::from_millis(work_millis);
+        let time = Input::Used(Usage { work_millis, ..Usage::default() });
+        self.job.scope.apply(self.job.task, None, time).await
+    }
+}
+
+/// Never, if there is no such moment.
+async fn at(moment: Option<Instant>) {
+    match moment {
+        Some(moment) => sleep_until(moment).await,
+        None => std::future::pending().await,
+    }
+}

@@ -1,0 +1,125 @@
+//! Baton's operations. Each takes its caller and checks their rights; every interface only
+//! translates to these.
+//!
+//! [`Engine`] has the operations that span projects. [`Scope`] is a caller within one project,
+//! and has the rest.
+
+mod access;
+mod board;
+mod bus;
+mod demo;
+mod flow;
+mod log;
+mod projects;
+mod reviews;
+mod roles;
+mod runs;
+mod store;
+mod teams;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use baton_model::access::Caller;
+use baton_model::{Millis, Result};
+use tokio::sync::{RwLock, Semaphore};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub use crate::access::new_secret;
+pub use crate::log::{Follower, Logged};
+use crate::projects::OpenProject;
+pub use crate::roles::built_in_roles;
+use crate::store::{Db, Store, Tx};
+
+const PARALLEL_ATTEMPTS: usize = 8;
+const PARALLEL_CHECKS: usize = 4;
+
+pub type Clock = Arc<dyn Fn() -> Millis + Send + Sync>;
+
+pub fn system_clock() -> Clock {
+    Arc::new(|| jiff::Timestamp::now().as_millisecond())
+}
+
+pub struct Config {
+    /// The data folder.
+    pub home: PathBuf,
+    /// A `postgres://` or `sqlite://` URL; without one, a SQLite file in `home`.
+    pub database: Option<String>,
+    /// The `baton` binary, which members call and which keeps their processes.
+    pub program: PathBuf,
+    /// Where members reach the server.
+    pub url: String,
+    pub clock: Clock,
+}
+
+#[derive(Clone)]
+pub struct Engine(Arc<Shared>);
+
+struct Shared {
+    config: Config,
+    store: Store,
+    projects: RwLock<HashMap<String, Arc<OpenProject>>>,
+    attempt_slots: Semaphore,
+    check_slots: Semaphore,
+    /// Stages being performed.
+    jobs: TaskTracker,
+    closing: CancellationToken,
+}
+
+/// A caller who has been let into a project.
+#[derive(Clone)]
+pub struct Scope {
+    engine: Engine,
+    project: Arc<OpenProject>,
+    caller: Caller,
+}
+
+impl Engine {
+    /// Opens the store, and carries on with every run that was under way.
+    pub async fn open(config: Config) -> Result<Self> {
+        flow::link_commands(&config)?;
+        let engine = Self(Arc::new(Shared {
+            store: Store::open(&config).await?,
+            config,
+            projects: RwLock::default(),
+            attempt_slots: Semaphore::new(PARALLEL_ATTEMPTS),
+            check_slots: Semaphore::new(PARALLEL_CHECKS),
+            jobs: TaskTracker::new(),
+            closing: CancellationToken::new(),
+        }));
+        let rows = engine.0.store.read().await?.projects().await?;
+        for row in rows {
+            engine.open_project(&row.project.name).await?;
+        }
+        Ok(engine)
+    }
+
+    /// Whether any member, check or merge is under way or waiting its turn.
+    pub fn is_busy(&self) -> bool {
+        !self.0.jobs.is_empty()
+    }
+
+    /// Stops every process. Their runs go on when the engine is next opened.
+    pub async fn close(&self) {
+        self.0.closing.cancel();
+        self.0.jobs.close();
+        self.0.jobs.wait().await;
+        self.0.store.close().await;
+    }
+
+    fn now(&self) -> Millis {
+        (self.0.config.clock)()
+    }
+}
+
+impl Scope {
+    async fn read(&self) -> Result<Db> {
+        self.engine.0.store.read().await
+    }
+
+    async fn write(&self) -> Result<Tx> {
+        self.project.writer.begin().await
+    }
+}

@@ -1,0 +1,146 @@
+//! Starting runs, and what members and people tell them.
+
+use baton_model::access::Access;
+use baton_model::attempt::{Attempt, AttemptStatus, Usage, Verdict};
+use baton_model::event::Change;
+use baton_model::flow::{Input, Run};
+use baton_model::task::{NewRun, NewTask, TaskDetail};
+use baton_model::{Error, Result, text};
+use baton_runner::git::Repository;
+
+use crate::store::Tx;
+use crate::{Scope, roles};
+
+const MAX_GOAL_AS_TITLE: usize = 200;
+
+impl Scope {
+    pub async fn start_run(&self, request: NewRun) -> Result<TaskDetail> {
+        self.caller.require(Access::Operator, "start runs")?;
+        text::check_filled("the goal", &request.goal, text::MAX_BODY)?;
+        let team = self.team(&request.team).await?;
+        let roles = team.members.iter().map(|member| roles::find(&member.role).cloned());
+        let roles = roles.collect::<Result<_>>()?;
+        let target = self.target(request.target).await?;
+        let base = self.project.mirror()?.refresh(&target).await?;
+        let run = Run::new(team, roles, target, base);
+
+        // A goal too long for a title is kept whole at the head of the contract.
+        let (goal, title) = (request.goal.trim(), text::headline(&request.goal, MAX_GOAL_AS_TITLE));
+        let contract = match request.contract.filter(|contract| !contract.trim().is_empty()) {
+            Some(contract) if title == goal => contract,
+            Some(contract) => format!("{goal}\n\n{}", text::normalize(&contract)),
+            None => goal.to_owned(),
+        };
+        let new_task = NewTask { title, description: Some(contract), priority: None };
+
+        let mut tx = self.write().await?;
+        let created = self.add_task(&mut tx, new_task, Some(run.clone())).await?;
+        let task = created.task.id;
+        tx.save_run(task, &run).await?;
+        tx.emit(Change::RunAdvanced { task, fence: run.fence, stage: run.stage })?;
+        // A PATH chooses which programs run, and that is for an admin to say.
+        let is_admin = self.caller.require(Access::Admin, "").is_ok();
+        let environment = if is_admin { request.environment } else { Default::default() };
+        self.project.environments.lock().insert(task, environment);
+        tx.commit().await?;
+        Ok(created)
+    }
+
+    async fn target(&self, chosen: Option<String>) -> Result<String> {
+        let origin = &self.project.mirror()?.origin;
+        let place = origin.path.display();
+        if Repository::find(&origin.path).await?.is_none() {
+            let remedy = "run `git init` there and make a first commit";
+            return Err(Error::invalid(format!("{place} is not a git repository; {remedy}")));
+        }
+        let project = self.engine.project_row(&self.project.name).await?.project;
+        match chosen.or(project.target) {
+            Some(target) => Ok(target),
+            None => origin.current_branch().await?.ok_or_else(|| {
+                Error::invalid(format!("{place} is on no branch; name the one to merge into"))
+            }),
+        }
+    }
+
+    /// Goes on with a run that stopped for a person, with more of any limit that it had used up.
+    pub async fn resume_run(&self, task: i64, guidance: String) -> Result<()> {
+        self.caller.require(Access::Operator, "resume runs")?;
+        text::check("the guidance", &guidance, text::MAX_BODY)?;
+        self.apply(task, None, Input::Resume { guidance }).await
+    }
+
+    /// Records what the calling member decided. Giving the same verdict twice is harmless.
+    pub async fn give_verdict(&self, task: i64, verdict: Verdict) -> Result<()> {
+        let mut tx = self.write().await?;
+        let mut attempt = self.own_attempt(&mut tx, task).await?;
+        verdict.validate()?;
+        if attempt.verdict.as_ref().is_some_and(|given| *given != verdict) {
+            return Err(Error::conflict("this attempt has already given its verdict"));
+        }
+        attempt.verdict = Some(verdict);
+        tx.save_attempt(&mut attempt).await?;
+        tx.commit().await
+    }
+
+    pub async fn report_usage(&self, task: i64, usage: Usage) -> Result<()> {
+        let mut tx = self.write().await?;
+        self.own_attempt(&mut tx, task).await?;
+        if usage.usd.is_some_and(|usd| !(0.0..=1e9).contains(&usd)) {
+            return Err(Error::invalid("a cost is from 0 to a billion dollars"));
+        }
+        // Baton counts messages and time itself.
+        let usage = Usage { messages: 0, work_millis: 0, ..usage };
+        self.advance(&mut tx, task, None, Input::Used(usage)).await?;
+        tx.commit().await
+    }
+
+    /// The task's running attempt, if it is the caller's.
+    pub(crate) async fn own_attempt(&self, tx: &mut Tx, task: i64) -> Result<Attempt> {
+        let key = self.caller.attempt().filter(|key| key.task == task).ok_or_else(|| {
+            Error::forbidden(format!("only the member at work on task {task} can do that"))
+        })?;
+        let attempt = tx.running_attempt(task).await?.filter(|attempt| attempt.id == key.id);
+        attempt.ok_or_else(|| Error::conflict("this attempt has ended"))
+    }
+
+    pub(crate) async fn apply(&self, task: i64, fence: Option<i64>, input: Input) -> Result<()> {
+        let mut tx = self.write().await?;
+        self.advance(&mut tx, task, fence, input).await?;
+        tx.commit().await
+    }
+
+    /// The one place where a run changes. With a `fence`, only if it is still at that stage.
+    pub(crate) async fn advance(
+        &self,
+        tx: &mut Tx,
+        id: i64,
+        fence: Option<i64>,
+        input: Input,
+    ) -> Result<Run> {
+        let mut task = tx.task(self.project.id, id).await?;
+        let run = tx.run(self.project.id, id).await?;
+        let mut run =
+            run.ok_or_else(|| Error::conflict(format!("no team is running task {id}")))?;
+        let (fence_before, spent_before, task_before) = (run.fence, run.spent, task.clone());
+        if fence.is_some_and(|fence| fence != run.fence) {
+            return Err(Error::conflict("the run has moved on"));
+        }
+
+        for step in run.apply(input, tx.now)? {
+            tx.add_step(id, step).await?;
+        }
+        tx.save_run(id, &run).await?;
+        if run.spent != spent_before {
+            tx.emit(Change::UsageChanged { task: id, spent: run.spent })?;
+        }
+        if run.fence != fence_before {
+            tx.end_running_attempt(id, AttemptStatus::Stopped).await?;
+            tx.emit(Change::RunAdvanced { task: id, fence: run.fence, stage: run.stage.clone() })?;
+        }
+        run.describe(&mut task);
+        if task != task_before {
+            tx.update_task(&mut task).await?;
+        }
+        Ok(run)
+    }
+}

@@ -1,0 +1,97 @@
+use baton_model::Result;
+use baton_model::attempt::{Attempt, AttemptStatus, Entry};
+use baton_model::event::Change;
+
+use super::sql::to_json;
+use super::{Db, Tx};
+
+impl Db {
+    pub async fn attempts(&mut self, project: i64, task: i64) -> Result<Vec<Attempt>> {
+        let all = sql!(
+            "SELECT json FROM attempts WHERE project = $1 AND task = $2 ORDER BY id",
+            project,
+            task
+        );
+        self.objects(all).await
+    }
+
+    pub async fn last_attempt(&mut self, project: i64, task: i64) -> Result<Option<Attempt>> {
+        self.object(sql!(
+            "SELECT json FROM attempts WHERE project = $1 AND task = $2 ORDER BY id DESC LIMIT 1",
+            project,
+            task,
+        ))
+        .await
+    }
+
+    /// Positions count up from 1.
+    pub async fn add_transcript(
+        &mut self,
+        project: i64,
+        attempt: i64,
+        position: i64,
+        entries: &[Entry],
+    ) -> Result<()> {
+        let insert = sql!(
+            "INSERT INTO transcripts (project, attempt, position, json) VALUES ($1, $2, $3, $4)",
+            project,
+            attempt,
+            position,
+            to_json(&entries)?,
+        );
+        self.execute(insert).await.map(drop)
+    }
+
+    pub async fn transcript(
+        &mut self,
+        project: i64,
+        attempt: i64,
+        after: i64,
+        limit: i64,
+    ) -> Result<Vec<Vec<Entry>>> {
+        self.objects(sql!(
+            "SELECT json FROM transcripts WHERE project = $1 AND attempt = $2 AND position > $3
+             ORDER BY position LIMIT $4",
+            project,
+            attempt,
+            after,
+            limit,
+        ))
+        .await
+    }
+}
+
+impl Tx {
+    /// An attempt that is no longer running loses its token in the same write.
+    pub async fn save_attempt(&mut self, attempt: &mut Attempt) -> Result<()> {
+        let project = self.project;
+        if attempt.status != AttemptStatus::Running {
+            attempt.ended_at.get_or_insert(self.now);
+            self.revoke_attempt_token(project, attempt.id).await?;
+        }
+        self.execute(sql!(
+            "INSERT INTO attempts (project, id, task, json) VALUES ($1, $2, $3, $4)
+             ON CONFLICT (project, id) DO UPDATE SET json = $4",
+            project,
+            attempt.id,
+            attempt.task,
+            to_json(attempt)?,
+        ))
+        .await?;
+        self.emit(Change::AttemptChanged { attempt: attempt.clone() })
+    }
+
+    /// The task's attempt that is running, if one is.
+    pub async fn running_attempt(&mut self, task: i64) -> Result<Option<Attempt>> {
+        let project = self.project;
+        let last = self.last_attempt(project, task).await?;
+        Ok(last.filter(|attempt| attempt.status == AttemptStatus::Running))
+    }
+
+    pub async fn end_running_attempt(&mut self, task: i64, status: AttemptStatus) -> Result<()> {
+        match self.running_attempt(task).await? {
+            Some(attempt) => self.save_attempt(&mut Attempt { status, ..attempt }).await,
+            None => Ok(()),
+        }
+    }
+}

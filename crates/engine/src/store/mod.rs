@@ -1,0 +1,74 @@
+//! Every query, written once for SQLite and Postgres.
+
+#[macro_use]
+mod sql;
+
+mod attempts;
+mod credentials;
+mod dialect;
+mod events;
+mod members;
+mod messages;
+mod projects;
+mod runs;
+mod tasks;
+mod teams;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+use baton_model::{Error, Result};
+use sqlx::migrate::{Migration, MigrationType, Migrator};
+use sqlx::{AnyPool, SqlSafeStr};
+
+use self::dialect::Dialect;
+pub use self::projects::ProjectRow;
+pub use self::sql::Db;
+use self::sql::failed;
+pub use self::writer::{Tx, Writer};
+use crate::{Clock, Config};
+
+const MIGRATIONS: [(i64, &str, &str); 1] =
+    [(1, "initial", include_str!("../../../../migrations/0001_initial.sql"))];
+
+/// Never take a second connection while holding one: under load, every holder would wait.
+#[derive(Clone)]
+pub struct Store {
+    dialect: Dialect,
+    readers: AnyPool,
+    writers: AnyPool,
+    clock: Clock,
+}
+
+impl Store {
+    pub async fn open(config: &Config) -> Result<Self> {
+        let url = match &config.database {
+            Some(url) => url.clone(),
+            None => dialect::sqlite_url(&config.home.join("baton.db")),
+        };
+        let dialect = Dialect::of(&url)?;
+        let (readers, writers) = dialect.connect(&url).await.map_err(failed)?;
+
+        let migrations = MIGRATIONS.map(|(version, name, sql)| {
+            Migration::new(version, name.into(), MigrationType::Simple, sql.into_sql_str(), false)
+        });
+        Migrator::with_migrations(migrations.into()).run(&writers).await.map_err(|error| {
+            Error::unavailable(format!("the database cannot be used by this version: {error}"))
+        })?;
+        Ok(Self { dialect, readers, writers, clock: config.clock.clone() })
+    }
+
+    pub async fn read(&self) -> Result<Db> {
+        Db::acquire(&self.readers).await
+    }
+
+    /// For statements that stand alone and have no event. The rest go through a [`Writer`].
+    pub async fn write_directly(&self) -> Result<Db> {
+        Db::acquire(&self.writers).await
+    }
+
+    pub async fn close(&self) {
+        self.readers.close().await;
+        self.writers.close().await;
+    }
+}

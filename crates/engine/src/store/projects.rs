@@ -1,0 +1,85 @@
+use baton_model::project::Project;
+use baton_model::{Error, Result};
+use sqlx::AssertSqlSafe;
+
+use super::Db;
+use super::dialect::Dialect;
+
+pub struct ProjectRow {
+    pub id: i64,
+    pub uuid: String,
+    pub last_event: i64,
+    pub project: Project,
+}
+
+/// The last id handed out of each kind.
+#[derive(Clone, Copy)]
+pub struct Counters {
+    pub event: i64,
+    pub task: i64,
+    pub message: i64,
+    pub attempt: i64,
+    pub handoff: i64,
+}
+
+impl Db {
+    pub async fn projects(&mut self) -> Result<Vec<ProjectRow>> {
+        type Columns = (i64, String, i64, String, Option<String>, Option<String>, i64);
+        let all =
+            sql!("SELECT id, uuid, last_event, name, path, target, demo FROM projects ORDER BY id");
+        let project = |(id, uuid, last_event, name, path, target, demo): Columns| ProjectRow {
+            id,
+            uuid,
+            last_event,
+            project: Project { name, path, target, demo: demo == 1 },
+        };
+        Ok(self.rows(all).await?.into_iter().map(project).collect())
+    }
+
+    /// False if another project has taken its name, path or id meanwhile.
+    pub async fn add_project(&mut self, project: &Project) -> Result<bool> {
+        let insert = sql!(
+            "INSERT INTO projects (id, uuid, name, path, target, demo)
+             VALUES ((SELECT COALESCE(MAX(id), 0) + 1 FROM projects), $1, $2, $3, $4, $5)
+             ON CONFLICT DO NOTHING",
+            uuid::Uuid::now_v7().to_string(),
+            &project.name,
+            project.path.as_deref(),
+            project.target.as_deref(),
+            project.demo,
+        );
+        Ok(self.execute(insert).await? == 1)
+    }
+
+    pub async fn set_target(&mut self, project: i64, target: &str) -> Result<()> {
+        self.execute(sql!("UPDATE projects SET target = $2 WHERE id = $1", project, target))
+            .await?;
+        Ok(())
+    }
+
+    pub(super) async fn lock_project(&mut self, dialect: Dialect, id: i64) -> Result<Counters> {
+        let select = format!(
+            "SELECT last_event, last_task, last_message, last_attempt, last_handoff
+             FROM projects WHERE id = $1 {}",
+            dialect.row_lock()
+        );
+        let row = self.row(sql!(AssertSqlSafe(select), id)).await?;
+        let (event, task, message, attempt, handoff) =
+            row.ok_or_else(|| Error::not_found("the project no longer exists"))?;
+        Ok(Counters { event, task, message, attempt, handoff })
+    }
+
+    pub(super) async fn save_counters(&mut self, project: i64, last: Counters) -> Result<()> {
+        let update = sql!(
+            "UPDATE projects SET last_event = $2, last_task = $3, last_message = $4,
+             last_attempt = $5, last_handoff = $6 WHERE id = $1",
+            project,
+            last.event,
+            last.task,
+            last.message,
+            last.attempt,
+            last.handoff,
+        );
+        self.execute(update).await.map(drop)
+    }
+}

@@ -1,0 +1,74 @@
+use baton_model::chain::{Action, Handoff, Step};
+use baton_model::event::Change;
+use baton_model::flow::Run;
+use baton_model::{Error, Result};
+
+use super::sql::{from_json, to_json};
+use super::{Db, Tx};
+
+impl Db {
+    pub async fn run(&mut self, project: i64, task: i64) -> Result<Option<Run>> {
+        self.object(sql!("SELECT json FROM runs WHERE project = $1 AND task = $2", project, task))
+            .await
+    }
+
+    /// The tasks whose runs have an effect due.
+    pub async fn active_runs(&mut self, project: i64) -> Result<Vec<i64>> {
+        let active =
+            sql!("SELECT task FROM runs WHERE project = $1 AND active = 1 ORDER BY task", project);
+        Ok(self.rows(active).await?.into_iter().map(|(task,)| task).collect())
+    }
+
+    pub async fn chain(&mut self, project: i64, task: i64) -> Result<Vec<Step>> {
+        let steps = sql!(
+            "SELECT json FROM steps WHERE project = $1 AND task = $2 ORDER BY position",
+            project,
+            task,
+        );
+        self.objects(steps).await
+    }
+
+    /// A handoff, and its task.
+    pub async fn handoff(&mut self, project: i64, id: i64) -> Result<(i64, Handoff)> {
+        let one =
+            sql!("SELECT task, json FROM steps WHERE project = $1 AND handoff = $2", project, id);
+        if let Some((task, json)) = self.row::<(i64, String)>(one).await?
+            && let Action::HandedOff(handoff) = from_json::<Step>(&json)?.action
+        {
+            return Ok((task, handoff));
+        }
+        Err(Error::not_found(format!("there is no review {id}")))
+    }
+}
+
+impl Tx {
+    pub async fn save_run(&mut self, task: i64, run: &Run) -> Result<()> {
+        let upsert = sql!(
+            "INSERT INTO runs (project, task, active, json) VALUES ($1, $2, $3, $4)
+             ON CONFLICT (project, task) DO UPDATE SET active = $3, json = $4",
+            self.project,
+            task,
+            run.is_active(),
+            to_json(run)?,
+        );
+        self.execute(upsert).await.map(drop)
+    }
+
+    pub async fn add_step(&mut self, task: i64, step: Step) -> Result<()> {
+        let handoff = match &step.action {
+            Action::HandedOff(handoff) => Some(handoff.id),
+            _ => None,
+        };
+        let insert = sql!(
+            "INSERT INTO steps (project, task, position, handoff, json)
+             SELECT $1, $2, COALESCE(MAX(position), 0) + 1, $3, $4
+             FROM steps WHERE project = $1 AND task = $2",
+            self.project,
+            task,
+            handoff,
+            to_json(&step)?,
+        );
+        self.execute(insert).await?;
+        self.emit(Change::StepAdded { task, step })
+    }
+}

@@ -1,0 +1,26 @@
+use baton_model::Result;
+use baton_model::event::Change;
+use baton_model::team::Team;
+
+use super::sql::to_json;
+use super::{Db, Tx};
+
+impl Db {
+    pub async fn teams(&mut self, project: i64) -> Result<Vec<Team>> {
+        self.objects(sql!("SELECT json FROM teams WHERE project = $1 ORDER BY name", project)).await
+    }
+}
+
+impl Tx {
+    pub async fn save_team(&mut self, team: &Team) -> Result<()> {
+        let upsert = sql!(
+            "INSERT INTO teams (project, name, json) VALUES ($1, $2, $3)
+             ON CONFLICT (project, name) DO UPDATE SET json = $3",
+            self.project,
+            &team.name,
+            to_json(team)?,
+        );
+        self.execute(upsert).await?;
+        self.emit(Change::TeamSaved { team: team.clone() })
+    }
+}

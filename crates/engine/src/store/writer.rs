@@ -1,0 +1,199 @@
+//! Group commit. A project's waiting writes take turns on one transaction and share its fsync.
+
+use std::ops::{Deref, DerefMut};
+
+use baton_model::event::{self, Change, Event};
+use baton_model::{Error, Millis, Result};
+use tokio::sync::{mpsc, oneshot};
+
+use super::projects::Counters;
+use super::sql::to_json;
+use super::{Db, Store};
+use crate::log::{Log, Logged};
+
+const MAX_BATCH: usize = 128;
+
+type Turn = oneshot::Sender<Result<Tx>>;
+type Receipt = oneshot::Sender<Result<()>>;
+
+pub struct Writer {
+    queue: mpsc::UnboundedSender<Turn>,
+}
+
+/// One write's turn on the batch's transaction. Dropping it undoes that write and no other.
+///
+/// Every other write to the project waits meanwhile, so do no git or network call with one open.
+pub struct Tx {
+    /// `None` once handed back.
+    loan: Option<Loan>,
+    pub(super) project: i64,
+    pub now: Millis,
+}
+
+struct Loan {
+    db: Db,
+    counters: Counters,
+    events: Vec<Logged>,
+    back: oneshot::Sender<Returned>,
+}
+
+struct Returned {
+    db: Db,
+    kept: Option<(Counters, Vec<Logged>, Receipt)>,
+}
+
+impl Writer {
+    pub fn start(store: Store, project: i64, log: Log) -> Self {
+        let (queue, mut waiting) = mpsc::unbounded_channel::<Turn>();
+        tokio::spawn(async move {
+            while let Some(first) = waiting.recv().await {
+                let mut batch = Batch { turn: Some(first), receipts: vec![], events: vec![] };
+                let outcome = batch.run(&store, project, &mut waiting).await;
+                match &outcome {
+                    Ok(()) => log.publish(batch.events),
+                    Err(error) => {
+                        batch.turn.into_iter().for_each(|turn| drop(turn.send(Err(error.clone()))))
+                    }
+                }
+                for receipt in batch.receipts {
+                    let _ = receipt.send(outcome.clone());
+                }
+            }
+        });
+        Self { queue }
+    }
+
+    pub async fn begin(&self) -> Result<Tx> {
+        let (turn, granted) = oneshot::channel();
+        self.queue.send(turn).map_err(gone)?;
+        granted.await.map_err(gone)?
+    }
+}
+
+struct Batch {
+    /// The write that is next.
+    turn: Option<Turn>,
+    receipts: Vec<Receipt>,
+    events: Vec<Logged>,
+}
+
+impl Batch {
+    async fn run(
+        &mut self,
+        store: &Store,
+        project: i64,
+        waiting: &mut mpsc::UnboundedReceiver<Turn>,
+    ) -> Result<()> {
+        let mut db = Some(store.write_directly().await?);
+        let outcome = self.transact(&mut db, store, project, waiting).await;
+        if let (Err(_), Some(db)) = (&outcome, db) {
+            db.discard();
+        }
+        outcome
+    }
+
+    async fn transact(
+        &mut self,
+        slot: &mut Option<Db>,
+        store: &Store,
+        project: i64,
+        waiting: &mut mpsc::UnboundedReceiver<Turn>,
+    ) -> Result<()> {
+        let db = held(slot)?;
+        db.script(store.dialect.begin()).await?;
+        let mut counters = db.lock_project(store.dialect, project).await?;
+        db.script("SAVEPOINT turn").await?;
+
+        for taken in 1..=MAX_BATCH {
+            let (Some(turn), Some(db)) = (self.turn.take(), slot.take()) else { break };
+            let (back, returned) = oneshot::channel();
+            let loan = Loan { db, counters, events: vec![], back };
+            // If the caller has gone, the turn is dropped here and comes straight back.
+            drop(turn.send(Ok(Tx { loan: Some(loan), project, now: (store.clock)() })));
+
+            let Returned { db, kept } = returned.await.map_err(gone)?;
+            let db = slot.insert(db);
+            if let Some((advanced, events, receipt)) = kept {
+                counters = advanced;
+                self.events.extend(events);
+                self.receipts.push(receipt);
+                db.script("RELEASE SAVEPOINT turn; SAVEPOINT turn").await?;
+            } else {
+                db.script("ROLLBACK TO SAVEPOINT turn").await?;
+            }
+            if taken < MAX_BATCH {
+                self.turn = waiting.try_recv().ok();
+            }
+        }
+
+        let db = held(slot)?;
+        if !self.events.is_empty() {
+            db.add_events(project, &self.events).await?;
+            db.save_counters(project, counters).await?;
+        }
+        db.script("COMMIT").await
+    }
+}
+
+impl Tx {
+    /// Adds an event, which commits with the change that it tells of.
+    pub fn emit(&mut self, change: Change) -> Result<()> {
+        let seq = self.next_id(|counters| &mut counters.event);
+        let event = Event { seq, v: event::VERSION, at: self.now, change };
+        let json = to_json(&event)?;
+        self.loan().events.push(Logged { event, json });
+        Ok(())
+    }
+
+    pub fn next_id(&mut self, counter: impl FnOnce(&mut Counters) -> &mut i64) -> i64 {
+        let last = counter(&mut self.loan().counters);
+        *last += 1;
+        *last
+    }
+
+    /// Returns once the write is on disk and its events are published.
+    pub async fn commit(mut self) -> Result<()> {
+        let (receipt, committed) = oneshot::channel();
+        self.hand_back(Some(receipt));
+        committed.await.map_err(gone)?
+    }
+
+    fn hand_back(&mut self, receipt: Option<Receipt>) {
+        if let Some(Loan { db, counters, events, back }) = self.loan.take() {
+            let kept = receipt.map(|receipt| (counters, events, receipt));
+            drop(back.send(Returned { db, kept }));
+        }
+    }
+
+    fn loan(&mut self) -> &mut Loan {
+        self.loan.as_mut().expect("only committing or dropping ends the loan")
+    }
+}
+
+impl Drop for Tx {
+    fn drop(&mut self) {
+        self.hand_back(None);
+    }
+}
+
+impl Deref for Tx {
+    type Target = Db;
+
+    fn deref(&self) -> &Db {
+        &self.loan.as_ref().expect("only committing or dropping ends the loan").db
+    }
+}
+
+impl DerefMut for Tx {
+    fn deref_mut(&mut self) -> &mut Db {
+        &mut self.loan().db
+    }
+}
+
+fn held(slot: &mut Option<Db>) -> Result<&mut Db> {
+    slot.as_mut().ok_or_else(|| gone(()))
+}
+
+fn gone<E>(_: E) -> Error {
+    Error::unavailable("the server is shutting down")
+}

@@ -1,0 +1,100 @@
+//! What a member is told: its role, the packet and the last handoff. Never raw history.
+
+use crate::access::OWNER;
+use crate::chain::Handoff;
+use crate::flow::{Feedback, Run};
+use crate::task::{Packet, Task};
+use crate::text::short_commit;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Brief {
+    /// Who the member is and how to act. A system prompt, where the runtime has one.
+    pub role: String,
+    pub assignment: String,
+}
+
+impl Brief {
+    /// For the member who holds the run. `resumed` says an earlier attempt left files behind.
+    pub fn new(run: &Run, task: &Task, packet: &Packet, resumed: bool) -> Self {
+        Self { role: role(run), assignment: assignment(run, task, packet, resumed) }
+    }
+}
+
+fn role(run: &Run) -> String {
+    let role = &run.roles[run.holder];
+    let roster: Vec<String> =
+        run.team.members.iter().map(|member| format!("{} ({})", member.id, member.role)).collect();
+    let checks: String = run.team.checks.iter().map(|check| format!("- `{check}`\n")).collect();
+    let checks = match checks.is_empty() {
+        true => checks,
+        false => {
+            format!("\nBaton runs these on a clean checkout of what you hand off:\n\n{checks}")
+        }
+    };
+    format!(
+        "# Your role: {role}\n\n{instructions}\n\n\
+         # Working in Baton\n\n\
+         You are `{name}`. The task passes through these members in order: {roster}.\n\
+         The current folder is your own checkout, and `origin/{target}` is the branch that the \
+         work will be merged into. Baton commits whatever you leave uncommitted. Do not push.\n\
+         {checks}\n\
+         End by running one of these shell commands:\n\n\
+         - `baton done --summary TEXT [--step TEXT]... [--constraint TEXT]...` hands the task on. \
+         The next reader sees only this and the commit.\n\
+         - `baton reject --feedback TEXT` sends it back. Say what has to change.\n\n\
+         Along the way:\n\n\
+         - `baton bus send NAME TEXT` writes to a member, to `all`, or to `{OWNER}`, the person \
+         in charge. Nobody may be there to answer, so do not wait.\n\
+         - `baton bus recv` prints messages sent to you.\n\
+         - `baton task log \"$BATON_TASK\" TEXT` adds to the work log.\n",
+        role = role.name,
+        instructions = role.instructions.trim(),
+        name = run.member_name(run.holder),
+        roster = roster.join(", "),
+        target = run.target,
+    )
+}
+
+fn assignment(run: &Run, task: &Task, packet: &Packet, resumed: bool) -> String {
+    let mut text = format!("# Task {}: {}\n", task.id, task.title);
+    let mut section = |title: &str, body: &str| {
+        if !body.trim().is_empty() {
+            text.push_str(&format!("\n## {title}\n\n{}\n", body.trim_end()));
+        }
+    };
+    section("Contract", &packet.contract);
+    section("Plan", &packet.plan);
+    section("Work log", &packet.work_log);
+    if let Some(handoff) = &run.handoff {
+        section(&format!("Last handoff, from {}", handoff.from), &describe(handoff));
+    }
+    for Feedback { from, text, turn } in &run.feedback {
+        match *turn == run.turn {
+            true => section(&format!("Feedback from {from}: act on this now"), text),
+            false => section(&format!("Earlier feedback from {from}, which still applies"), text),
+        }
+    }
+    if resumed {
+        section(
+            "You have started on this before",
+            "That attempt did not finish. Its files are still in your checkout, so look at \
+             `git status` and `git log` before you go on.",
+        );
+    }
+    text
+}
+
+fn describe(handoff: &Handoff) -> String {
+    let list = |title: &str, items: &[String]| match items.is_empty() {
+        true => String::new(),
+        false => format!("\n\n{title}:\n\n- {}", items.join("\n- ")),
+    };
+    format!(
+        "{}{}{}\n\nThe work so far is `git diff {} {}`.",
+        handoff.report.summary.trim(),
+        list("Completed steps", &handoff.report.steps),
+        list("Constraints", &handoff.report.constraints),
+        short_commit(&handoff.base),
+        short_commit(&handoff.commit),
+    )
+}

@@ -1,0 +1,83 @@
+//! The change that a person reviews.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileDiff {
+    pub path: String,
+    pub renamed_from: Option<String>,
+    pub added: u64,
+    pub removed: u64,
+    /// Git's patch for the file; absent where the whole diff was too large to include it.
+    pub patch: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LineKind {
+    /// A hunk's header, a change of mode, or a word from git such as "Binary files differ".
+    Note,
+    Context,
+    Added,
+    Removed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Line<'a> {
+    pub kind: LineKind,
+    pub old: Option<u64>,
+    pub new: Option<u64>,
+    pub text: &'a str,
+}
+
+/// A patch's lines with their numbers, without the headers that only repeat the file's name.
+pub fn lines(patch: &str) -> impl Iterator<Item = Line<'_>> {
+    const REPEATS: [&str; 6] = ["diff ", "index ", "--- ", "+++ ", "similarity ", "rename "];
+    let mut next: Option<(u64, u64)> = None;
+    patch.lines().filter_map(move |line| {
+        let note = Line { kind: LineKind::Note, old: None, new: None, text: line };
+        if line.starts_with("@@") || line.starts_with("diff ") {
+            next = hunk_start(line);
+        }
+        let Some((old, new)) = &mut next else {
+            return (!REPEATS.iter().any(|header| line.starts_with(header))).then_some(note);
+        };
+        let take = |number: &mut u64| Some(std::mem::replace(number, *number + 1));
+        let (kind, old, new) = match line.as_bytes().first() {
+            Some(b'+') => (LineKind::Added, None, take(new)),
+            Some(b'-') => (LineKind::Removed, take(old), None),
+            Some(b' ') => (LineKind::Context, take(old), take(new)),
+            _ => return Some(note),
+        };
+        Some(Line { kind, old, new, text: &line[1..] })
+    })
+}
+
+fn hunk_start(header: &str) -> Option<(u64, u64)> {
+    let mut ranges = header.strip_prefix("@@ -")?.split(' ');
+    let mut start = || ranges.next()?.trim_start_matches('+').split(',').next()?.parse().ok();
+    Some((start()?, start()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::LineKind::*;
+    use super::*;
+
+    #[test]
+    fn numbers_lines_and_keeps_content_that_looks_like_a_header() {
+        let patch = "diff --git a/x b/x\nold mode 100644\nnew mode 100755\nindex 1..2\n--- a/x\n\
+                     +++ b/x\n@@ -7,2 +9,2 @@ fn x\n same\n--- gone\n+++ new\n";
+        let seen: Vec<_> = lines(patch).map(|l| (l.kind, l.old, l.new, l.text)).collect();
+        assert_eq!(
+            seen,
+            [
+                (Note, None, None, "old mode 100644"),
+                (Note, None, None, "new mode 100755"),
+                (Note, None, None, "@@ -7,2 +9,2 @@ fn x"),
+                (Context, Some(7), Some(9), "same"),
+                (Removed, Some(8), None, "-- gone"),
+                (Added, None, Some(10), "++ new"),
+            ]
+        );
+    }
+}

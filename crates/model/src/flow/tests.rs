@@ -1,0 +1,222 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::attempt::Report;
+use crate::brief::Brief;
+use crate::chain::{Action, CheckResult};
+use crate::task::Packet;
+use crate::team::{Approval, TeamMember};
+
+fn run_of(roles: &[&str], approval: Approval) -> Run {
+    let member = |role: &&str| TeamMember {
+        id: role.to_string(),
+        role: role.to_string(),
+        runtime: None,
+        model: None,
+        command: vec![],
+    };
+    let role = |name: &&str| Role {
+        name: name.to_string(),
+        description: String::new(),
+        capabilities: vec![name.trim_end_matches("er").to_owned()],
+        tools: vec![],
+        instructions: format!("Be the {name}."),
+    };
+    let team = Team {
+        name: "team".into(),
+        pattern: Default::default(),
+        members: roles.iter().map(member).collect(),
+        checks: vec!["make test".into()],
+        approval,
+        limits: Limits { rounds: 2, retries: 1, tokens: 100, ..Limits::default() },
+    };
+    Run::new(team, roles.iter().map(role).collect(), "main".into(), "base".into())
+}
+
+fn pair() -> Run {
+    run_of(&["engineer", "reviewer"], Approval::Final)
+}
+
+fn handoff(run: &Run, commit: &str) -> Input {
+    Input::HandedOff(Handoff {
+        id: run.fence,
+        from: run.member_name(run.holder).to_owned(),
+        objective: "goal".into(),
+        report: Report { summary: format!("made {commit}"), ..Report::default() },
+        commit: commit.into(),
+        base: "base".into(),
+        empty: commit == "base",
+        contract_revision: 1,
+    })
+}
+
+fn checked(run: &Run, passed: bool) -> Input {
+    let check =
+        CheckResult { command: "make test".into(), passed, output: "1 != 2".into(), millis: 1 };
+    Input::Checked(Proof { commit: run.head.clone(), checks: vec![check] })
+}
+
+/// Hands off `commit`, and answers the checks if the run asks for them.
+fn submit(run: &mut Run, commit: &str, passes: bool) {
+    run.apply(handoff(run, commit), 0).unwrap();
+    if run.stage == Stage::Checking {
+        run.apply(checked(run, passes), 0).unwrap();
+    }
+}
+
+fn review_id(run: &Run) -> i64 {
+    run.handoff.as_ref().map_or(0, |handoff| handoff.id)
+}
+
+fn brief(run: &Run) -> String {
+    let task = serde_json::from_str(
+        r#"{"id":1,"title":"goal","status":"open","priority":2,"created_at":0,"updated_at":0}"#,
+    );
+    Brief::new(run, &task.unwrap(), &Packet::default(), false).assignment
+}
+
+#[test]
+fn a_failing_check_goes_back_with_its_output() {
+    let mut run = pair();
+    submit(&mut run, "a", false);
+    assert_eq!((run.holder, run.turn), (0, 2));
+    assert!(brief(&run).contains("`make test` failed on your commit:\n\n    1 != 2"));
+
+    submit(&mut run, "b", true);
+    assert_eq!(run.holder, 1);
+    assert!(!brief(&run).contains("1 != 2"));
+}
+
+#[test]
+fn an_unchanged_commit_is_not_checked_twice() {
+    let mut run = pair();
+    submit(&mut run, "a", true);
+    run.apply(handoff(&run, "a"), 0).unwrap();
+    assert_eq!(run.stage, Stage::Reviewing);
+}
+
+#[test]
+fn a_rejection_reaches_the_author_even_if_the_reviewer_edited_last() {
+    let mut run = run_of(&["architect", "engineer", "reviewer"], Approval::Final);
+    for commit in ["design", "code", "typo"] {
+        submit(&mut run, commit, true);
+    }
+    run.apply(Input::Reject { review: review_id(&run), feedback: "no".into() }, 0).unwrap();
+    assert_eq!(run.member_name(run.holder), "engineer");
+}
+
+#[test]
+fn a_persons_feedback_outlasts_a_failing_check() {
+    let mut run = run_of(&["engineer"], Approval::Final);
+    submit(&mut run, "a", true);
+    run.apply(Input::Reject { review: review_id(&run), feedback: "use tabs".into() }, 0).unwrap();
+    submit(&mut run, "b", false);
+    assert!(brief(&run).contains("use tabs") && brief(&run).contains("1 != 2"));
+}
+
+#[test]
+fn an_old_review_cannot_approve_newer_work() {
+    let mut run = run_of(&["engineer"], Approval::Final);
+    submit(&mut run, "a", true);
+    let old = review_id(&run);
+    run.apply(Input::Reject { review: old, feedback: "again".into() }, 0).unwrap();
+    submit(&mut run, "b", true);
+    assert!(run.apply(Input::Approve { review: old }, 0).is_err());
+    assert_eq!(run.stage, Stage::Reviewing);
+}
+
+#[test]
+fn no_changes_needs_a_person_whatever_the_policy() {
+    let mut run = run_of(&["engineer"], Approval::None);
+    submit(&mut run, "base", true);
+    assert_eq!(run.stage, Stage::Reviewing);
+    run.apply(Input::Approve { review: review_id(&run) }, 0).unwrap();
+    assert_eq!(run.stage, Stage::Done);
+}
+
+#[test]
+fn endless_rounds_stop_and_can_be_resumed() {
+    let mut run = pair();
+    for _ in 0..3 {
+        submit(&mut run, "a", false);
+    }
+    assert!(matches!(&run.stage, Stage::Blocked { reason, .. } if reason.contains("2 rounds")));
+    run.apply(Input::Resume { guidance: "read the test".into() }, 0).unwrap();
+    assert_eq!(run.stage, Stage::Working { retry: None });
+    assert!(brief(&run).contains("read the test") && brief(&run).contains("1 != 2"));
+}
+
+#[test]
+fn failures_back_off_and_then_ask() {
+    let mut run = pair();
+    let failure = || Input::AttemptFailed { reason: "exit 3".into() };
+    run.apply(failure(), 5).unwrap();
+    let retry = Some(Retry { not_before: 1005, after: "exit 3".into() });
+    assert_eq!((&run.stage, run.turn), (&Stage::Working { retry }, 1));
+    run.apply(failure(), 5).unwrap();
+    assert!(matches!(&run.stage, Stage::Blocked { reason, .. } if reason.contains("exit 3")));
+}
+
+#[test]
+fn resuming_raises_only_the_limit_that_ran_out() {
+    let mut run = pair();
+    run.apply(Input::Used(Usage { tokens: 130, ..Usage::default() }), 0).unwrap();
+    assert!(matches!(&run.stage, Stage::Blocked { reason, .. } if reason.contains("130 used")));
+    run.apply(Input::Resume { guidance: String::new() }, 0).unwrap();
+    assert_eq!(run.allowance, Limits { tokens: 230, ..run.team.limits });
+    assert_eq!(run.spent.usd, None);
+}
+
+fn input(run: &Run, choice: u8) -> Input {
+    let text = || "text".to_owned();
+    match choice {
+        0..=2 => handoff(run, ["base", "a", "b"][usize::from(choice)]),
+        3..=5 => checked(run, choice != 3),
+        6..=8 => Input::Approve { review: review_id(run) - i64::from(choice == 6) },
+        9 => Input::Reject { review: review_id(run), feedback: text() },
+        10 => Input::Rejected { feedback: text() },
+        11 => Input::AttemptFailed { reason: text() },
+        12 => Input::Used(Usage { tokens: 40, ..Usage::default() }),
+        13 => Input::MergeRefused { feedback: text() },
+        14 => Input::Merged { commit: text() },
+        15 => Input::Stuck { reason: text() },
+        _ => Input::Resume { guidance: text() },
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn whatever_happens_only_checked_and_approved_work_merges(
+        approval in prop::sample::select(Approval::ALL),
+        choices in prop::collection::vec(0..18u8, 0..300),
+    ) {
+        let mut run = run_of(&["engineer", "tester", "reviewer"], approval);
+        let mut approved = None;
+        for choice in choices {
+            let before = run.clone();
+            let Ok(steps) = run.apply(input(&before, choice), 0) else {
+                prop_assert_eq!(&run, &before);
+                continue;
+            };
+            for step in steps {
+                match step.action {
+                    Action::HandedOff(_) => approved = None,
+                    Action::Approved { commit } => approved = Some((commit, step.by)),
+                    _ => {}
+                }
+            }
+            if matches!(run.stage, Stage::Merging { .. }) {
+                let (commit, by) = approved.clone().unwrap();
+                prop_assert!(commit == run.head && run.holder_is_last());
+                prop_assert_eq!(by == "owner", approval != Approval::None);
+                prop_assert!(run.proof.as_ref().is_some_and(|p| p.commit == commit && p.passed()));
+            }
+            if matches!(run.stage, Stage::Working { .. }) {
+                prop_assert!(run.spent.tokens < run.allowance.tokens && run.rounds <= 2);
+            }
+        }
+    }
+}

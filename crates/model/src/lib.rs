@@ -1,0 +1,25 @@
+//! Baton's types and rules. Nothing here does I/O, so it also builds for the browser.
+
+#[macro_use]
+mod macros;
+
+pub mod access;
+pub mod attempt;
+pub mod brief;
+pub mod chain;
+pub mod diff;
+pub mod environment;
+pub mod error;
+pub mod event;
+pub mod flow;
+pub mod message;
+pub mod paths;
+pub mod project;
+pub mod task;
+pub mod team;
+pub mod text;
+
+pub use error::{Error, Result};
+
+/// Milliseconds since the Unix epoch.
+pub type Millis = i64;

@@ -1,0 +1,35 @@
+//! The addresses that the server, the dashboard and the CLI share.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+pub const API: &str = "/api/v1";
+
+/// On each reply under a project: the reply holds everything up to this event.
+pub const SEQ_HEADER: &str = "baton-seq";
+
+/// Makes text safe as one path segment or query value.
+pub fn encode(text: &str) -> String {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+    utf8_percent_encode(text, RESERVED).to_string()
+}
+
+pub fn api(rest: &str) -> String {
+    format!("{API}/{rest}")
+}
+
+pub fn project_api(project: &str, rest: &str) -> String {
+    format!("{API}/projects/{}/{rest}", encode(project))
+}
+
+pub fn project_page(project: &str, rest: &str) -> String {
+    format!("/p/{}/{rest}", encode(project))
+}
+
+pub fn task_page(project: &str, task: i64) -> String {
+    project_page(project, &format!("tasks/{task}"))
+}
+
+pub fn sign_in(code: &str, next: Option<&str>) -> String {
+    let next = next.map(|page| format!("&next={}", encode(page))).unwrap_or_default();
+    format!("/sign-in?code={code}{next}")
+}

@@ -1,0 +1,137 @@
+//! Limits on what people and agents write.
+
+use crate::error::{Code, Error, Result};
+
+pub const MAX_NAME: usize = 64;
+pub const MAX_TITLE: usize = 500;
+/// A message, a summary or feedback.
+pub const MAX_BODY: usize = 100_000;
+/// A packet's document or a team file.
+pub const MAX_DOCUMENT: usize = 1_000_000;
+
+/// Refuses text that is over `max` characters, or holds a NUL, which no store or process takes.
+pub fn check(what: &str, text: &str, max: usize) -> Result<()> {
+    if text.len() > max && text.chars().count() > max {
+        return Err(Error::new(Code::TooLarge, format!("{what} is over {max} characters")));
+    }
+    if text.contains('\0') {
+        return Err(Error::invalid(format!("{what} holds a NUL character")));
+    }
+    Ok(())
+}
+
+pub fn check_filled(what: &str, text: &str, max: usize) -> Result<()> {
+    if text.trim().is_empty() {
+        return Err(Error::invalid(format!("{what} is empty")));
+    }
+    check(what, text, max)
+}
+
+/// Names go into URLs, commit trailers and terminals, so they keep to a safe alphabet.
+pub fn check_name(what: &str, name: &str) -> Result<()> {
+    check_filled(what, name, MAX_NAME)?;
+    if name.starts_with(['.', '-']) || !name.chars().all(is_name_char) {
+        return Err(Error::invalid(format!(
+            "{what} {name:?} may hold only letters, digits, '-', '_' and '.', \
+             and cannot start with '.' or '-'"
+        )));
+    }
+    Ok(())
+}
+
+fn is_name_char(c: char) -> bool {
+    match c.is_ascii() {
+        true => c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.'),
+        // Many scripts need combining marks, which are not alphanumeric.
+        false => !c.is_whitespace() && !is_unprintable(c),
+    }
+}
+
+/// The nearest valid name, with room left for a numeric suffix.
+pub fn to_name(text: &str) -> String {
+    let words: Vec<&str> = text.split(|c| !is_name_char(c)).filter(|w| !w.is_empty()).collect();
+    let name: String =
+        words.join("-").trim_start_matches(['.', '-']).chars().take(MAX_NAME - 8).collect();
+    if name.is_empty() { "project".to_owned() } else { name }
+}
+
+/// Characters that would drive a terminal, or reorder the text around them.
+fn is_unprintable(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Text with such characters spelt out, so that what is seen is what is there.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        if is_unprintable(c) && !matches!(c, '\n' | '\t') {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+/// A document as an editor saved it, without its byte-order mark and with LF line ends.
+pub fn normalize(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// The first line with anything on it, cut to `max` characters.
+pub fn headline(text: &str, max: usize) -> String {
+    let line = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
+    match line.char_indices().nth(max) {
+        Some(_) => line.chars().take(max.saturating_sub(1)).chain(['…']).collect(),
+        None => line.to_owned(),
+    }
+}
+
+pub fn short_commit(commit: &str) -> &str {
+    commit.get(..8).unwrap_or(commit)
+}
+
+/// "1 file", "2 files".
+pub fn count(number: impl ToString, noun: &str) -> String {
+    let number = number.to_string();
+    let plural = if number == "1" { "" } else { "s" };
+    format!("{number} {noun}{plural}")
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn names_in_any_script_pass_and_unsafe_ones_do_not() {
+        for name in ["builder", "rôle_2", "レビュー", "समीक्षक", "a.b"] {
+            assert_eq!(check_name("name", name), Ok(()), "{name}");
+        }
+        for name in ["", "..", "-x", "a/b", "a b", "a\nb", "<a>", "a\u{202e}b", &"x".repeat(65)] {
+            assert!(check_name("name", name).is_err(), "{name:?}");
+        }
+    }
+
+    #[test]
+    fn terminal_escapes_are_spelt_out() {
+        assert_eq!(printable("a\x1b[2J\r\nb\rc\t"), "a\\u{1b}[2J\nb\\rc\t");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn any_folder_name_makes_a_valid_name(text in any::<String>()) {
+            prop_assert_eq!(check_name("name", &format!("{}-99", to_name(&text))), Ok(()));
+        }
+
+        #[test]
+        fn a_headline_is_one_short_line(text in "(?s).*", max in 1..20usize) {
+            let line = headline(&text, max);
+            prop_assert!(line.chars().count() <= max && !line.contains('\n'));
+        }
+    }
+}

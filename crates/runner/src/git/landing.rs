@@ -1,0 +1,134 @@
+//! Moves the user's branch to a finished merge, without touching anything uncommitted.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use baton_model::{Error, Result};
+
+use super::{Mirror, Repository, fetch, fields, git};
+
+/// Files in a worktree's git folder, and what each says is under way.
+const BUSY: [(&str, &str); 8] = [
+    ("rebase-merge", "a rebase"),
+    ("rebase-apply", "a rebase"),
+    ("MERGE_HEAD", "a merge"),
+    ("CHERRY_PICK_HEAD", "a cherry-pick"),
+    ("REVERT_HEAD", "a revert"),
+    ("sequencer", "a cherry-pick or revert"),
+    ("BISECT_START", "a bisect"),
+    ("index.lock", "another git command (it holds index.lock)"),
+];
+
+/// Where a detached worktree notes the branch that it will return to.
+const RETURNS_TO: [&str; 3] = ["rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"];
+
+struct Worktree {
+    path: PathBuf,
+    git_folder: PathBuf,
+}
+
+impl Mirror {
+    /// Why `branch` cannot go from `tip` to `merge` just now, in words for the user.
+    pub async fn obstacle(&self, branch: &str, tip: &str, merge: &str) -> Result<Option<String>> {
+        let worktrees = self.worktrees_on(branch).await?;
+        let worktree = match worktrees.as_slice() {
+            [] => return Ok(None),
+            [one] => one,
+            _ => return Ok(Some(format!("{branch} is checked out in more than one worktree"))),
+        };
+        let place = worktree.path.display();
+        if let Some((_, what)) =
+            BUSY.iter().find(|(name, _)| worktree.git_folder.join(name).exists())
+        {
+            return Ok(Some(format!("{what} is under way in {place}")));
+        }
+        let changed = git(&self.path, &["diff-tree", "-r", "--name-only", "-z", tip, merge]);
+        let changed = changed.bytes().await?;
+        let touched =
+            uncommitted_among(&worktree.path, &fields(&changed).map(path).collect()).await?;
+        Ok((!touched.is_empty()).then(|| {
+            const LISTED: usize = 5;
+            let mut names = touched[..touched.len().min(LISTED)].join(", ");
+            if touched.len() > LISTED {
+                names += &format!(" and {} more", touched.len() - LISTED);
+            }
+            format!(
+                "it would touch your uncommitted work in {names} (in {place}). \
+                 Commit, stash or move that, and it goes on by itself"
+            )
+        }))
+    }
+
+    /// Git checks again as it goes, so work begun since [`Self::obstacle`] is safe too.
+    pub async fn land(&self, branch: &str, tip: &str, merge: &str) -> Result<()> {
+        let origin = &self.origin;
+        // Only version 2 of the protocol hands over a commit that no ref names.
+        let mut copy = fetch(&origin.path, &[], &self.path).arg(merge);
+        copy.0.env("GIT_CONFIG_PARAMETERS", "'protocol.version'='2'");
+        copy.bytes().await?;
+
+        let Some(worktree) = self.worktrees_on(branch).await?.pop() else {
+            let name = format!("refs/heads/{branch}");
+            let update = ["update-ref", "-m", "baton: merge", &name, merge, tip];
+            return git(&origin.path, &update).bytes().await.map(drop);
+        };
+        let current = Repository { path: worktree.path.clone() }.current_branch().await?;
+        if current.as_deref() != Some(branch) || origin.tip(branch).await? != tip {
+            return Err(Error::conflict(format!("{branch} has just moved")));
+        }
+        let safely = ["--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash"];
+        let command = [&["merge", "--quiet", "--no-verify-signatures"][..], &safely, &[merge]];
+        git(&worktree.path, &command.concat()).bytes().await.map(drop)
+    }
+
+    /// The worktrees that have `branch` checked out, or are rebasing or bisecting it.
+    async fn worktrees_on(&self, branch: &str) -> Result<Vec<Worktree>> {
+        let list =
+            git(&self.origin.path, &["worktree", "list", "--porcelain", "-z"]).bytes().await?;
+        let checked_out = format!("branch refs/heads/{branch}");
+        let mut found = Vec::new();
+        let mut folder = Path::new("");
+        for field in fields(&list) {
+            if let Some(name) = field.strip_prefix(b"worktree ") {
+                folder = path(name);
+            }
+            let is_on_branch = field == checked_out.as_bytes();
+            if !(is_on_branch || field == b"detached") || !folder.exists() {
+                continue;
+            }
+            let git_folder = git(folder, &["rev-parse", "--absolute-git-dir"]).text().await?;
+            let git_folder = PathBuf::from(git_folder);
+            let returns_to_branch = RETURNS_TO.iter().any(|file| {
+                std::fs::read_to_string(git_folder.join(file))
+                    .is_ok_and(|name| name.trim().trim_start_matches("refs/heads/") == branch)
+            });
+            if is_on_branch || returns_to_branch {
+                found.push(Worktree { path: folder.to_owned(), git_folder });
+            }
+        }
+        Ok(found)
+    }
+}
+
+/// Edited, staged, deleted, untracked and ignored paths that a change to `changed` would disturb.
+/// Git's own check is not enough: it silently brings back a file that the user deleted.
+async fn uncommitted_among(worktree: &Path, changed: &BTreeSet<&Path>) -> Result<Vec<String>> {
+    let options = ["status", "--porcelain", "-z", "--no-renames", "-uall", "--ignored=matching"];
+    let status = git(worktree, &options).bytes().await?;
+    let disturbed = fields(&status).filter_map(|record| record.get(3..)).filter(|name| {
+        let uncommitted = path(name);
+        // An ignored folder is listed whole, and a new file can go in beside what it holds.
+        let is_folder = name.ends_with(b"/");
+        let mut within = changed.range(uncommitted..).take_while(|it| it.starts_with(uncommitted));
+        uncommitted.ancestors().any(|ancestor| changed.contains(ancestor))
+            || within.any(|it| !is_folder || worktree.join(it).symlink_metadata().is_ok())
+    });
+    let names: BTreeSet<_> = disturbed.map(|name| path(name).display().to_string()).collect();
+    Ok(names.into_iter().collect())
+}
+
+fn path(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
+}

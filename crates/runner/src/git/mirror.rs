@@ -1,0 +1,122 @@
+//! Baton's own bare copy of a repository. Checkouts borrow its objects, so it is never pruned.
+
+use std::path::{Path, PathBuf};
+
+use baton_model::Result;
+use tokio::sync::Mutex;
+
+use super::{Identity, Repository, failure, fetch, fields, git, line};
+use crate::{io_error, remove_folder};
+
+pub struct Mirror {
+    pub origin: Repository,
+    pub path: PathBuf,
+    /// Two fetches at once would fail on each other's ref locks.
+    refreshing: Mutex<()>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Merge {
+    Clean {
+        commit: String,
+        /// It has the same files as the approved commit, so that commit's checks hold for it.
+        already_checked: bool,
+    },
+    Conflicts(Vec<String>),
+}
+
+impl Mirror {
+    pub fn new(origin: Repository, path: PathBuf) -> Self {
+        Self { origin, path, refreshing: Mutex::new(()) }
+    }
+
+    /// Catches up with the user's repository, and returns the tip of `branch`.
+    pub async fn refresh(&self, branch: &str) -> Result<String> {
+        let _alone = self.refreshing.lock().await;
+        let tip = self.origin.tip(branch).await?;
+        if !self.path.exists() {
+            self.create().await?;
+        }
+        let copy = Repository { path: self.path.clone() };
+        if copy.tip(branch).await.as_ref() == Ok(&tip) {
+            return Ok(tip);
+        }
+        fetch(&self.path, &["--prune", "--update-shallow"], &self.origin.path)
+            .arg("+refs/heads/*:refs/heads/*")
+            .arg("+refs/tags/*:refs/tags/*")
+            .bytes()
+            .await?;
+        copy.tip(branch).await
+    }
+
+    async fn create(&self) -> Result<()> {
+        // Made under another name, so that a crash never leaves half a mirror.
+        let partial = self.path.with_extension("partial");
+        remove_folder(&partial).await?;
+        tokio::fs::create_dir_all(&partial).await.map_err(io_error(&partial))?;
+        let options = ["--quiet", "--bare", "--no-hardlinks", "--dissociate", "--template="];
+        git(&partial, &[&["clone", "--config", "gc.auto=0"][..], &options, &["--"]].concat())
+            .arg(&self.origin.path)
+            .arg(".")
+            .bytes()
+            .await?;
+        tokio::fs::rename(&partial, &self.path).await.map_err(io_error(&self.path))
+    }
+
+    /// Copies a checkout's HEAD in, keeps it for good under the attempt's id, and returns it.
+    pub async fn take_work(&self, checkout: &Path, attempt: i64) -> Result<String> {
+        let name = format!("refs/baton/attempts/{attempt}");
+        let mut command = fetch(&self.path, &[], checkout).arg(format!("+HEAD:{name}"));
+        // Refuses trees that hold `.git` or `..`.
+        command.0.env("GIT_CONFIG_PARAMETERS", "'fetch.fsckObjects'='true'");
+        command.bytes().await?;
+        git(&self.path, &["rev-parse", "--verify", &name]).text().await
+    }
+
+    pub async fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {
+        git(&self.path, &["merge-base", one, other]).answer().await
+    }
+
+    pub async fn is_ancestor(&self, ancestor: &str, of: &str) -> Result<bool> {
+        Ok(git(&self.path, &["merge-base", "--is-ancestor", ancestor, of])
+            .answer()
+            .await?
+            .is_some())
+    }
+
+    pub async fn same_files(&self, one: &str, other: &str) -> Result<bool> {
+        Ok(git(&self.path, &["diff-tree", "-r", "--quiet", one, other]).answer().await?.is_some())
+    }
+
+    /// The commit that brought `work` onto the branch whose tip is `tip`, if any has.
+    pub async fn landed_as(&self, work: &str, tip: &str) -> Result<Option<String>> {
+        if !self.is_ancestor(work, tip).await? {
+            return Ok(None);
+        }
+        let range = format!("{work}..{tip}");
+        let after =
+            git(&self.path, &["rev-list", "--ancestry-path", "--merges", &range]).text().await?;
+        Ok(Some(after.lines().last().unwrap_or(work).to_owned()))
+    }
+
+    /// Builds a merge commit whose second parent is `work`, unchanged. No branch moves.
+    pub async fn merge(
+        &self,
+        tip: &str,
+        work: &str,
+        message: &str,
+        by: &Identity,
+    ) -> Result<Merge> {
+        let options = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"];
+        let output = git(&self.path, &options).arg(tip).arg(work).output().await?;
+        let mut names = fields(&output.stdout).map(line);
+        let tree = match (output.status.code(), names.next()) {
+            (Some(0), Some(tree)) => tree,
+            (Some(1), Some(_)) => return Ok(Merge::Conflicts(names.collect())),
+            _ => return Err(failure(&output)),
+        };
+        let commit = git(&self.path, &["commit-tree", &tree, "-p", tip, "-p", work, "-m", message]);
+        let commit = commit.by(by).text().await?;
+        Ok(Merge::Clean { already_checked: self.same_files(&commit, work).await?, commit })
+    }
+}

@@ -1,0 +1,127 @@
+//! Git, through the git program.
+
+mod diff;
+mod landing;
+mod mirror;
+mod repository;
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::process::{Output, Stdio};
+
+use baton_model::environment::{inheritable, is_inherited};
+use baton_model::{Error, Result};
+use tokio::process::Command;
+
+pub use self::mirror::{Merge, Mirror};
+pub use self::repository::Repository;
+
+/// Hooks and housekeeping are not ours to set off, and what we write must survive a power cut.
+const SETTINGS: [&str; 6] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.fsync=committed,reference",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "protocol.file.allow=always",
+];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Identity {
+    pub name: String,
+    pub email: String,
+}
+
+impl Identity {
+    /// For a member, or Baton itself. `.invalid` is reserved, so the address is nobody's.
+    pub fn of(name: &str) -> Self {
+        Self { name: name.to_owned(), email: format!("{name}@baton.invalid") }
+    }
+
+    pub fn variables(&self) -> [(&'static str, &str); 4] {
+        [
+            ("GIT_AUTHOR_NAME", &self.name),
+            ("GIT_AUTHOR_EMAIL", &self.email),
+            ("GIT_COMMITTER_NAME", &self.name),
+            ("GIT_COMMITTER_EMAIL", &self.email),
+        ]
+    }
+}
+
+/// One git command. Once started it runs to its end, even if the server does not.
+struct Git(Command);
+
+fn git(folder: &Path, arguments: &[&str]) -> Git {
+    let mut command = Command::new("git");
+    let variables = inheritable(std::env::vars_os());
+    command
+        .env_clear()
+        .envs(variables.iter().filter(|(name, _)| is_inherited(name, None)))
+        .envs([("LC_ALL", "C"), ("GIT_OPTIONAL_LOCKS", "0"), ("GIT_TERMINAL_PROMPT", "0")])
+        .process_group(0)
+        .stdin(Stdio::null())
+        .arg("-C")
+        .arg(folder)
+        .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
+        .args(arguments);
+    Git(command)
+}
+
+fn fetch(into: &Path, options: &[&str], from: &Path) -> Git {
+    let mut command = git(into, &["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"]);
+    command.0.args(["--no-recurse-submodules"]).args(options).arg("--").arg(from);
+    command
+}
+
+impl Git {
+    fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
+        self.0.arg(argument);
+        self
+    }
+
+    fn by(mut self, identity: &Identity) -> Self {
+        self.0.envs(identity.variables());
+        self
+    }
+
+    async fn output(mut self) -> Result<Output> {
+        self.0.output().await.map_err(cannot_run)
+    }
+
+    async fn bytes(self) -> Result<Vec<u8>> {
+        let output = self.output().await?;
+        if output.status.success() { Ok(output.stdout) } else { Err(failure(&output)) }
+    }
+
+    async fn text(self) -> Result<String> {
+        Ok(line(&self.bytes().await?))
+    }
+
+    /// For commands that answer "no" with exit code 1.
+    async fn answer(self) -> Result<Option<String>> {
+        let output = self.output().await?;
+        match output.status.code() {
+            Some(0) => Ok(Some(line(&output.stdout))),
+            Some(1) => Ok(None),
+            _ => Err(failure(&output)),
+        }
+    }
+}
+
+fn line(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_end_matches('\n').to_owned()
+}
+
+/// The fields of output made with `-z`.
+fn fields(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    bytes.split(|&byte| byte == 0).filter(|field| !field.is_empty())
+}
+
+fn cannot_run(error: std::io::Error) -> Error {
+    Error::unavailable(format!("cannot run git (version 2.38 or later is needed): {error}"))
+}
+
+fn failure(output: &Output) -> Error {
+    let message = line(&output.stderr);
+    Error::unavailable(format!("git: {}", message.trim_start_matches("fatal: ")))
+}

@@ -1,0 +1,65 @@
+//! Questions about the user's repository. Only landing ever writes to it.
+
+use std::path::{Path, PathBuf};
+
+use baton_model::access::BATON;
+use baton_model::{Error, Result};
+
+use super::{Identity, git};
+
+#[derive(Clone, Debug)]
+pub struct Repository {
+    pub path: PathBuf,
+}
+
+impl Repository {
+    /// The repository that holds `folder`, if one does.
+    pub async fn find(folder: &Path) -> Result<Option<Self>> {
+        match git(folder, &["rev-parse", "--show-toplevel"]).text().await {
+            Ok(top) => Ok(Some(Self { path: top.into() })),
+            Err(error) if error.detail.contains("not a git repository") => Ok(None),
+            Err(error) if error.detail.contains("must be run in a work tree") => {
+                let bare = git(folder, &["rev-parse", "--absolute-git-dir"]).text().await?;
+                Ok(Some(Self { path: bare.into() }))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Makes a repository of the files in `path`, with one commit on `main`.
+    pub async fn create(path: &Path, message: &str) -> Result<Self> {
+        git(path, &["init", "--quiet", "--initial-branch=main"]).bytes().await?;
+        git(path, &["add", "--all"]).bytes().await?;
+        let commit = git(path, &["commit", "--quiet", "--no-gpg-sign", "--message", message]);
+        commit.by(&Identity::of(BATON)).bytes().await?;
+        Ok(Self { path: path.to_owned() })
+    }
+
+    pub async fn current_branch(&self) -> Result<Option<String>> {
+        let head = git(&self.path, &["symbolic-ref", "--quiet", "HEAD"]).answer().await?;
+        Ok(head.and_then(|name| Some(name.strip_prefix("refs/heads/")?.to_owned())))
+    }
+
+    pub async fn tip(&self, branch: &str) -> Result<String> {
+        // Unlike rev-parse, this takes only a branch's exact name, and no `main~2`.
+        let lookup = git(&self.path, &["show-ref", "--verify", "--hash"]);
+        lookup.arg(format!("refs/heads/{branch}")).text().await.map_err(|error| {
+            match error.detail.contains("not a valid ref") {
+                true => Error::invalid(format!(
+                    "{} has no branch '{branch}' with a commit on it",
+                    self.path.display()
+                )),
+                false => error,
+            }
+        })
+    }
+
+    /// Who the user commits as here.
+    pub async fn identity(&self) -> Result<Identity> {
+        let setting = |key| git(&self.path, &["config", "--get", key]).answer();
+        Ok(match tokio::try_join!(setting("user.name"), setting("user.email"))? {
+            (Some(name), Some(email)) if !name.trim().is_empty() => Identity { name, email },
+            _ => Identity::of(BATON),
+        })
+    }
+}

@@ -1,0 +1,24 @@
+//! Processes, checkouts and runtimes. This crate knows no database.
+
+pub mod checks;
+pub mod git;
+pub mod process;
+pub mod runtime;
+pub mod workspace;
+
+use std::path::Path;
+
+use baton_model::Error;
+
+/// Names the path in an I/O error.
+pub fn io_error(path: &Path) -> impl FnOnce(std::io::Error) -> Error + '_ {
+    move |error| Error::unavailable(format!("{}: {error}", path.display()))
+}
+
+/// Removes a folder that may not be there.
+pub async fn remove_folder(path: &Path) -> baton_model::Result<()> {
+    match tokio::fs::remove_dir_all(path).await {
+        Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(io_error(path)(error)),
+        _ => Ok(()),
+    }
+}

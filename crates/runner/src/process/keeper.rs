@@ -1,0 +1,162 @@
+//! The keeper: a small process between the server and a member or check.
+//!
+//! Its standard input is a pipe from the server. When that closes, for whatever reason, it ends
+//! its child and every descendant. It is a subreaper, so even a daemon stays its descendant, and
+//! it holds a lock until they are all gone, which the next keeper of that checkout waits for.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, wait};
+use tokio::signal::unix::{self, SignalKind, signal};
+use tokio::sync::oneshot;
+
+use super::Order;
+
+pub const SUBCOMMAND: &str = "keep";
+/// As in a shell.
+pub const CANNOT_START: i32 = 127;
+/// Between SIGTERM and SIGKILL.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// Returns the child's exit code.
+pub fn main() -> i32 {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    runtime.and_then(|runtime| runtime.block_on(keep())).unwrap_or_else(|error| {
+        let _ = writeln!(io::stderr(), "{error}");
+        CANNOT_START
+    })
+}
+
+pub(super) fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))
+}
+
+async fn keep() -> io::Result<i32> {
+    let Some(Order::Start { lock, command }) = read_order() else {
+        return Err(io::Error::other("only the Baton server starts a keeper"));
+    };
+    let (input, queued_input) = mpsc::channel::<String>();
+    let (connected, mut disconnected) = oneshot::channel::<()>();
+    std::thread::spawn(move || {
+        let mut input = Some(input);
+        while let Some(order) = read_order() {
+            match (order, &input) {
+                (Order::Write(text), Some(input)) => drop(input.send(text)),
+                _ => input = None,
+            }
+        }
+        drop(connected);
+    });
+
+    let lock = File::create(lock)?;
+    lock.lock()?;
+    if disconnected.try_recv() == Err(oneshot::error::TryRecvError::Closed) {
+        return Err(io::Error::other("stopped before it started"));
+    }
+
+    #[cfg(target_os = "linux")]
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    let child_ended = signal(SignalKind::child())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+
+    let (program, arguments) = command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let mut child = Command::new(program)
+        .args(arguments)
+        .stdin(Stdio::piped())
+        .process_group(0)
+        .spawn()
+        .map_err(|error| io::Error::other(format!("cannot start {program:?}: {error}")))?;
+    // On its own thread, so that a child that never reads cannot hide the closing of the pipe.
+    if let Some(mut stdin) = child.stdin.take() {
+        std::thread::spawn(move || {
+            queued_input.iter().try_for_each(|text| stdin.write_all(text.as_bytes()))
+        });
+    }
+
+    let mut family = Family { leader: Pid::from_child(&child), code: None, child_ended };
+    tokio::select! {
+        () = family.reap_until(|family| family.code.is_some()) => {}
+        _ = disconnected => {}
+        _ = terminate.recv() => {}
+    }
+    family.end().await;
+    Ok(family.code.unwrap_or(1))
+}
+
+fn read_order() -> Option<Order> {
+    let mut line = String::new();
+    io::stdin().read_line(&mut line).ok()?;
+    serde_json::from_str(&line).ok()
+}
+
+struct Family {
+    leader: Pid,
+    code: Option<i32>,
+    child_ended: unix::Signal,
+}
+
+impl Family {
+    /// Collects the dead, and says whether anyone is left.
+    fn reap(&mut self) -> bool {
+        loop {
+            match wait(WaitOptions::NOHANG) {
+                Ok(Some((pid, status))) if pid == self.leader => {
+                    self.code = Some(exit_code(ExitStatus::from_raw(status.as_raw())));
+                }
+                Ok(Some(_)) => {}
+                Ok(None) => return true,
+                Err(_) => return false,
+            }
+        }
+    }
+
+    async fn reap_until(&mut self, done: impl Fn(&Self) -> bool) {
+        while self.reap() && !done(self) {
+            self.child_ended.recv().await;
+        }
+    }
+
+    async fn end(&mut self) {
+        let mut step = (Signal::TERM, GRACE);
+        // Each round makes orphans of the next generation, who then become our children.
+        while self.reap() {
+            let (signal, patience) = step;
+            self.signal(signal);
+            let _ = tokio::time::timeout(patience, self.reap_until(|_| false)).await;
+            step = (Signal::KILL, Duration::from_millis(10));
+        }
+    }
+
+    /// Signals only children that are not yet reaped, and groups that they lead. Those ids
+    /// cannot have been given to a bystander.
+    fn signal(&self, signal: Signal) {
+        let leader = self.code.is_none().then_some(self.leader);
+        for pid in adopted().into_iter().filter(|&pid| pid != self.leader).chain(leader) {
+            if kill_process_group(pid, signal).is_err() || signal == Signal::KILL {
+                let _ = kill_process(pid, signal);
+            }
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn adopted() -> Vec<Pid> {
+    let keeper = rustix::process::getpid().as_raw_pid();
+    let processes = procfs::process::all_processes().into_iter().flatten();
+    processes
+        .filter_map(|process| process.ok()?.stat().ok())
+        .filter(|stat| stat.ppid == keeper)
+        .filter_map(|stat| Pid::from_raw(stat.pid))
+        .collect()
+}
+
+/// Only Linux has subreapers. Elsewhere, a descendant that outlives the child is not ended.
+#[cfg(not(target_os = "linux"))]
+fn adopted() -> Vec<Pid> {
+    Vec::new()
+}

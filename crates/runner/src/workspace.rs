@@ -1,0 +1,116 @@
+//! A private checkout, with what goes beside it.
+//!
+//! Git runs inside a checkout only under its keeper and with its member's environment, because
+//! the member can plant configuration there that makes git run commands.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use baton_model::environment::Environment;
+use baton_model::task::{Document, Packet};
+use baton_model::{Error, Result};
+
+use crate::git::Mirror;
+use crate::process::Launcher;
+use crate::{io_error, remove_folder};
+
+/// Replaces `.git` and the tracked files, and keeps ignored ones such as build caches.
+const RESET: &str = r#"
+rm -rf fresh checkout/.git
+git clone --quiet --shared --no-checkout --template= --origin origin \
+    --config remote.origin.pushurl=do-not-push -- "$1" fresh
+mkdir -p checkout
+mv fresh/.git checkout/
+rmdir fresh
+cd checkout
+git -c core.hooksPath=/dev/null checkout --quiet --force -B baton/work "$2" --
+git clean -ffdq
+"#;
+
+/// No other process is alive here, so a lock is one that a killed git left behind.
+const UNLOCK: &str = "rm -f .git/index.lock .git/HEAD.lock .git/refs/heads/baton/work.lock";
+
+const COMMIT: &str = r#"
+export GIT_DIR="$PWD/.git"
+git add --all
+if [ -e .git/MERGE_HEAD ] || ! git diff --cached --quiet; then
+    git -c core.hooksPath=/dev/null commit --quiet --cleanup=whitespace --file -
+fi
+"#;
+
+pub struct Workspace {
+    root: PathBuf,
+    pub launcher: Launcher,
+}
+
+impl Workspace {
+    pub fn new(root: PathBuf, keeper: &Path, environment: Environment) -> Self {
+        let launcher =
+            Launcher { program: keeper.to_owned(), lock: root.join("lock"), environment };
+        Self { root, launcher }
+    }
+
+    pub fn checkout(&self) -> PathBuf {
+        self.root.join("checkout")
+    }
+
+    pub fn packet(&self) -> PathBuf {
+        self.root.join("packet")
+    }
+
+    /// Puts the checkout at `commit`, unless it was already prepared for this turn. Returns
+    /// whether it was, in which case the files are as the last attempt left them.
+    pub async fn prepare(&self, mirror: &Mirror, commit: &str, turn: i64) -> Result<bool> {
+        let (marker, turn) = (self.root.join("turn"), turn.to_string());
+        if fs::read_to_string(&marker).is_ok_and(|last| last == turn) && self.checkout().is_dir() {
+            self.launcher.script(&self.checkout(), UNLOCK, &[], "").await?;
+            return Ok(true);
+        }
+        fs::create_dir_all(&self.root).map_err(io_error(&self.root))?;
+        let arguments = [mirror.path.as_os_str(), commit.as_ref()];
+        self.launcher.script(&self.root, RESET, &arguments, "").await.map_err(|error| {
+            Error::unavailable(format!("the checkout could not be made: {error}"))
+        })?;
+        fs::write(&marker, turn).map_err(io_error(&marker))?;
+        Ok(false)
+    }
+
+    /// Read-only, since changes to these copies would go nowhere.
+    pub async fn write_packet(&self, packet: &Packet) -> Result<()> {
+        let folder = self.packet();
+        remove_folder(&folder).await?;
+        fs::create_dir(&folder).map_err(io_error(&folder))?;
+        Document::ALL.iter().try_for_each(|&document| {
+            let file = folder.join(document.file_name());
+            fs::write(&file, packet.get(document))
+                .and_then(|()| fs::set_permissions(&file, Permissions::from_mode(0o444)))
+                .map_err(io_error(&file))
+        })
+    }
+
+    /// Writes a file beside the checkout, where git does not see it.
+    pub fn write_aside(&self, name: &str, text: &str) -> Result<PathBuf> {
+        let file = self.root.join(name);
+        fs::write(&file, text).map_err(io_error(&file))?;
+        Ok(file)
+    }
+
+    /// Commits whatever was left uncommitted.
+    pub async fn commit(&self, message: &str) -> Result<()> {
+        let script = format!("{UNLOCK}{COMMIT}");
+        self.launcher.script(&self.checkout(), &script, &[], message).await.map_err(|error| {
+            Error::unavailable(format!("its work could not be committed: {error}"))
+        })
+    }
+
+    /// Waits for whatever still runs here, then empties the checkout.
+    pub async fn clear(&self) -> Result<()> {
+        if !self.root.is_dir() {
+            return Ok(());
+        }
+        // Some tools, such as Go, leave folders that their owner cannot write to.
+        let script = "rm -rf turn checkout || { chmod -R u+rwx checkout; rm -rf checkout; }";
+        self.launcher.script(&self.root, script, &[], "").await
+    }
+}

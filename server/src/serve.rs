@@ -1,0 +1,150 @@
+//! The server's life, from taking its data folder to its last process ending.
+
+use std::fs::TryLockError;
+use std::io::Write;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use axum::routing::get;
+use axum::serve::ListenerExt;
+use axum::{Router, middleware};
+use baton_cli::Serve;
+use baton_cli::home::{Home, ServerRecord};
+use baton_engine::{Config, Engine, new_secret, system_clock};
+use baton_model::access::Caller;
+use baton_model::paths;
+use baton_model::project::ServerStatus;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use crate::activity::Activity;
+use crate::{api, assets, auth, guard, pages, sessions};
+
+const DEFAULT_PORT: u16 = 7420;
+/// For replies already on their way. Streams and long polls are cut; their clients ask again.
+const LAST_REPLIES: Duration = Duration::from_millis(200);
+
+/// What every route shares.
+pub struct Server {
+    pub engine: Engine,
+    pub status: ServerStatus,
+    pub owner_token: String,
+    pub activity: Activity,
+    pub stopping: CancellationToken,
+}
+
+pub type Shared = Arc<Server>;
+
+pub fn serve(home: Home, options: Serve) -> Result<()> {
+    if options.background {
+        rustix::process::setsid()?;
+    }
+    tracing_subscriber::fmt()
+        .with_max_level(tracing::Level::WARN)
+        .with_ansi(false)
+        .with_writer(std::io::stderr)
+        .init();
+
+    let alone = home.lock_file("server.lock")?;
+    if let Err(TryLockError::WouldBlock) = alone.try_lock() {
+        bail!("a server already runs on {}; `baton server stop` stops it", home.0.display());
+    }
+    let record = tokio::runtime::Runtime::new()?.block_on(run(&home, options))?;
+    // In this order, a command that sees this server gone can start the next one.
+    drop((alone, record));
+    Ok(())
+}
+
+/// Returns the published record, to be closed last.
+async fn run(home: &Home, options: Serve) -> Result<std::fs::File> {
+    let last = if options.as_before { home.last_server()? } else { None };
+    let (last_port, last_database) = last.map(|(last, _)| (last.port, last.database)).unzip();
+    let ports = last_port.into_iter().chain([DEFAULT_PORT]).chain(options.as_before.then_some(0));
+    let listener = match options.listen {
+        Some(address) => listen(&[address]).await?,
+        None => {
+            listen(&ports.map(|port| (Ipv4Addr::LOCALHOST, port).into()).collect::<Vec<_>>())
+                .await?
+        }
+    };
+    let address = listener.local_addr()?;
+    let url = format!("http://{address}");
+    let database = options.database.or(last_database.flatten());
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+
+    let config = Config {
+        home: home.0.clone(),
+        database: database.clone(),
+        program: std::env::current_exe()?,
+        url: url.clone(),
+        clock: system_clock(),
+    };
+    let version = env!("CARGO_PKG_VERSION").to_owned();
+    let server = Arc::new(Server {
+        engine: Engine::open(config).await?,
+        status: ServerStatus { url, pid: std::process::id(), version },
+        owner_token: new_secret()?,
+        activity: Activity::default(),
+        stopping: CancellationToken::new(),
+    });
+    let (status, owner_token) = (server.status.clone(), server.owner_token.clone());
+    let record =
+        home.publish(&ServerRecord { status, port: address.port(), database, owner_token })?;
+
+    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    let serving = axum::serve(listener, routes(&server, address.port()))
+        .with_graceful_shutdown(server.stopping.clone().cancelled_owned());
+    let serving = tokio::spawn(serving.into_future());
+    let greeting =
+        if options.background { "ready".into() } else { greeting(&server, options.json).await? };
+    // The command that started us may have gone already.
+    let _ = writeln!(std::io::stdout(), "{greeting}");
+
+    tokio::select! {
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {}
+        () = server.stopping.cancelled() => {}
+        () = server.activity.long_idle(&server.engine), if options.background => {}
+    }
+    server.stopping.cancel();
+    let _ = tokio::join!(server.engine.close(), tokio::time::timeout(LAST_REPLIES, serving));
+    Ok(record)
+}
+
+/// Binds the first address that is free.
+async fn listen(addresses: &[SocketAddr]) -> Result<TcpListener> {
+    ensure!(
+        addresses.iter().all(|address| address.ip().is_loopback()),
+        "Baton listens on loopback only; reach it from elsewhere through an SSH tunnel"
+    );
+    let listener = TcpListener::bind(addresses).await;
+    listener
+        .with_context(|| format!("cannot listen on {}; choose another with --listen", addresses[0]))
+}
+
+fn routes(server: &Shared, port: u16) -> Router {
+    let api = api::routes(server.clone());
+    pages::routes(api.clone())
+        .merge(api)
+        .layer(middleware::from_fn_with_state(server.clone(), auth::identify))
+        .merge(auth::routes().with_state(server.clone()))
+        .layer(sessions::layer(server.engine.clone(), port))
+        .merge(assets::routes())
+        .layer(middleware::from_fn(guard::guard))
+        .route("/healthz", get("ok\n"))
+}
+
+async fn greeting(server: &Server, as_json: bool) -> Result<String> {
+    let ServerStatus { url, pid, version } = &server.status;
+    let code = server.engine.create_sign_in_code(&Caller::OWNER).await?;
+    let link = format!("{url}{}", paths::sign_in(&code, None));
+    Ok(match as_json {
+        true => serde_json::json!({ "url": url, "pid": pid, "version": version, "link": link })
+            .to_string(),
+        false => format!("Baton {version} is running. Sign in with this one-time link:\n{link}"),
+    })
+}
