@@ -2,7 +2,6 @@
 
 use leptos::nonce::use_nonce;
 use leptos::prelude::*;
-use leptos_meta::MetaTags;
 
 use crate::App;
 
@@ -11,10 +10,13 @@ pub fn shell(assets: &'static str) -> impl IntoView {
         <!DOCTYPE html>
         <html lang="en">
             <head>
-                {head(assets)} <link rel="modulepreload" href=format!("{assets}/baton.js") />
+                {head(assets)}
+                <title>"Baton"</title>
+                <link rel="modulepreload" href=format!("{assets}/baton.js") />
+                <link rel="preload" href=format!("{assets}/baton_bg.wasm") r#as="fetch" crossorigin="" />
                 <script type="module" nonce=use_nonce()>
-                    {format!("import start from '{assets}/baton.js'; start();")}
-                </script> <MetaTags />
+                    {format!("import start from '{assets}/baton.js'; start({{ module_or_path: '{assets}/baton_bg.wasm' }});")}
+                </script>
             </head>
             <body>
                 <App />

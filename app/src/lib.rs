@@ -11,7 +11,6 @@ mod layout;
 mod screens;
 
 use leptos::prelude::*;
-use leptos_meta::{Title, provide_meta_context};
 use leptos_router::components::{ParentRoute, Route, Router, Routes};
 use leptos_router::path;
 
@@ -23,10 +22,8 @@ use crate::screens::{Board, EditTeam, Feed, Home, NewRun, NotFound, Reviews, Tas
 
 #[component]
 pub fn App() -> impl IntoView {
-    provide_meta_context();
     data::provide_browser();
     view! {
-        <Title formatter=|title| format!("{title} · Baton") />
         <Router>
             <Routes fallback=NotFound>
                 <Route path=path!("/") view=Home />

@@ -4,7 +4,7 @@ use leptos::prelude::*;
 
 use super::Icon;
 
-const COLOURS: u32 = 6;
+const COLOURS: u32 = 10;
 
 /// A member's initials on its colour. Both come from the name alone, so they match everywhere.
 #[component]
@@ -13,9 +13,9 @@ pub fn Mark(#[prop(into)] name: String) -> impl IntoView {
         OWNER => ("mark mark-owner".to_owned(), view! { <Icon icon=LuUser /> }.into_any()),
         BATON => ("mark mark-baton".to_owned(), ().into_any()),
         _ => {
-            let hash = name
-                .bytes()
-                .fold(0u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
+            // FNV-1a: unlike the standard hasher, it is the same on the server and in the browser.
+            let mix = |hash: u32, byte: u8| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+            let hash = name.bytes().fold(0x811c_9dc5, mix) >> 8;
             let words = name.split(['-', '_', ' ']).filter_map(|word| word.chars().next());
             let initials: String = words.take(2).flat_map(char::to_uppercase).collect();
             (format!("mark mark-{}", hash % COLOURS), initials.into_any())

@@ -2,9 +2,14 @@ use baton_model::Error;
 use baton_model::error::Code;
 use icondata_lu::LuTriangleAlert;
 use leptos::prelude::*;
-use leptos_meta::Title;
 
 use super::Icon;
+
+/// Names the tab. Set in the browser, since `leptos_meta` writes a title into HTML unescaped.
+#[component]
+pub fn Title(#[prop(into)] text: String) -> impl IntoView {
+    Effect::new(move || document().set_title(&format!("{text} · Baton")));
+}
 
 /// The children are the page's actions.
 #[component]

@@ -16,6 +16,8 @@ mod roles;
 mod runs;
 mod store;
 mod teams;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::path::PathBuf;

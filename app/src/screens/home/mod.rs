@@ -5,12 +5,11 @@ use baton_model::task::Status;
 use baton_model::{Result, paths};
 use icondata_lu::{LuFlaskConical, LuFolderGit2};
 use leptos::prelude::*;
-use leptos_meta::Title;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::navigator;
-use crate::components::{Field, Form, Icon, StatusDot, TextInput, status_label};
+use crate::components::{Field, Form, Icon, StatusDot, TextInput, Title, status_label};
 use crate::data::{Api, Screen, Submit, Topic, draft, screen};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -124,7 +123,7 @@ fn AddProject() -> impl IntoView {
     view! {
         <Form class="panel stack" submit on_submit=add>
             <h2>"Add a project"</h2>
-            <Field label="Repository folder" hint="Work is merged into the branch that is checked out now.">
+            <Field label="Repository folder" hint="Work merges into its current branch.">
                 <TextInput class="mono" placeholder="~/code/my-app" required=true value=folder.value set=move |text| folder.value.set(text) />
             </Field>
             <button class="button primary">"Add project"</button>

@@ -56,7 +56,7 @@ fn attempt(attempt: Memo<Attempt>) -> AnyView {
                 <MemberName name=member />
                 <span class="fold-end">{outcome} <Ago at=started_at /></span>
             </summary>
-            <div class="transcript">
+            <div>
                 <For each=move || 0..transcript.entries.read().len() key=|&at| at children=move |at| entry(&transcript.entries.read_untracked()[at]) />
                 {move || transcript.problem.get().or_else(|| attempt.get().error).map(|text| entry(&Entry { kind: EntryKind::Error, text }))}
             </div>
@@ -106,7 +106,7 @@ fn entry(Entry { kind, text }: &Entry) -> AnyView {
         EntryKind::Other => "Event",
     };
     view! {
-        <div data-kind=kind.as_str()>
+        <div class="entry" data-kind=kind.as_str()>
             <span>{label}</span>
             <div class="output" tabindex="0">{printable(text)}</div>
         </div>

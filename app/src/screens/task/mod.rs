@@ -11,11 +11,10 @@ use baton_model::Result;
 use baton_model::diff::FileDiff;
 use baton_model::task::TaskDetail;
 use leptos::prelude::*;
-use leptos_meta::Title;
 use leptos_router::hooks::use_params_map;
 use serde::{Deserialize, Serialize};
 
-use crate::components::StatusBadge;
+use crate::components::{StatusBadge, Title};
 use crate::data::{Api, Screen, Topic, screen};
 
 /// The diff is read by the id of the handoff in `detail`, so the two always belong together.

@@ -34,7 +34,8 @@ pub fn summary(detail: Memo<TaskDetail>) -> AnyView {
 }
 
 fn facts(Run { team, target, spent, allowance, rounds, .. }: &Run) -> AnyView {
-    let cost = spent.usd.map_or("Unknown".to_owned(), |usd| format!("${usd:.2}"));
+    let (cost, link) =
+        spent.usd.map_or(("Unknown".to_owned(), "· limit"), |usd| (format!("${usd:.2}"), "of"));
     let fact = |name: &'static str, used: String, limit: String| {
         view! {
             <dt>{name}</dt>
@@ -47,7 +48,7 @@ fn facts(Run { team, target, spent, allowance, rounds, .. }: &Run) -> AnyView {
             <dl class="facts">
                 {fact("Team", team.name.clone(), String::new())}
                 {fact("Target", target.clone(), String::new())}
-                {fact("Cost", cost, format!("of ${:.2}", allowance.usd))}
+                {fact("Cost", cost, format!("{link} ${:.2}", allowance.usd))}
                 {fact("Tokens", grouped(spent.tokens), format!("of {}", grouped(allowance.tokens)))}
                 {fact("Work", duration(spent.work_millis), format!("of {} min", allowance.minutes))}
                 {fact("Rounds", rounds.to_string(), format!("of {}", allowance.rounds))}

@@ -13,8 +13,6 @@ mod projects;
 mod runs;
 mod tasks;
 mod teams;
-#[cfg(test)]
-mod tests;
 mod writer;
 
 use baton_model::{Error, Result};

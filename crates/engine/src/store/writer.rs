@@ -105,7 +105,8 @@ impl Batch {
         db.script("SAVEPOINT turn").await?;
 
         for taken in 1..=MAX_BATCH {
-            let (Some(turn), Some(db)) = (self.turn.take(), slot.take()) else { break };
+            let Some(turn) = self.turn.take() else { break };
+            let db = slot.take().ok_or_else(|| gone(()))?;
             let (back, returned) = oneshot::channel();
             let loan = Loan { db, counters, events: vec![], back };
             // If the caller has gone, the turn is dropped here and comes straight back.

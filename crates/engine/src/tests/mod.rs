@@ -1,0 +1,107 @@
+//! Each test here runs twice: on SQLite, and on the Postgres that `scripts/with-postgres` starts.
+
+macro_rules! on_both_databases {
+    ($($test:ident),+ $(,)?) => {
+        mod sqlite {
+            $(#[tokio::test]
+            async fn $test() {
+                super::$test($crate::tests::Fixture::new(None).await).await;
+            })+
+        }
+        mod postgres {
+            $(#[tokio::test]
+            async fn $test() {
+                let database = $crate::tests::new_postgres_database().await;
+                super::$test($crate::tests::Fixture::new(Some(database)).await).await;
+            })+
+        }
+    };
+}
+
+mod access;
+mod board;
+mod bus;
+mod store;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use baton_model::access::{Caller, NewToken};
+use baton_model::message::NewMessage;
+use baton_model::project::NewProject;
+use baton_model::task::NewTask;
+use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
+use tempfile::TempDir;
+
+use crate::{Config, Engine, Scope};
+
+struct Fixture {
+    engine: Engine,
+    /// The owner, in project `main`.
+    owner: Scope,
+    time: Arc<AtomicI64>,
+    home: TempDir,
+    database: Option<String>,
+}
+
+impl Fixture {
+    async fn new(database: Option<String>) -> Self {
+        Self::open(TempDir::with_prefix("baton é?%").unwrap(), database).await
+    }
+
+    async fn open(home: TempDir, database: Option<String>) -> Self {
+        let time = Arc::new(AtomicI64::new(1_800_000_000_000));
+        let clock = time.clone();
+        let config = Config {
+            home: home.path().into(),
+            database: database.clone(),
+            program: "/nonexistent".into(),
+            url: String::new(),
+            clock: Arc::new(move || clock.load(Ordering::SeqCst)),
+        };
+        let engine = Engine::open(config).await.unwrap();
+        let owner = project(&engine, "main").await;
+        Self { engine, owner, time, home, database }
+    }
+
+    async fn restart(self) -> Self {
+        self.engine.close().await;
+        Self::open(self.home, self.database).await
+    }
+
+    async fn member(&self, name: &str) -> Scope {
+        self.holder(NewToken::Member { project: "main".into(), member: name.into() }).await
+    }
+
+    async fn holder(&self, request: NewToken) -> Scope {
+        let token = self.engine.create_token(&Caller::OWNER, request).await.unwrap();
+        let caller = self.engine.authenticate(&token).await.unwrap();
+        self.engine.scope(&caller, "main").await.unwrap()
+    }
+}
+
+async fn project(engine: &Engine, name: &str) -> Scope {
+    let request = NewProject { name: Some(name.into()), ..Default::default() };
+    engine.add_project(&Caller::OWNER, request).await.unwrap();
+    engine.scope(&Caller::OWNER, name).await.unwrap()
+}
+
+async fn new_postgres_database() -> String {
+    let socket = std::env::var("BATON_TEST_POSTGRES").expect("run under scripts/with-postgres");
+    let url = |database: &str| format!("postgres://baton@localhost/{database}?host={socket}");
+    let name = format!("test_{}", uuid::Uuid::now_v7().simple());
+    let mut admin = PgConnection::connect(&url("template1")).await.unwrap();
+    admin
+        .execute(AssertSqlSafe(format!("CREATE DATABASE {name} TEMPLATE template0")))
+        .await
+        .unwrap();
+    url(&name)
+}
+
+fn message(to: &str, body: &str) -> NewMessage {
+    NewMessage { to: to.into(), body: body.into(), ..Default::default() }
+}
+
+fn task(title: &str) -> NewTask {
+    NewTask { title: title.into(), description: None, priority: None }
+}

@@ -1,0 +1,85 @@
+use baton_model::error::Code;
+use baton_model::message::Member;
+use futures::future::join_all;
+
+use super::{Fixture, message, project, task};
+
+on_both_databases!(
+    an_abandoned_write_leaves_nothing_and_harms_no_other,
+    a_failed_statement_harms_no_other_write,
+    events_are_numbered_without_gaps_under_load,
+    a_slow_follower_misses_nothing,
+    everything_is_there_after_a_restart,
+    nul_is_refused_alike,
+);
+
+fn member(name: &str) -> Member {
+    Member { id: name.into(), role: None, managed: false }
+}
+
+async fn an_abandoned_write_leaves_nothing_and_harms_no_other(it: Fixture) {
+    join_all((0..30).map(async |number| {
+        let mut tx = it.owner.write().await.unwrap();
+        tx.save_member(member(&format!("m{number:02}"))).await.unwrap();
+        if number % 3 == 0 {
+            tx.commit().await.unwrap();
+        }
+    }))
+    .await;
+    let expected: Vec<_> = (0..10).map(|number| member(&format!("m{:02}", number * 3))).collect();
+    assert_eq!(it.owner.members().await.unwrap(), expected);
+    assert_eq!(it.owner.last_seq(), 10);
+}
+
+async fn a_failed_statement_harms_no_other_write(it: Fixture) {
+    let first = it.owner.send(message("owner", "one"), None).await.unwrap();
+    let duplicate = async { it.owner.write().await?.add_message(&first, None).await };
+    let (before, failed, after) =
+        tokio::join!(it.owner.create_task(task("a")), duplicate, it.owner.create_task(task("b")));
+    assert!(failed.is_err());
+    assert_eq!((before.unwrap().task.id, after.unwrap().task.id), (1, 2));
+    assert_eq!(it.owner.tasks(Default::default()).await.unwrap().len(), 2);
+}
+
+async fn events_are_numbered_without_gaps_under_load(it: Fixture) {
+    let projects = [it.owner.clone(), project(&it.engine, "other").await];
+    let writes =
+        (0..600).map(async |number| projects[number % 2].create_task(task("t")).await.unwrap());
+    join_all(writes).await;
+    for scope in projects {
+        let mut events = scope.follow(0).unwrap();
+        for number in 1..=300 {
+            let event = &events.next().await.unwrap().event;
+            assert_eq!((event.seq, event.change.task()), (number, Some(number)));
+        }
+        assert_eq!(scope.follow(301).err().map(|error| error.code), Some(Code::Conflict));
+    }
+}
+
+async fn a_slow_follower_misses_nothing(it: Fixture) {
+    let mut events = it.owner.follow(0).unwrap();
+    // More than the live channel holds.
+    join_all((0..1500).map(|_| it.owner.send(message("owner", "hello"), None))).await;
+    for seq in 1..=1501 {
+        if seq == 700 {
+            it.owner.send(message("owner", "meanwhile"), None).await.unwrap();
+        }
+        assert_eq!(events.next().await.unwrap().event.seq, seq);
+    }
+}
+
+async fn everything_is_there_after_a_restart(it: Fixture) {
+    let created = it.owner.create_task(task("日本語 '; --")).await.unwrap();
+    let sent = it.owner.send(message("owner", "🎼"), None).await.unwrap();
+    let it = it.restart().await;
+    assert_eq!(it.owner.task(1).await.unwrap(), created);
+    assert_eq!(it.owner.inbox(Default::default()).await.unwrap(), [sent]);
+    assert_eq!(it.owner.create_task(task("next")).await.unwrap().task.id, 2);
+    assert_eq!(it.owner.last_seq(), 3);
+}
+
+async fn nul_is_refused_alike(it: Fixture) {
+    for request in [message("owner", "a\0b"), message("a\0b", "hello")] {
+        assert_eq!(it.owner.send(request, None).await.unwrap_err().code, Code::Invalid);
+    }
+}

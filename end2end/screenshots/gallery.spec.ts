@@ -1,0 +1,97 @@
+// Takes the README's picture, and every screen in each look for a person to check.
+// The gallery goes to test-results/gallery.
+
+import type { Page } from "@playwright/test";
+import { type Baton, scripted } from "../support/baton.ts";
+import { expect, taskStatus, test, visit } from "../support/fixtures.ts";
+
+const LOOKS = {
+  light: { colorScheme: "light", width: 1360, height: 860 },
+  dark: { colorScheme: "dark", width: 1360, height: 860 },
+  phone: { colorScheme: "light", width: 390, height: 800 },
+} as const;
+
+async function shoot(page: Page, name: string): Promise<void> {
+  for (const [look, { colorScheme, ...size }] of Object.entries(LOOKS)) {
+    await page.emulateMedia({ colorScheme });
+    await page.setViewportSize(size);
+    await page.screenshot({ path: `test-results/gallery/${name}-${look}.png`, fullPage: true });
+  }
+}
+
+async function shootPages(page: Page, baton: Baton, state: string, paths: string[]): Promise<void> {
+  for (const path of paths) {
+    await visit(page, baton, path);
+    await shoot(page, `${state}-${path.replace("/", "-")}`);
+  }
+}
+
+test("the README's picture", async ({ page }) => {
+  await page.setViewportSize({ width: 1360, height: 1300 });
+  await page.getByRole("button", { name: "Run the demo" }).click();
+  await expect(taskStatus(page)).toHaveText("In review");
+  await page.screenshot({ path: "../docs/images/review.png" });
+  await shoot(page, "demo");
+});
+
+test("every screen: empty, busy and failing", async ({ page, baton }) => {
+  await shoot(page, "empty-home");
+  await baton.createRepository({ "cart.js": "export const total = 0;\n" });
+  await baton.cli("project", "add");
+  await shootPages(page, baton, "empty", ["board", "reviews", "feed", "teams", "teams/edit"]);
+
+  const work = `case $brief in
+    *Export*) baton bus send owner 'Should the export include **refunds**?'; echo Reading; sleep 600 ;;
+    *Migrate*) echo 'error: cannot connect to the staging database' >&2; exit 2 ;;
+    *Round*) echo 'export const total = 1;' >cart.js; echo 'Totals now round half to even.' ;;
+    *) seq 12 >"notes-$BATON_TASK.txt"; baton usage --tokens 48211 --usd 0.62
+       baton bus send all 'Nearly there: see \`cart.js\`.' >&2; echo 'Done, with tests.' ;; esac`;
+  await baton.addTeam({
+    name: "build-and-review",
+    members: [
+      scripted("builder", "engineer", work),
+      scripted("checker", "reviewer", "echo 'Meets the contract.'"),
+    ],
+    checks: ["node --check cart.js", "git diff --check"],
+    limits: { retries: 0 },
+  });
+  const run = (goal: string): Promise<string> => baton.cli("run", "build-and-review", goal);
+  const approve = async (task: string): Promise<void> => {
+    const { run } = JSON.parse(await baton.cli("task", "wait", task, "--json"));
+    await baton.cli("review", "approve", String(run.handoff.id));
+  };
+  await approve(await run("Show stock levels on the product page"));
+  await run("Export orders as CSV");
+  await run("Migrate the orders table to 64-bit ids, and backfill those that are already there");
+  await baton.cli("task", "wait", await run("Send a receipt by email"));
+  await baton.sh("echo '// mine' >>cart.js");
+  await approve(await run("Round totals the way the bank does"));
+  await baton.cli("task", "create", "Replace the date picker");
+
+  const tasks = [1, 2, 3, 4, 5, 6].map((id) => `tasks/${id}`);
+  await shootPages(page, baton, "busy", [
+    "board",
+    "reviews",
+    "feed",
+    "teams",
+    "runs/new",
+    ...tasks,
+  ]);
+  await visit(page, baton, "tasks/3");
+  await page.getByRole("region", { name: "Attempts" }).locator("summary").click();
+  await expect(page.getByText("Told")).toBeVisible();
+  await shoot(page, "busy-transcript");
+  await page.goto(baton.url);
+  await shoot(page, "busy-home");
+
+  await shootPages(page, baton, "failing", ["tasks/99"]);
+  await visit(page, baton, "tasks/4");
+  await baton.stop();
+  await page.getByRole("button", { name: "Approve" }).click();
+  await expect(page.getByRole("alert")).toBeVisible();
+  await shoot(page, "failing-offline");
+  await baton.start();
+  await page.context().clearCookies();
+  await page.goto(baton.url);
+  await shoot(page, "signed-out");
+});

@@ -1,0 +1,47 @@
+import { test as base, expect, type Locator, type Page } from "@playwright/test";
+import { Baton } from "./baton.ts";
+import { ScriptedModel } from "./model.ts";
+
+export { expect };
+
+/** The browser itself logs these when the server is down or refuses a request. */
+const NETWORK_NOISE = /^(WebSocket connection to|Failed to load resource)/;
+
+export const test = base.extend<{ model: ScriptedModel; baton: Baton }>({
+  // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern
+  model: async ({}, use) => {
+    const model = new ScriptedModel();
+    await use(model);
+    model.stop();
+  },
+
+  baton: async ({ model }, use) => {
+    const baton = new Baton(await model.start());
+    await baton.start();
+    await use(baton);
+    await baton.remove();
+  },
+
+  /** Signed in. A panic, hydration mismatch, policy violation or warning fails the test. */
+  page: async ({ page, baton }, use) => {
+    const problems: string[] = [];
+    page.on("pageerror", (error) => problems.push(error.message));
+    page.on("console", (message) => {
+      if (!NETWORK_NOISE.test(message.text())) problems.push(message.text());
+    });
+    await page.goto(baton.link);
+    await use(page);
+    await page.close();
+    expect(problems).toEqual([]);
+  },
+});
+
+export function taskStatus(page: Page): Locator {
+  return page.getByRole("status", { name: "Task status" });
+}
+
+/** Opens a page of the test's project, and waits until it follows the log. */
+export async function visit(page: Page, baton: Baton, path: string): Promise<void> {
+  await page.goto(`${baton.url}/p/shop/${path}`);
+  await expect(page.locator(".connection")).toHaveText("Live");
+}

@@ -1,0 +1,92 @@
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::harness::{World, attempts, chain, wait_for, within_patience};
+
+/// Leaves a grandchild in a session of its own, deaf to SIGTERM, whose pid goes in HOME.
+const DAEMON: &str = r#"(setsid sh -c 'trap "" TERM; echo $$ >"$HOME/daemon"; while :; do sleep 1; done' &)
+                        until [ -s "$HOME/daemon" ]; do sleep 0.05; done"#;
+
+fn is_alive(pid: &str) -> bool {
+    Path::new("/proc").join(pid).exists()
+}
+
+#[test]
+fn no_descendant_outlives_its_attempt_however_that_ends() {
+    let endings: [fn(&World); 4] = [
+        |world| drop(world.sh("touch ~/go")),
+        |world| drop(world.baton(&["task", "cancel", "1"])),
+        |world| drop(world.baton(&["server", "stop"])),
+        World::kill_server,
+    ];
+    for end in endings {
+        let world = World::new();
+        let mut bystander = world.command("sleep").arg("600").spawn().unwrap();
+        world.run(&[&format!("{DAEMON}; {}", wait_for("go"))], json!({}));
+        let daemon = world.note("daemon");
+        assert!(is_alive(&daemon));
+
+        end(&world);
+        assert!(within_patience(|| !is_alive(&daemon)));
+        assert_eq!(bystander.try_wait().unwrap(), None);
+        bystander.kill().unwrap();
+        bystander.wait().unwrap();
+    }
+}
+
+#[test]
+fn a_run_killed_at_each_stage_finishes_with_its_files_intact() {
+    let world = World::new();
+    // Each stage hangs the first time, and passes the second.
+    let hang_once =
+        |name| format!(r#"[ -e "$HOME/{name}" ] || {{ echo >"$HOME/{name}"; sleep 600; }}"#);
+    let engineer = format!("echo try >>tries; {}", hang_once("engineer"));
+    let check = format!("{}; [ ! -e theirs ] || {{ {}; }}", hang_once("check"), hang_once("merge"));
+    world.run(&[&engineer, &hang_once("reviewer")], json!({ "checks": [check] }));
+    let crash_in = |stage| {
+        world.note(stage);
+        world.kill_server();
+        world.baton(&["task", "list"]);
+    };
+    ["engineer", "check", "reviewer"].into_iter().for_each(crash_in);
+    world.review();
+    world.sh("touch theirs; git add .; git commit -qm Theirs");
+    world.approve();
+    crash_in("merge");
+
+    let task = world.when("done");
+    assert_eq!(
+        attempts(&task),
+        ["engineer interrupted", "engineer finished", "reviewer interrupted", "reviewer finished"]
+    );
+    assert_eq!(world.sh("cat tries; git rev-list --merges --count HEAD; git fsck"), "try\ntry\n1");
+}
+
+#[test]
+fn a_verdict_given_before_a_crash_is_not_worked_for_again() {
+    let world = World::new();
+    let engineer =
+        r#"echo 2 >value; baton done --summary Done; echo >>"$HOME/engineer"; sleep 600"#;
+    world.run(&[engineer, r#"echo once >>"$HOME/reviewer""#], json!({}));
+    world.note("engineer");
+    world.kill_server();
+
+    let task = world.when("in_review");
+    assert_eq!(attempts(&task), ["engineer finished", "reviewer finished"]);
+    assert_eq!(chain(&task), ["engineer handed_off", "reviewer handed_off"]);
+    assert_eq!(world.note("reviewer"), "once");
+    assert_eq!(task["run"]["handoff"]["empty"], false);
+}
+
+#[test]
+fn a_resumed_attempt_waits_until_the_old_one_is_gone() {
+    let world = World::new();
+    let engineer = format!(
+        r#"if [ -e "$HOME/daemon" ]; then ! kill -0 "$(cat "$HOME/daemon")"; else {DAEMON}; sleep 600; fi"#
+    );
+    world.run(&[&engineer], json!({ "limits": { "retries": 0 } }));
+    world.note("daemon");
+    world.kill_server();
+    assert_eq!(attempts(&world.when("in_review")), ["engineer interrupted", "engineer finished"]);
+}
