@@ -81,6 +81,7 @@ async fn run(home: &Home, options: Serve) -> Result<std::fs::File> {
         database: database.clone(),
         program: std::env::current_exe()?,
         url: url.clone(),
+        lends_sign_in: !options.background,
         clock: system_clock(),
     };
     let version = env!("CARGO_PKG_VERSION").to_owned();

@@ -8,6 +8,7 @@ mod access;
 mod board;
 mod bus;
 mod demo;
+mod environment;
 mod flow;
 mod log;
 mod projects;
@@ -53,6 +54,9 @@ pub struct Config {
     pub program: PathBuf,
     /// Where members reach the server.
     pub url: String,
+    /// Whether members may sign in with the server's variables where their starter has none.
+    /// Not for a server that merely inherited them from some earlier command.
+    pub lends_sign_in: bool,
     pub clock: Clock,
 }
 
@@ -81,7 +85,7 @@ pub struct Scope {
 impl Engine {
     /// Opens the store, and carries on with every run that was under way.
     pub async fn open(config: Config) -> Result<Self> {
-        flow::link_commands(&config)?;
+        config.link_commands()?;
         let engine = Self(Arc::new(Shared {
             store: Store::open(&config).await?,
             config,

@@ -66,7 +66,17 @@ impl Scope {
     pub async fn resume_run(&self, task: i64, guidance: String) -> Result<()> {
         self.caller.require(Access::Operator, "resume runs")?;
         text::check("the guidance", &guidance, text::MAX_BODY)?;
-        self.apply(task, None, Input::Resume { guidance }).await
+        let mut tx = self.write().await?;
+        // A verdict that a limit cut short would be collected as it is, with the guidance unread.
+        if let Some(mut last) = tx.last_attempt(self.project.id, task).await?
+            && last.status == AttemptStatus::Stopped
+            && !guidance.trim().is_empty()
+            && last.verdict.take().is_some()
+        {
+            tx.save_attempt(&mut last).await?;
+        }
+        self.advance(&mut tx, task, None, Input::Resume { guidance }).await?;
+        tx.commit().await
     }
 
     /// Records what the calling member decided. Giving the same verdict twice is harmless.

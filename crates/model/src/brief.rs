@@ -2,7 +2,7 @@
 
 use crate::access::OWNER;
 use crate::chain::Handoff;
-use crate::flow::{Feedback, Run};
+use crate::flow::{Feedback, Run, Stage};
 use crate::task::{Packet, Task};
 use crate::text::short_commit;
 
@@ -73,6 +73,9 @@ fn assignment(run: &Run, task: &Task, packet: &Packet, resumed: bool) -> String 
             true => section(&format!("Feedback from {from}: act on this now"), text),
             false => section(&format!("Earlier feedback from {from}, which still applies"), text),
         }
+    }
+    if let Stage::Working { retry: Some(retry) } = &run.stage {
+        section("Your last attempt failed", &retry.after);
     }
     if resumed {
         section(

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::environment::AgentCli;
 use crate::message::check_member_name;
 use crate::{Error, Result, text};
 
@@ -37,6 +38,15 @@ words! {
     Runtime, "runtime" {
         Claude = "claude",
         Command = "command",
+    }
+}
+
+impl Runtime {
+    pub const fn cli(self) -> Option<AgentCli> {
+        match self {
+            Self::Claude => Some(AgentCli::Claude),
+            Self::Command => None,
+        }
     }
 }
 

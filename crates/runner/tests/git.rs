@@ -105,6 +105,8 @@ async fn uncommitted_work_that_the_merge_would_touch_makes_it_wait() {
         ("git update-index --assume-unchanged edited; echo mine >edited", "edited"),
         ("git update-index --skip-worktree edited; echo mine >edited", "edited"),
         ("touch .git/index.lock", "index.lock"),
+        ("touch .git/HEAD.lock", "HEAD.lock"),
+        ("touch .git/refs/heads/main.lock", "main.lock"),
         (stopped_rebase, "a rebase"),
         ("git bisect start; git checkout -q HEAD~", "a bisect"),
         (
@@ -174,6 +176,15 @@ async fn a_branch_that_moved_meanwhile_is_not_overwritten() {
             assert_eq!(scene.user("git rev-parse main"), theirs);
         }
     }
+}
+
+#[tokio::test]
+async fn a_landing_that_was_cut_short_finishes() {
+    let scene = Scene::new(EDIT_ADD_AND_DELETE).await;
+    scene.land().await;
+    scene.user(&format!("git reset -q --soft {}", scene.tip));
+    assert_eq!(scene.land().await, None);
+    assert_eq!(scene.user("git status --short; git rev-parse HEAD^2"), scene.work);
 }
 
 #[tokio::test]

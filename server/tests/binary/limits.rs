@@ -53,3 +53,16 @@ fn a_flood_of_output_is_capped_and_stays_text() {
     let transcript = world.baton(&["task", "transcript", "1"]);
     assert!(transcript.ends_with("[the transcript ends here, at 8 MiB]"));
 }
+
+#[test]
+fn a_verdict_cut_short_by_a_limit_stands_unless_there_is_guidance() {
+    for (guidance, expected) in [("", 1), ("Think again", 2)] {
+        let world = World::new();
+        let engineer = r#"case $brief in *"Think again"*) exit ;; esac
+            baton done --summary Done; baton usage --tokens 10; sleep 600"#;
+        world.run(&[engineer], json!({ "limits": { "tokens": 10 } }));
+        world.when("blocked");
+        world.baton(&["task", "resume", "1", "--guidance", guidance]);
+        assert_eq!(attempts(&world.when("in_review")).len(), expected);
+    }
+}

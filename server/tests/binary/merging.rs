@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::harness::{World, chain, text};
+use crate::harness::{World, chain, text, wait_for};
 
 #[test]
 fn a_merge_waits_for_uncommitted_work_across_a_restart_and_then_lands() {
@@ -102,4 +102,26 @@ fn a_missing_repository_blocks_the_merge_until_it_is_back() {
     world.sh("mv ../moved .git");
     world.baton(&["task", "resume", "1"]);
     world.when("done");
+}
+
+#[test]
+fn nor_are_they_when_it_happens_in_mid_attempt_and_the_author_will_not_rebase() {
+    let world = World::new();
+    world.sh("touch leaked; git add .; git commit -qm Leak");
+    let engineer = format!("touch ours; {}", wait_for("go"));
+    world.run(&[&engineer], json!({ "approval": "none", "limits": { "rounds": 1 } }));
+    world.sh("git reset -q --hard HEAD~; touch ~/go");
+    world.when("blocked");
+    assert_eq!(world.sh("ls"), "value");
+}
+
+#[test]
+fn a_nested_repository_is_not_merged_as_an_empty_folder() {
+    let world = World::new();
+    let engineer = r#"case $brief in
+        *"lib is a git repository of its own"*) rm -rf lib/.git; git rm -q --cached lib ;;
+        *) git init -q lib; cd lib; echo code >file; git add .; git commit -qm Scaffold ;; esac"#;
+    world.run(&[engineer], json!({ "approval": "none" }));
+    world.when("done");
+    assert_eq!(world.sh("cat lib/file"), "code");
 }

@@ -1,5 +1,3 @@
-use std::path::Path;
-
 use serde_json::json;
 
 use crate::harness::{World, attempts, chain, wait_for, within_patience};
@@ -9,7 +7,7 @@ const DAEMON: &str = r#"(setsid sh -c 'trap "" TERM; echo $$ >"$HOME/daemon"; wh
                         until [ -s "$HOME/daemon" ]; do sleep 0.05; done"#;
 
 fn is_alive(pid: &str) -> bool {
-    Path::new("/proc").join(pid).exists()
+    baton_runner::process::birth(pid.parse().unwrap()).is_some()
 }
 
 #[test]
@@ -89,4 +87,35 @@ fn a_resumed_attempt_waits_until_the_old_one_is_gone() {
     world.note("daemon");
     world.kill_server();
     assert_eq!(attempts(&world.when("in_review")), ["engineer interrupted", "engineer finished"]);
+}
+
+#[test]
+fn a_killed_keeper_leaves_nobody_behind() {
+    for with_server in [false, true] {
+        let world = World::new();
+        let engineer = format!(
+            r#"[ ! -e "$HOME/keeper" ] || exit 0; {DAEMON}; echo $PPID >"$HOME/keeper"; sleep 600"#
+        );
+        world.run(&[&engineer], json!({}));
+        let keeper = world.note("keeper");
+        if with_server {
+            world.sh(&format!("kill -STOP {keeper}"));
+            world.kill_server();
+        }
+        // Losing its parent while stopped may already have hung it up.
+        world.sh(&format!("kill -KILL {keeper} || true"));
+        world.when("in_review");
+        assert!(within_patience(|| !is_alive(&world.note("daemon"))));
+    }
+}
+
+#[test]
+fn a_commit_that_hangs_can_be_canceled() {
+    let world = World::new();
+    let engineer = r#"git config filter.slow.clean 'echo $$ >"$HOME/filter"; sleep 600'
+                      echo '* filter=slow' >.gitattributes"#;
+    world.run(&[engineer], json!({}));
+    let filter = world.note("filter");
+    world.baton(&["task", "cancel", "1"]);
+    assert!(within_patience(|| !is_alive(&filter)));
 }

@@ -6,9 +6,12 @@ use baton_model::access::{AttemptKey, Caller};
 use baton_model::attempt::{Attempt, AttemptStatus, Report, Verdict};
 use baton_model::brief::Brief;
 use baton_model::chain::Handoff;
+use baton_model::environment::Environment;
 use baton_model::flow::{Input, Retry, Run};
 use baton_model::task::Document;
+use baton_model::team::TeamMember;
 use baton_model::{Error, Result, text};
+use baton_runner::git::Identity;
 use baton_runner::runtime::{Assignment, Ending, Session};
 use baton_runner::workspace::Workspace;
 
@@ -22,11 +25,12 @@ impl Job {
     pub(super) async fn work(&self, run: &Run, retry: Option<&Retry>) -> Result<()> {
         let engine = &self.scope.engine;
         let root = self.folder().join(format!("member-{}", run.holder + 1));
-        let environment = self.member_environment(&run.team.members[run.holder]);
+        let environment = self.environment(&run.team.members[run.holder]);
         let mut workspace = Workspace::new(root, &engine.0.config.program, environment);
 
         if let Some(attempt) = self.unconcluded_attempt(run).await? {
-            return self.conclude(run, &workspace, attempt, Ending::Clean { summary: None }).await;
+            let ending = Ending::Clean { summary: None };
+            return self.unless_stopped(self.conclude(run, &workspace, attempt, ending)).await;
         }
         let ready = async {
             if let Some(retry) = retry {
@@ -50,12 +54,27 @@ impl Job {
             Ok(session) => Watch::new(self, run, &attempt, session).until_ended().await?,
             Err(error) => Ending::Failed(error.detail),
         };
-        if self.stop.is_cancelled() {
-            return Ok(());
-        }
         let latest =
             self.scope.read().await?.last_attempt(self.scope.project.id, self.task).await?;
-        self.conclude(run, &workspace, latest.unwrap_or(attempt), ending).await
+        self.unless_stopped(self.conclude(run, &workspace, latest.unwrap_or(attempt), ending)).await
+    }
+
+    /// All but the attempt's own token and packet.
+    fn environment(&self, member: &TeamMember) -> Environment {
+        let mut variables =
+            self.scope.member_environment(&member.id, &self.starter(), member.runtime().cli());
+        let (task, identity) = (self.task.to_string(), Identity::of(&member.id));
+        let own = [
+            ("BATON_TASK", task.as_str()),
+            // Nobody is there to type a passphrase or close an editor.
+            ("GIT_CONFIG_COUNT", "1"),
+            ("GIT_CONFIG_KEY_0", "commit.gpgsign"),
+            ("GIT_CONFIG_VALUE_0", "false"),
+            ("GIT_EDITOR", "true"),
+        ];
+        let own = own.into_iter().chain(identity.variables());
+        variables.extend(own.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        variables
     }
 
     /// An attempt of this turn that gave its verdict before a restart or a limit cut it short.
@@ -189,10 +208,18 @@ impl Job {
             (Ok(commit), tip) => (commit, tip?),
             (Err(error), _) => return Ok(Err(error.detail)),
         };
-        let Some(base) = mirror.merge_base(&tip, &commit).await? else {
+        let last_base = run.handoff.as_ref().map_or(&run.head, |last| &last.base);
+        let Some(base) = mirror.base(&commit, last_base, &tip).await? else {
             return Ok(Err(format!("its commit shares no history with {}", run.target)));
         };
-        let empty = mirror.same_files(&base, &commit).await?;
+        let changes = mirror.changes(&base, &commit).await?;
+        if let Some(folder) = mirror.nested_repository(&commit, &changes).await? {
+            let folder = folder.display();
+            return Ok(Err(format!(
+                "{folder} is a git repository of its own, so its files were not committed. \
+                 Remove `{folder}/.git`, and run `git rm --cached {folder}`"
+            )));
+        }
 
         let mut db = self.scope.read().await?;
         Ok(Ok(Handoff {
@@ -202,7 +229,7 @@ impl Job {
             report,
             commit,
             base,
-            empty,
+            empty: changes.is_empty(),
             contract_revision: db.document_extent(project, self.task, Document::Contract).await?.0,
         }))
     }

@@ -1,7 +1,6 @@
 //! Performs each run's stage. The rules for what comes next are in `baton_model::flow`.
 
 mod attempt;
-mod environment;
 mod merge;
 mod transcript;
 mod watch;
@@ -12,6 +11,7 @@ use std::time::Duration;
 
 use baton_model::Result;
 use baton_model::chain::Proof;
+use baton_model::environment::Environment;
 use baton_model::error::Code;
 use baton_model::event::Change;
 use baton_model::flow::{Input, Run, Stage};
@@ -20,7 +20,6 @@ use baton_runner::{checks, remove_folder};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::environment::link_commands;
 use crate::Scope;
 
 /// How long to wait for a database that has failed.
@@ -138,7 +137,11 @@ impl Job {
     }
 
     async fn unless_stopped(&self, work: impl Future<Output = Result<()>>) -> Result<()> {
-        self.stop.run_until_cancelled(work).await.unwrap_or(Ok(()))
+        tokio::select! {
+            biased;
+            () = self.stop.cancelled() => Ok(()),
+            outcome = work => outcome,
+        }
     }
 
     async fn report(&self, input: Input) -> Result<()> {
@@ -153,13 +156,17 @@ impl Job {
     async fn check(&self, run: &Run, commit: &str) -> Result<Proof> {
         let engine = &self.scope.engine.0;
         let _slot = engine.check_slots.acquire().await;
-        let environment = self.inherited_environment(None);
+        let environment = self.scope.inherited(&self.starter(), None);
         let workspace =
             Workspace::new(self.folder().join("checks"), &engine.config.program, environment);
         let proof =
             checks::run(&workspace, self.scope.project.mirror()?, commit, &run.team.checks).await;
         workspace.clear().await?;
         proof
+    }
+
+    fn starter(&self) -> Environment {
+        self.scope.project.environments.lock().get(&self.task).cloned().unwrap_or_default()
     }
 
     fn folder(&self) -> PathBuf {

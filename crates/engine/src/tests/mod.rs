@@ -57,6 +57,7 @@ impl Fixture {
             database: database.clone(),
             program: "/nonexistent".into(),
             url: String::new(),
+            lends_sign_in: false,
             clock: Arc::new(move || clock.load(Ordering::SeqCst)),
         };
         let engine = Engine::open(config).await.unwrap();

@@ -1,16 +1,14 @@
 //! Moves the user's branch to a finished merge, without touching anything uncommitted.
 
-use std::collections::BTreeSet;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use baton_model::{Error, Result};
 
-use super::{Mirror, Repository, fetch, fields, git};
+use super::{Mirror, Repository, fetch, fields, git, line, path};
 
 /// Files in a worktree's git folder, and what each says is under way.
-const BUSY: [(&str, &str); 8] = [
+const BUSY: [(&str, &str); 9] = [
     ("rebase-merge", "a rebase"),
     ("rebase-apply", "a rebase"),
     ("MERGE_HEAD", "a merge"),
@@ -19,6 +17,7 @@ const BUSY: [(&str, &str); 8] = [
     ("sequencer", "a cherry-pick or revert"),
     ("BISECT_START", "a bisect"),
     ("index.lock", "another git command (it holds index.lock)"),
+    ("HEAD.lock", "another git command (it holds HEAD.lock)"),
 ];
 
 /// Where a detached worktree notes the branch that it will return to.
@@ -44,10 +43,13 @@ impl Mirror {
         {
             return Ok(Some(format!("{what} is under way in {place}")));
         }
-        let changed = git(&self.path, &["diff-tree", "-r", "--name-only", "-z", tip, merge]);
-        let changed = changed.bytes().await?;
-        let touched =
-            uncommitted_among(&worktree.path, &fields(&changed).map(path).collect()).await?;
+        // Git would change the files first, and only then find that it cannot move the branch.
+        let lock =
+            git(&worktree.path, &["rev-parse", "--git-path", &format!("refs/heads/{branch}.lock")]);
+        if worktree.path.join(lock.text().await?).exists() {
+            return Ok(Some(format!("another git command holds {branch}.lock in {place}")));
+        }
+        let touched = uncommitted_among(&worktree.path, &self.changes(tip, merge).await?).await?;
         Ok((!touched.is_empty()).then(|| {
             const LISTED: usize = 5;
             let mut names = touched[..touched.len().min(LISTED)].join(", ");
@@ -114,21 +116,38 @@ impl Mirror {
 
 /// Edited, staged, deleted, untracked and ignored paths that a change to `changed` would disturb.
 /// Git's own check is not enough: it silently brings back a file that the user deleted.
-async fn uncommitted_among(worktree: &Path, changed: &BTreeSet<&Path>) -> Result<Vec<String>> {
-    let options = ["status", "--porcelain", "-z", "--no-renames", "-uall", "--ignored=matching"];
+async fn uncommitted_among(
+    worktree: &Path,
+    changes: &BTreeMap<PathBuf, String>,
+) -> Result<Vec<String>> {
+    let options = ["status", "--porcelain=v2", "-z", "--no-renames", "-uall", "--ignored=matching"];
     let status = git(worktree, &options).bytes().await?;
-    let disturbed = fields(&status).filter_map(|record| record.get(3..)).filter(|name| {
+    let mut disturbed = BTreeSet::new();
+    for record in fields(&status) {
+        let columns = match record[0] {
+            b'1' => 9,
+            b'u' => 11,
+            b'?' | b'!' => 2,
+            _ => continue,
+        };
+        let words: Vec<&[u8]> = record.splitn(columns, |&byte| byte == b' ').collect();
+        let name = words[words.len() - 1];
         let uncommitted = path(name);
+        // Staged just as the merge has it, which is how a landing that was cut short leaves it.
+        if let [b"1", [_, b'.'], _, _, mode, _, _, object, _] = words[..]
+            && changes.get(uncommitted) == Some(&format!("{} {}", line(mode), line(object)))
+        {
+            continue;
+        }
+        let within = changes.range(uncommitted.to_owned()..).map(|(changed, _)| changed);
+        let mut within = within.take_while(|changed| changed.starts_with(uncommitted));
         // An ignored folder is listed whole, and a new file can go in beside what it holds.
         let is_folder = name.ends_with(b"/");
-        let mut within = changed.range(uncommitted..).take_while(|it| it.starts_with(uncommitted));
-        uncommitted.ancestors().any(|ancestor| changed.contains(ancestor))
-            || within.any(|it| !is_folder || worktree.join(it).symlink_metadata().is_ok())
-    });
-    let names: BTreeSet<_> = disturbed.map(|name| path(name).display().to_string()).collect();
-    Ok(names.into_iter().collect())
-}
-
-fn path(bytes: &[u8]) -> &Path {
-    Path::new(OsStr::from_bytes(bytes))
+        if uncommitted.ancestors().any(|ancestor| changes.contains_key(ancestor))
+            || within.any(|changed| !is_folder || worktree.join(changed).symlink_metadata().is_ok())
+        {
+            disturbed.insert(uncommitted.display().to_string());
+        }
+    }
+    Ok(disturbed.into_iter().collect())
 }

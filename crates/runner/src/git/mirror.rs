@@ -1,11 +1,12 @@
 //! Baton's own bare copy of a repository. Checkouts borrow its objects, so it is never pruned.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use baton_model::Result;
 use tokio::sync::Mutex;
 
-use super::{Identity, Repository, failure, fetch, fields, git, line};
+use super::{Identity, Repository, failure, fetch, fields, git, line, path};
 use crate::{io_error, remove_folder};
 
 pub struct Mirror {
@@ -73,7 +74,7 @@ impl Mirror {
         git(&self.path, &["rev-parse", "--verify", &name]).text().await
     }
 
-    pub async fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {
+    async fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {
         git(&self.path, &["merge-base", one, other]).answer().await
     }
 
@@ -84,8 +85,49 @@ impl Mirror {
             .is_some())
     }
 
-    pub async fn same_files(&self, one: &str, other: &str) -> Result<bool> {
+    async fn same_files(&self, one: &str, other: &str) -> Result<bool> {
         Ok(git(&self.path, &["diff-tree", "-r", "--quiet", one, other]).answer().await?.is_some())
+    }
+
+    /// Where `work` leaves the branch whose tip is `tip`. If it still holds commits of
+    /// `last_base` that have since been taken off the branch, the newest of those instead: they
+    /// are not the team's work, and must not pass for it.
+    pub async fn base(&self, work: &str, last_base: &str, tip: &str) -> Result<Option<String>> {
+        if last_base != tip
+            && let Some(inherited) = self.merge_base(last_base, work).await?
+            && !self.is_ancestor(&inherited, tip).await?
+        {
+            return Ok(Some(inherited));
+        }
+        self.merge_base(tip, work).await
+    }
+
+    /// What each changed path is in `to`, as git's "MODE OBJECT".
+    pub async fn changes(&self, from: &str, to: &str) -> Result<BTreeMap<PathBuf, String>> {
+        let raw = git(&self.path, &["diff-tree", "-r", "-z", from, to]).bytes().await?;
+        let fields: Vec<&[u8]> = fields(&raw).collect();
+        let entry = |pair: &[&[u8]]| {
+            let record = line(pair[0]);
+            let words: Vec<&str> = record.split(' ').collect();
+            Some((path(pair[1]).to_owned(), format!("{} {}", words.get(1)?, words.get(3)?)))
+        };
+        Ok(fields.chunks_exact(2).filter_map(entry).collect())
+    }
+
+    /// A folder that was committed as a repository of its own, and so without its files.
+    pub async fn nested_repository<'a>(
+        &self,
+        work: &str,
+        changes: &'a BTreeMap<PathBuf, String>,
+    ) -> Result<Option<&'a Path>> {
+        for (folder, _) in changes.iter().filter(|(_, entry)| entry.starts_with("160000")) {
+            let settings = ["config", "--blob", &format!("{work}:.gitmodules"), "--fixed-value"];
+            let lookup = git(&self.path, &settings).arg("--get-regexp").arg(r"\.path$").arg(folder);
+            if !lookup.output().await?.status.success() {
+                return Ok(Some(folder));
+            }
+        }
+        Ok(None)
     }
 
     /// The commit that brought `work` onto the branch whose tip is `tip`, if any has.

@@ -6,10 +6,11 @@ mod mirror;
 mod repository;
 
 use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::{Output, Stdio};
 
-use baton_model::environment::{inheritable, is_inherited};
+use baton_model::environment::{for_tools, inheritable};
 use baton_model::{Error, Result};
 use tokio::process::Command;
 
@@ -53,10 +54,9 @@ struct Git(Command);
 
 fn git(folder: &Path, arguments: &[&str]) -> Git {
     let mut command = Command::new("git");
-    let variables = inheritable(std::env::vars_os());
     command
         .env_clear()
-        .envs(variables.iter().filter(|(name, _)| is_inherited(name, None)))
+        .envs(for_tools(&inheritable(std::env::vars_os())))
         .envs([("LC_ALL", "C"), ("GIT_OPTIONAL_LOCKS", "0"), ("GIT_TERMINAL_PROMPT", "0")])
         .process_group(0)
         .stdin(Stdio::null())
@@ -115,6 +115,10 @@ fn line(bytes: &[u8]) -> String {
 /// The fields of output made with `-z`.
 fn fields(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes.split(|&byte| byte == 0).filter(|field| !field.is_empty())
+}
+
+fn path(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
 }
 
 fn cannot_run(error: std::io::Error) -> Error {

@@ -7,6 +7,7 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
@@ -15,11 +16,13 @@ use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group
 use tokio::signal::unix::{self, SignalKind, signal};
 use tokio::sync::oneshot;
 
-use super::Order;
+use super::{Order, table};
 
 pub const SUBCOMMAND: &str = "keep";
 /// As in a shell.
 pub const CANNOT_START: i32 = 127;
+/// Names the lock in each descendant's environment, to find those whose keeper was killed.
+const MARK: &str = "BATON_KEEPER";
 /// Between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -53,20 +56,32 @@ async fn keep() -> io::Result<i32> {
         drop(connected);
     });
 
-    let lock = File::create(lock)?;
-    lock.lock()?;
+    let mut held = File::options().create(true).append(true).open(&lock)?;
+    held.lock()?;
+    // A keeper empties the file as it leaves, so the last one here was killed.
+    if held.metadata()?.len() > 0 {
+        end_orphans(&lock);
+    }
+    let Some((program, arguments)) = command.split_first() else {
+        return held.set_len(0).map(|()| 0);
+    };
     if disconnected.try_recv() == Err(oneshot::error::TryRecvError::Closed) {
         return Err(io::Error::other("stopped before it started"));
     }
 
     #[cfg(target_os = "linux")]
-    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    {
+        rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+        // So that `killall baton` leaves it to do its job.
+        rustix::thread::set_name(c"keeper")?;
+    }
     let child_ended = signal(SignalKind::child())?;
     let mut terminate = signal(SignalKind::terminate())?;
 
-    let (program, arguments) = command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    held.write_all(b"in use")?;
     let mut child = Command::new(program)
         .args(arguments)
+        .env(MARK, &lock)
         .stdin(Stdio::piped())
         .process_group(0)
         .spawn()
@@ -85,7 +100,15 @@ async fn keep() -> io::Result<i32> {
         _ = terminate.recv() => {}
     }
     family.end().await;
+    held.set_len(0)?;
     Ok(family.code.unwrap_or(1))
+}
+
+fn end_orphans(lock: &Path) {
+    let kill = |pid: &Pid| kill_process(*pid, Signal::KILL).is_ok();
+    while table::marked(MARK, lock.as_os_str()).into_iter().filter(kill).count() > 0 {
+        std::thread::sleep(Duration::from_millis(10));
+    }
 }
 
 fn read_order() -> Option<Order> {
@@ -136,27 +159,10 @@ impl Family {
     /// cannot have been given to a bystander.
     fn signal(&self, signal: Signal) {
         let leader = self.code.is_none().then_some(self.leader);
-        for pid in adopted().into_iter().filter(|&pid| pid != self.leader).chain(leader) {
+        for pid in table::children().into_iter().filter(|&pid| pid != self.leader).chain(leader) {
             if kill_process_group(pid, signal).is_err() || signal == Signal::KILL {
                 let _ = kill_process(pid, signal);
             }
         }
     }
-}
-
-#[cfg(target_os = "linux")]
-fn adopted() -> Vec<Pid> {
-    let keeper = rustix::process::getpid().as_raw_pid();
-    let processes = procfs::process::all_processes().into_iter().flatten();
-    processes
-        .filter_map(|process| process.ok()?.stat().ok())
-        .filter(|stat| stat.ppid == keeper)
-        .filter_map(|stat| Pid::from_raw(stat.pid))
-        .collect()
-}
-
-/// Only Linux has subreapers. Elsewhere, a descendant that outlives the child is not ended.
-#[cfg(not(target_os = "linux"))]
-fn adopted() -> Vec<Pid> {
-    Vec::new()
 }

@@ -1,30 +1,40 @@
 //! Every member and check runs under a keeper, which ends all of its descendants.
 
 pub mod keeper;
+mod table;
 mod tail;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::time::Duration;
 
 use baton_model::environment::Environment;
 use baton_model::{Error, Result};
+use futures::TryFutureExt;
 use futures::stream::{self, BoxStream, StreamExt};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, Command};
 use tokio::sync::mpsc;
 
+pub use self::table::birth;
 pub use self::tail::Tail;
 use crate::io_error;
 
 /// A longer line arrives in pieces. Agent CLIs put whole images on one line.
 const MAX_LINE: u64 = 16 << 20;
+/// A filter in a checkout can make git hang.
+const SCRIPT_TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 
 /// What the server tells a keeper, one JSON line each, on the pipe whose closing ends it.
 #[derive(Serialize, Deserialize)]
 enum Order {
-    Start { lock: PathBuf, command: Vec<OsString> },
+    /// With no command, it only clears up after a keeper that was killed.
+    Start {
+        lock: PathBuf,
+        command: Vec<OsString>,
+    },
     Write(String),
     CloseInput,
 }
@@ -45,6 +55,7 @@ pub enum Line {
 
 /// Dropping it stops the process and all its descendants.
 pub struct Process {
+    launcher: Launcher,
     keeper: Child,
     orders: Option<mpsc::UnboundedSender<Order>>,
     lines: BoxStream<'static, Line>,
@@ -81,7 +92,8 @@ impl Launcher {
         });
         let lines =
             stream::select(lines(stdout).map(Line::Stdout), lines(stderr).map(Line::Stderr));
-        let process = Process { keeper, orders: Some(orders), lines: lines.boxed() };
+        let process =
+            Process { launcher: self.clone(), keeper, orders: Some(orders), lines: lines.boxed() };
         process.order(Order::Start { lock: self.lock.clone(), command });
         Ok(process)
     }
@@ -100,9 +112,10 @@ impl Launcher {
         process.write(input);
         process.close_input();
         let mut output = Tail::new(4000);
-        match process.finish(&mut output).await? {
-            0 => Ok(()),
-            _ => Err(Error::unavailable(output.text())),
+        match tokio::time::timeout(SCRIPT_TIME_LIMIT, process.finish(&mut output)).await {
+            Ok(Ok(0)) => Ok(()),
+            Ok(code) => Err(code.err().unwrap_or_else(|| Error::unavailable(output.text()))),
+            Err(_) => Err(Error::unavailable("git took over half an hour")),
         }
     }
 }
@@ -123,12 +136,26 @@ impl Process {
 
     /// `None` once the process and all its descendants are gone. Safe to cancel.
     pub async fn next_line(&mut self) -> Option<Line> {
-        self.lines.next().await
+        let was_killed = |status: std::process::ExitStatus| status.code().is_none();
+        tokio::select! {
+            biased;
+            Ok(true) = self.keeper.wait().map_ok(was_killed) => {}
+            line = self.lines.next() => return line,
+        }
+        None
     }
 
     /// The exit code; 128 plus the number of a fatal signal.
     pub async fn wait(&mut self) -> Result<i32> {
         let status = self.keeper.wait().await.map_err(Error::unavailable)?;
+        if status.code().is_none() {
+            self.launcher
+                .spawn(Path::new("/"), Vec::new())?
+                .keeper
+                .wait()
+                .await
+                .map_err(Error::unavailable)?;
+        }
         Ok(keeper::exit_code(status))
     }
 

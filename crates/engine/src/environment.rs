@@ -1,0 +1,64 @@
+//! The environment of a member or a check.
+
+use std::path::PathBuf;
+
+use baton_model::Result;
+use baton_model::environment::{AgentCli, Environment, for_sign_in, for_tools, inheritable};
+use baton_runner::io_error;
+
+use crate::{Config, Scope};
+
+impl Config {
+    fn commands_folder(&self) -> PathBuf {
+        self.home.join("bin")
+    }
+
+    /// Puts `baton` and `a2a` in a folder of their own, for members' PATH.
+    pub(crate) fn link_commands(&self) -> Result<()> {
+        let folder = self.commands_folder();
+        std::fs::create_dir_all(&folder).map_err(io_error(&folder))?;
+        for link in ["baton", "a2a"].map(|name| folder.join(name)) {
+            let _ = std::fs::remove_file(&link);
+            std::os::unix::fs::symlink(&self.program, &link).map_err(io_error(&link))?;
+        }
+        Ok(())
+    }
+}
+
+impl Scope {
+    /// From `starter`, the command that asked for the work, or else from the server. The two are
+    /// never mixed, or a key from one could be sent to an address from the other.
+    pub(crate) fn inherited(&self, starter: &Environment, cli: Option<AgentCli>) -> Environment {
+        let own = inheritable(std::env::vars_os());
+        let source = if starter.is_empty() { &own } else { starter };
+        let mut variables = for_tools(source);
+        if let Some(cli) = cli {
+            let sign_in = for_sign_in(cli, source);
+            let borrows = sign_in.is_empty() && self.engine.0.config.lends_sign_in;
+            variables.extend(if borrows { for_sign_in(cli, &own) } else { sign_in });
+        }
+        variables
+    }
+
+    /// What a member needs to reach the bus, but for its token.
+    pub(crate) fn member_environment(
+        &self,
+        name: &str,
+        starter: &Environment,
+        cli: Option<AgentCli>,
+    ) -> Environment {
+        let config = &self.engine.0.config;
+        let mut variables = self.inherited(starter, cli);
+        let commands = config.commands_folder().display().to_string();
+        let path = variables.get("PATH").map_or("/usr/bin:/bin", String::as_str);
+        let own = [
+            ("PATH", format!("{commands}:{path}")),
+            ("A2A_BIN", format!("{commands}/a2a")),
+            ("A2A_PROJECT", self.project.name.clone()),
+            ("BATON_URL", config.url.clone()),
+            ("BATON_MEMBER", name.to_owned()),
+        ];
+        variables.extend(own.map(|(name, value)| (name.to_owned(), value)));
+        variables
+    }
+}
