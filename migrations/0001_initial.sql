@@ -1,4 +1,5 @@
--- Runs unchanged on SQLite and Postgres, so it keeps to TEXT and BIGINT.
+-- Runs on SQLite and Postgres, so it keeps to TEXT and BIGINT. The store adds the search index,
+-- and on SQLite keeps the tables marked as clustered in the order of their key.
 -- Times are milliseconds since the Unix epoch. A column named `json` holds a baton-model type.
 
 CREATE TABLE projects (
@@ -9,6 +10,9 @@ CREATE TABLE projects (
     path TEXT UNIQUE,
     target TEXT,
     demo BIGINT NOT NULL,
+    paused BIGINT NOT NULL DEFAULT 0,
+    -- The search index holds the news up to this event.
+    last_indexed BIGINT NOT NULL DEFAULT 0,
     -- Ids are handed out under this row's lock, so they commit in order.
     last_event BIGINT NOT NULL DEFAULT 0,
     last_task BIGINT NOT NULL DEFAULT 0,
@@ -20,7 +24,9 @@ CREATE TABLE projects (
 CREATE TABLE events (
     project BIGINT NOT NULL,
     seq BIGINT NOT NULL,
+    -- 0 for what the feed leaves out, 1 for a message, 2 for other news.
     news BIGINT NOT NULL,
+    task BIGINT,
     json TEXT NOT NULL,
     PRIMARY KEY (project, seq)
 );
@@ -28,8 +34,10 @@ CREATE TABLE events (
 CREATE TABLE members (
     project BIGINT NOT NULL,
     name TEXT NOT NULL,
-    role TEXT,
-    managed BIGINT NOT NULL,
+    origin TEXT NOT NULL,
+    -- Newer than the one in `json`, since it changes without an event.
+    last_seen BIGINT NOT NULL,
+    json TEXT NOT NULL,
     PRIMARY KEY (project, name)
 );
 
@@ -38,23 +46,61 @@ CREATE TABLE messages (
     id BIGINT NOT NULL,
     sender TEXT NOT NULL,
     recipient TEXT,
-    body TEXT NOT NULL,
     thread TEXT,
     task BIGINT,
+    priority BIGINT NOT NULL,
+    requires_ack BIGINT NOT NULL,
     sent_at BIGINT NOT NULL,
+    -- The largest BIGINT for a message that never expires.
+    expires_at BIGINT NOT NULL,
     idempotency_key TEXT,
+    json TEXT NOT NULL,
     PRIMARY KEY (project, id)
 );
 CREATE UNIQUE INDEX messages_by_key ON messages (project, sender, idempotency_key)
     WHERE idempotency_key IS NOT NULL;
+CREATE INDEX broadcasts ON messages (project, id) WHERE recipient IS NULL;
+CREATE INDEX messages_to_confirm ON messages (project, recipient, id) WHERE requires_ack = 1;
 
--- A row stays until its recipient acknowledges the message. The log keeps the receipt.
+-- A row stays until its recipient acknowledges the message, so receiving never reads history.
 CREATE TABLE inbox (
     project BIGINT NOT NULL,
     recipient TEXT NOT NULL,
+    -- 0 for another's message, 1 for one to itself, 2 for its own broadcast.
+    own BIGINT NOT NULL,
+    priority BIGINT NOT NULL,
     message BIGINT NOT NULL,
     task BIGINT,
-    PRIMARY KEY (project, recipient, message)
+    expires_at BIGINT,
+    PRIMARY KEY (project, recipient, own, priority, message)
+) /* clustered */;
+CREATE INDEX inbox_by_expiry ON inbox (project, expires_at) WHERE expires_at IS NOT NULL;
+
+CREATE TABLE receipts (
+    project BIGINT NOT NULL,
+    message BIGINT NOT NULL,
+    member TEXT NOT NULL,
+    reached TEXT NOT NULL,
+    PRIMARY KEY (project, message, member, reached)
+) /* clustered */;
+
+CREATE TABLE waits (
+    project BIGINT NOT NULL,
+    message BIGINT NOT NULL,
+    member TEXT NOT NULL,
+    other TEXT,
+    deadline BIGINT,
+    json TEXT NOT NULL,
+    PRIMARY KEY (project, message)
+);
+CREATE INDEX waits_by_member ON waits (project, member, message);
+CREATE INDEX waits_by_deadline ON waits (project, deadline) WHERE deadline IS NOT NULL;
+
+CREATE TABLE claims (
+    project BIGINT NOT NULL,
+    resource TEXT NOT NULL,
+    json TEXT NOT NULL,
+    PRIMARY KEY (project, resource)
 );
 
 CREATE TABLE teams (
@@ -126,11 +172,13 @@ CREATE TABLE transcripts (
 CREATE TABLE tokens (
     hash TEXT PRIMARY KEY,
     project BIGINT,
+    member TEXT,
+    -- Set where it ends with a process: the id of an attempt, or 0 for a spawned peer.
     attempt BIGINT,
     json TEXT NOT NULL,
     created_at BIGINT NOT NULL
 );
-CREATE INDEX tokens_by_attempt ON tokens (project, attempt) WHERE attempt IS NOT NULL;
+CREATE INDEX tokens_by_member ON tokens (project, member);
 
 CREATE TABLE sign_in_codes (
     hash TEXT PRIMARY KEY,

@@ -18,7 +18,9 @@ pub use crate::data::{Reply, Transport};
 #[cfg(not(target_arch = "wasm32"))]
 pub use crate::document::{shell, signed_out_page};
 use crate::layout::ProjectLayout;
-use crate::screens::{Board, EditTeam, Feed, Home, NewRun, NotFound, Reviews, Task, Teams};
+use crate::screens::{
+    ApiDocs, Board, EditTeam, Feed, Home, NewRun, NotFound, Reviews, Task, Teams,
+};
 
 #[component]
 pub fn App() -> impl IntoView {
@@ -27,6 +29,7 @@ pub fn App() -> impl IntoView {
         <Router>
             <Routes fallback=NotFound>
                 <Route path=path!("/") view=Home />
+                <Route path=path!("/docs") view=ApiDocs />
                 <ParentRoute path=path!("/p/:project") view=ProjectLayout>
                     <Route path=path!("") view=Board />
                     <Route path=path!("board") view=Board />

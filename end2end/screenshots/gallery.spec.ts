@@ -68,7 +68,13 @@ test("every screen: empty, busy and failing", async ({ page, baton }) => {
   await approve(await run("Round totals the way the bank does"));
   await baton.cli("task", "create", "Replace the date picker");
 
-  const tasks = [1, 2, 3, 4, 5, 6].map((id) => `tasks/${id}`);
+  await baton.sh(`a2a register ada --role planner; a2a register bo --role critic; a2a register cy
+    a2a send all 'CLAIM: the pricing page — ada' --from ada; a2a recv --as ada
+    a2a send bo 'Is the **free tier** staying?' --from ada --deadline 600 --priority 2 --data '{"seats": 5}'
+    a2a send all 'ROLE-CROSS: the tests need fixing first' --from bo; a2a recv --as bo; a2a status done --as cy
+    a2a task-create 'Compare the three plans'; a2a task-claim 7 --as ada; a2a task-status 7 review_pending`);
+
+  const tasks = [1, 2, 3, 4, 5, 6, 7].map((id) => `tasks/${id}`);
   await shootPages(page, baton, "busy", [
     "board",
     "reviews",
@@ -81,6 +87,13 @@ test("every screen: empty, busy and failing", async ({ page, baton }) => {
   await page.getByRole("region", { name: "Attempts" }).locator("summary").click();
   await expect(page.getByText("Told")).toBeVisible();
   await shoot(page, "busy-transcript");
+  await visit(page, baton, "feed?member=ada");
+  await page.getByRole("button", { name: "Reply" }).last().click();
+  await page.getByLabel("Message").fill("@b");
+  await shoot(page, "busy-feed-filtered");
+  await page.goto(`${baton.url}/docs`);
+  await page.getByText("POST …/messages").click();
+  await shoot(page, "docs");
   await page.goto(baton.url);
   await shoot(page, "busy-home");
 

@@ -10,7 +10,8 @@ const HERE = import.meta.dirname;
 const TARGET = process.env.CARGO_TARGET_DIR ?? resolve(HERE, "../../target");
 const BINARY = process.env.BATON_BINARY ?? join(TARGET, "debug/baton");
 
-/** With the pinned Claude Code, the only programs on the PATH. No other agent CLI can start. */
+/** These and the tools are the only programs on the PATH, so no other agent CLI can start. */
+const AGENT_CLIS = ["claude", "opencode", "pi"];
 const TOOLS = "bash cat chmod env git grep ls mkdir mv node rm rmdir sed seq sh sleep touch tr";
 
 /** A server with a home, a data folder and a PATH of its own. */
@@ -26,7 +27,10 @@ export class Baton {
     const [tools, home] = [join(this.root, "tools"), join(this.root, "home")];
     for (const folder of [tools, home, this.repository]) fs.mkdirSync(folder);
     for (const tool of TOOLS.split(" ")) fs.symlinkSync(locate(tool), join(tools, tool));
-    fs.symlinkSync(resolve(HERE, "../node_modules/.bin/claude"), join(tools, "claude"));
+    for (const cli of AGENT_CLIS) fs.symlinkSync(resolve(HERE, "../node_modules/.bin", cli), join(tools, cli));
+    const provider = { baseUrl: modelUrl, api: "anthropic-messages", apiKey: "dummy", models: [{ id: "m" }] };
+    fs.writeFileSync(join(this.root, "models.json"), JSON.stringify({ providers: { scripted: provider } }));
+    const scripted = { npm: "@ai-sdk/anthropic", options: { baseURL: `${modelUrl}/v1`, apiKey: "dummy" }, models: { m: {} } };
     this.env = {
       PATH: tools,
       HOME: home,
@@ -37,6 +41,14 @@ export class Baton {
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
       DISABLE_TELEMETRY: "1",
       DISABLE_AUTOUPDATER: "1",
+      OPENCODE_CONFIG_CONTENT: JSON.stringify({ provider: { scripted }, enabled_providers: ["scripted"] }),
+      OPENCODE_DISABLE_AUTOUPDATE: "1",
+      OPENCODE_DISABLE_MODELS_FETCH: "1",
+      OPENCODE_DISABLE_DEFAULT_PLUGINS: "1",
+      OPENCODE_DISABLE_LSP_DOWNLOAD: "1",
+      PI_CODING_AGENT_DIR: this.root,
+      PI_OFFLINE: "1",
+      PI_TELEMETRY: "0",
     };
   }
 
@@ -47,6 +59,7 @@ export class Baton {
     this.server = server;
     const [greeting] = await once(createInterface(server.stdout), "line");
     ({ url: this.url, link: this.link } = JSON.parse(greeting));
+    await this.cli("link", join(this.root, "tools"));
   }
 
   async stop(signal: NodeJS.Signals = "SIGTERM"): Promise<void> {

@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 
-/** What Claude Code has sent the model. */
+/** What an agent CLI has sent the model. */
 export interface Prompt {
   system: string;
   conversation: string;
@@ -63,11 +63,13 @@ export class ScriptedModel {
     if ("refuse" in reply) return refuse(response, reply.refuse);
 
     const id = `scripted_${++this.replies}`;
+    const shell = body.tools?.find((tool) => /^bash$/i.test(tool.name))?.name;
+    const input = (command: string): object => ({ command, description: "A scripted step" });
     const [opening, delta, stop_reason] =
       "run" in reply
         ? [
-            { type: "tool_use", id: `toolu_${id}`, name: "Bash", input: {} },
-            { type: "input_json_delta", partial_json: JSON.stringify({ command: reply.run }) },
+            { type: "tool_use", id: `toolu_${id}`, name: shell, input: {} },
+            { type: "input_json_delta", partial_json: JSON.stringify(input(reply.run)) },
             "tool_use",
           ]
         : [{ type: "text", text: "" }, { type: "text_delta", text: reply.say }, "end_turn"];

@@ -103,11 +103,10 @@ test("a message reaches a member in mid-turn, once", async ({ page, baton, model
   await baton.sh(waitFor("working"));
 
   await visit(page, baton, "feed");
-  await page.getByLabel("Message").fill("Use the blue one");
-  await page.getByRole("combobox").selectOption("engineer");
+  await page.getByLabel("Message").fill("@engineer Use the blue one");
   await page.getByRole("button", { name: "Send" }).click();
-  await expect(page.getByRole("list", { name: "Feed" })).toContainText("Use the blue one");
-  await baton.sh("sleep 0.5; touch ~/sent");
+  await expect(page.locator(".receipt")).toHaveText("Delivered");
+  await baton.sh("sleep 0.2; touch ~/sent");
   await expect(page.getByRole("list", { name: "Feed" })).toContainText(
     "Heard it 1 time; unread: []",
   );

@@ -22,6 +22,11 @@ impl Activity {
         self.open.token()
     }
 
+    /// Requests and streams.
+    pub fn in_progress(&self) -> usize {
+        self.open.len()
+    }
+
     /// Returns after a whole spell with no request, at a moment with no work or open stream.
     pub async fn long_idle(&self, engine: &Engine) {
         loop {

@@ -46,7 +46,7 @@ pub async fn identify(
 
 fn is_page(request: &Request) -> bool {
     let path = request.uri().path();
-    path == "/" || path.starts_with("/p/")
+    ["/", "/docs"].contains(&path) || path.starts_with("/p/")
 }
 
 async fn caller(

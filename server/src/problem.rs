@@ -1,10 +1,24 @@
 //! Errors as RFC 9457 problem details.
 
+use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use baton_model::Error;
 use baton_model::error::Code;
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+pub const PROBLEM_TYPE: &str = "application/problem+json";
+
+/// What went wrong.
+#[derive(Serialize, JsonSchema)]
+pub struct Details {
+    r#type: &'static str,
+    title: &'static str,
+    status: u16,
+    detail: String,
+    code: Code,
+}
 
 pub struct Problem(pub Error);
 
@@ -17,15 +31,10 @@ impl From<Error> for Problem {
 impl Problem {
     pub fn with_status(self, status: StatusCode) -> Response {
         let Error { code, detail } = self.0;
-        let body = json!({
-            "type": "about:blank",
-            "title": status.canonical_reason(),
-            "status": status.as_u16(),
-            "detail": detail,
-            "code": code,
-        });
-        let kind = [(header::CONTENT_TYPE, "application/problem+json")];
-        let mut response = (status, kind, body.to_string()).into_response();
+        let title = status.canonical_reason().unwrap_or_default();
+        let body = Details { r#type: "about:blank", title, status: status.as_u16(), detail, code };
+        let mut response =
+            (status, [(header::CONTENT_TYPE, PROBLEM_TYPE)], Json(body)).into_response();
         if code == Code::Unauthenticated {
             response
                 .headers_mut()

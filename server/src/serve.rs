@@ -11,7 +11,7 @@ use axum::routing::get;
 use axum::serve::ListenerExt;
 use axum::{Router, middleware};
 use baton_cli::Serve;
-use baton_cli::home::{Home, ServerRecord};
+use baton_cli::home::{Home, SERVER_LOCK, ServerRecord};
 use baton_engine::{Config, Engine, new_secret, system_clock};
 use baton_model::access::Caller;
 use baton_model::paths;
@@ -48,18 +48,22 @@ pub fn serve(home: Home, options: Serve) -> Result<()> {
         .with_writer(std::io::stderr)
         .init();
 
-    let alone = home.lock_file("server.lock")?;
-    if let Err(TryLockError::WouldBlock) = alone.try_lock() {
-        bail!("a server already runs on {}; `baton server stop` stops it", home.0.display());
+    let alone = home.lock_file(SERVER_LOCK)?;
+    // One that is on its way out holds the lock until its processes have ended.
+    while let Err(TryLockError::WouldBlock) = alone.try_lock() {
+        if home.running_server()?.is_some() {
+            bail!("a server already runs on {}; `baton server stop` stops it", home.0.display());
+        }
+        std::thread::sleep(Duration::from_millis(20));
     }
-    let record = tokio::runtime::Runtime::new()?.block_on(run(&home, options))?;
-    // In this order, a command that sees this server gone can start the next one.
-    drop((alone, record));
-    Ok(())
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(run(&home, options));
+    // Deleting a large checkout is not worth waiting for; the next start takes it up again.
+    runtime.shutdown_background();
+    outcome
 }
 
-/// Returns the published record, to be closed last.
-async fn run(home: &Home, options: Serve) -> Result<std::fs::File> {
+async fn run(home: &Home, options: Serve) -> Result<()> {
     let last = if options.as_before { home.last_server()? } else { None };
     let (last_port, last_database) = last.map(|(last, _)| (last.port, last.database)).unzip();
     let ports = last_port.into_iter().chain([DEFAULT_PORT]).chain(options.as_before.then_some(0));
@@ -84,17 +88,27 @@ async fn run(home: &Home, options: Serve) -> Result<std::fs::File> {
         lends_sign_in: !options.background,
         clock: system_clock(),
     };
+    let store = match &database {
+        Some(url) if url.starts_with("postgres") => "postgres".to_owned(),
+        Some(url) => url.clone(),
+        None => home.0.join("baton.db").display().to_string(),
+    };
     let version = env!("CARGO_PKG_VERSION").to_owned();
     let server = Arc::new(Server {
         engine: Engine::open(config).await?,
-        status: ServerStatus { url, pid: std::process::id(), version },
+        status: ServerStatus { url, pid: std::process::id(), version, store },
         owner_token: new_secret()?,
         activity: Activity::default(),
         stopping: CancellationToken::new(),
     });
     let (status, owner_token) = (server.status.clone(), server.owner_token.clone());
-    let record =
-        home.publish(&ServerRecord { status, port: address.port(), database, owner_token })?;
+    let record = home.publish(&ServerRecord {
+        status,
+        port: address.port(),
+        background: options.background,
+        database,
+        owner_token,
+    })?;
 
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
     let serving = axum::serve(listener, routes(&server, address.port()))
@@ -111,9 +125,10 @@ async fn run(home: &Home, options: Serve) -> Result<std::fs::File> {
         () = server.stopping.cancelled() => {}
         () = server.activity.long_idle(&server.engine), if options.background => {}
     }
+    drop(record);
     server.stopping.cancel();
     let _ = tokio::join!(server.engine.close(), tokio::time::timeout(LAST_REPLIES, serving));
-    Ok(record)
+    Ok(())
 }
 
 /// Binds the first address that is free.
@@ -140,7 +155,7 @@ fn routes(server: &Shared, port: u16) -> Router {
 }
 
 async fn greeting(server: &Server, as_json: bool) -> Result<String> {
-    let ServerStatus { url, pid, version } = &server.status;
+    let ServerStatus { url, pid, version, .. } = &server.status;
     let code = server.engine.create_sign_in_code(&Caller::OWNER).await?;
     let link = format!("{url}{}", paths::sign_in(&code, None));
     Ok(match as_json {

@@ -67,8 +67,12 @@ pub fn TextInput(
 
 /// Ctrl-Enter, or Cmd-Enter, submits its form.
 #[component]
-pub fn TextArea(value: RwSignal<String>, placeholder: &'static str, rows: u32) -> impl IntoView {
-    let area = NodeRef::<leptos::html::Textarea>::new();
+pub fn TextArea(
+    value: RwSignal<String>,
+    placeholder: &'static str,
+    rows: u32,
+    #[prop(optional)] area: NodeRef<leptos::html::Textarea>,
+) -> impl IntoView {
     let submit_on_shortcut = move |event: KeyboardEvent| {
         if event.key() == "Enter" && (event.ctrl_key() || event.meta_key()) {
             let _ =

@@ -1,4 +1,4 @@
-use baton_model::access::{BATON, OWNER};
+use baton_model::access::{BATON, OWNER, WATCHDOG};
 use icondata_lu::LuUser;
 use leptos::prelude::*;
 
@@ -11,7 +11,7 @@ const COLOURS: u32 = 10;
 pub fn Mark(#[prop(into)] name: String) -> impl IntoView {
     let (class, content) = match name.as_str() {
         OWNER => ("mark mark-owner".to_owned(), view! { <Icon icon=LuUser /> }.into_any()),
-        BATON => ("mark mark-baton".to_owned(), ().into_any()),
+        BATON | WATCHDOG => ("mark mark-baton".to_owned(), ().into_any()),
         _ => {
             // FNV-1a: unlike the standard hasher, it is the same on the server and in the browser.
             let mix = |hash: u32, byte: u8| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
@@ -42,6 +42,7 @@ pub fn display_name(name: &str) -> &str {
     match name {
         OWNER => "You",
         BATON => "Baton",
+        WATCHDOG => "Watchdog",
         member => member,
     }
 }

@@ -34,6 +34,7 @@ impl CurrentProject {
 pub enum Topic {
     Board,
     Teams,
+    Roster,
     Task(i64),
 }
 
@@ -61,20 +62,26 @@ impl Default for Live {
 
 impl Live {
     pub fn start(self, project: String, after: i64) {
-        Effect::new(move || {
-            self.latest.set(BTreeMap::new());
-            self.since.set(after);
-        });
-        follow(project, after, self.connection, move |Event { seq, change, .. }| {
-            let topic = match change {
-                Change::TaskCreated { .. } | Change::TaskChanged { .. } => Some(Topic::Board),
-                Change::TeamSaved { .. } | Change::MemberJoined { .. } => Some(Topic::Teams),
-                _ => None,
+        Effect::new(move || self.restart(after));
+        follow(project, after, true, self.connection, move |Event { seq, change, .. }| {
+            let topics: &[Topic] = match change {
+                Change::BusCleared => return self.restart(seq),
+                Change::TaskCreated { .. } | Change::TaskChanged { .. } => &[Topic::Board],
+                Change::TeamSaved { .. } => &[Topic::Teams],
+                Change::DocumentWritten { .. }
+                | Change::UsageChanged { .. }
+                | Change::StepAdded { .. } => &[],
+                _ => &[Topic::Roster],
             };
-            for topic in topic.into_iter().chain(change.task().map(Topic::Task)) {
+            for topic in topics.iter().copied().chain(change.task().map(Topic::Task)) {
                 self.latest.write().insert(topic, seq);
             }
         });
+    }
+
+    fn restart(self, after: i64) {
+        self.latest.set(BTreeMap::new());
+        self.since.set(after);
     }
 
     /// The last event that may have changed `topic`.
@@ -84,15 +91,17 @@ impl Live {
 }
 
 /// Calls `take` once for each event after `after`, across lost connections, until the view goes.
+/// `quiet` leaves out messages and their receipts.
 pub fn follow(
     project: String,
     after: i64,
+    quiet: bool,
     connection: RwSignal<Connection>,
     take: impl Fn(Event) + Copy + 'static,
 ) {
     Effect::new(move || {
         let api = Api::new(project.clone());
-        let (following, handle) = abortable(keep_following(api, after, connection, take));
+        let (following, handle) = abortable(keep_following(api, after, quiet, connection, take));
         spawn_local(async move { following.await.unwrap_or_default() });
         on_cleanup(move || handle.abort());
     });
@@ -101,12 +110,13 @@ pub fn follow(
 async fn keep_following(
     api: Api,
     mut cursor: i64,
+    quiet: bool,
     connection: RwSignal<Connection>,
     take: impl Fn(Event),
 ) {
     let mut pause = FIRST_RETRY_MILLIS;
     loop {
-        if let Some(mut socket) = connect(&api.project, cursor).await {
+        if let Some(mut socket) = connect(&api.project, cursor, quiet).await {
             connection.set(Connection::Open);
             pause = FIRST_RETRY_MILLIS;
             while let Some(Ok(Message::Text(json))) = socket.next().await {
@@ -124,9 +134,9 @@ async fn keep_following(
     }
 }
 
-async fn connect(project: &str, after: i64) -> Option<WebSocket> {
+async fn connect(project: &str, after: i64, quiet: bool) -> Option<WebSocket> {
     let origin = window().location().origin().ok()?.replacen("http", "ws", 1);
-    let path = paths::project_api(project, &format!("events?after={after}"));
+    let path = paths::project_api(project, &format!("events?after={after}&quiet={quiet}"));
     let mut socket = WebSocket::open(&format!("{origin}{path}")).ok()?;
     poll_fn(|context| futures::SinkExt::poll_ready_unpin(&mut socket, context)).await.ok()?;
     matches!(socket.state(), State::Open).then_some(socket)

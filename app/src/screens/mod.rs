@@ -1,5 +1,6 @@
 //! One folder a screen.
 
+mod api_docs;
 mod board;
 mod feed;
 mod home;
@@ -11,6 +12,7 @@ mod teams;
 use baton_model::{Error, paths};
 use leptos::prelude::*;
 
+pub use self::api_docs::ApiDocs;
 pub use self::board::Board;
 pub use self::feed::Feed;
 pub use self::home::Home;

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use baton_model::event::Event;
-use baton_model::paths::SEQ_HEADER;
+use baton_model::paths::{self, SEQ_HEADER};
+use baton_model::project::Stop;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use ureq::http::Response;
@@ -18,6 +19,8 @@ pub struct Client {
     agent: Agent,
     pub url: String,
     authorization: String,
+    /// An older version, which a command started and so a command may replace.
+    is_outdated: bool,
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -40,14 +43,25 @@ impl Client {
     /// Starts the local server if need be.
     pub fn connect() -> Result<Self> {
         match Self::running()? {
-            Some(client) => Ok(client),
-            None => local_server::start(&Home::find()?).map(Self::local),
+            Some(client) if !client.is_outdated || !client.stop_if_idle() => Ok(client),
+            _ => local_server::start(&Home::find()?).map(Self::local),
         }
+    }
+
+    fn stop_if_idle(&self) -> bool {
+        let stopped = self.tell(&paths::api("server/stop"), &Stop { if_idle: true });
+        stopped.and_then(|()| Home::find()?.wait_for_exit()).is_ok()
     }
 
     /// A token that was given is never traded up for the owner's.
     fn local(record: ServerRecord) -> Self {
-        Self::new(&record.status.url, &variable("BATON_TOKEN").unwrap_or(record.owner_token))
+        let version = |text: &str| semver::Version::parse(text).ok();
+        let is_outdated = record.background
+            && version(&record.status.version) < version(env!("CARGO_PKG_VERSION"));
+        Self {
+            is_outdated,
+            ..Self::new(&record.status.url, &variable("BATON_TOKEN").unwrap_or(record.owner_token))
+        }
     }
 
     fn new(url: &str, token: &str) -> Self {
@@ -61,6 +75,7 @@ impl Client {
             agent: config.build().into(),
             url: url.trim_end_matches('/').to_owned(),
             authorization: format!("Bearer {token}"),
+            is_outdated: false,
         }
     }
 
@@ -77,9 +92,21 @@ impl Client {
     }
 
     pub fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
+        self.post_once(path, body, None)
+    }
+
+    /// The server acts only once for each `key`.
+    pub fn post_once<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        body: &impl Serialize,
+        key: Option<&str>,
+    ) -> Result<T> {
         let request = self.agent.post(format!("{}{path}", self.url));
         let request =
             request.header("authorization", &self.authorization).content_type("application/json");
+        let request =
+            key.into_iter().fold(request, |request, key| request.header("idempotency-key", key));
         read(self.accept(request.send(serde_json::to_vec(body)?))?)
     }
 

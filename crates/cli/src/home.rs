@@ -9,6 +9,9 @@ use anyhow::{Context, Result};
 use baton_model::project::ServerStatus;
 use serde::{Deserialize, Serialize};
 
+/// A server holds it from before it opens the store until its last process has ended.
+pub const SERVER_LOCK: &str = "server.lock";
+
 pub struct Home(pub PathBuf);
 
 /// What a server writes about itself, readable by its owner alone.
@@ -17,6 +20,7 @@ pub struct ServerRecord {
     #[serde(flatten)]
     pub status: ServerStatus,
     pub port: u16,
+    pub background: bool,
     pub database: Option<String>,
     /// New at each start, and known to that server only.
     pub owner_token: String,
@@ -71,7 +75,7 @@ impl Home {
 
     /// Returns once no server runs here.
     pub fn wait_for_exit(&self) -> Result<()> {
-        Ok(File::open(self.record_path())?.lock_shared()?)
+        Ok(self.lock_file(SERVER_LOCK)?.lock_shared()?)
     }
 
     fn record_path(&self) -> PathBuf {

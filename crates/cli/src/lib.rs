@@ -1,4 +1,5 @@
-//! The `baton` command. Apart from `serve`, each command is a client of the HTTP API.
+//! The `baton` command, and the `a2a` tools that are links to it. Apart from `serve`, each command
+//! is a client of the HTTP API.
 
 mod client;
 mod commands;
@@ -7,10 +8,9 @@ mod local_server;
 mod output;
 mod session;
 
-use std::ffi::OsString;
 use std::io;
 use std::net::SocketAddr;
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -18,23 +18,52 @@ use baton_model::text::printable;
 use clap::{Args, Parser};
 
 use crate::commands::Command;
+use crate::commands::bus::{Bus, Launch, Lease, TimedOut, Watchdog};
 use crate::home::Home;
 use crate::session::Session;
+
+/// The names that `baton link` gives the binary.
+const TOOLS: [&str; 4] = ["a2a", "a2a-spawn", "a2a-watchdog", "a2a-lease"];
 
 /// A self-hosted control room for teams of AI agents.
 ///
 /// With no command, starts the server unless it is running, and prints a sign-in link.
 #[derive(Parser)]
 #[command(name = "baton", version)]
-struct Cli {
+struct Baton {
+    #[command(flatten)]
+    common: Common,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+/// Messages between agents, on Baton's bus. The same as `baton bus`.
+#[derive(Parser)]
+#[command(name = "a2a", version)]
+struct A2a {
+    #[command(flatten)]
+    common: Common,
+    #[command(subcommand)]
+    command: Bus,
+}
+
+#[derive(Parser)]
+#[command(version, about = None)]
+struct Tool<T: Args> {
+    #[command(flatten)]
+    common: Common,
+    #[command(flatten)]
+    options: T,
+}
+
+#[derive(Args)]
+struct Common {
     /// Print JSON
     #[arg(long, global = true)]
     json: bool,
     /// The project [default: the one for the current folder]
     #[arg(long, global = true, env = "A2A_PROJECT", value_name = "NAME")]
     project: Option<String>,
-    #[command(subcommand)]
-    command: Option<Command>,
 }
 
 #[derive(Args, Default)]
@@ -57,31 +86,49 @@ pub struct Serve {
 
 /// Runs the command line. `serve` is given by the binary, since this crate holds no server.
 pub fn main(serve: impl FnOnce(Home, Serve) -> Result<()>) -> ExitCode {
-    let mut arguments: Vec<OsString> = std::env::args_os().collect();
-    let is_a2a = arguments.first().is_some_and(|name| Path::new(name).ends_with("a2a"));
-    if is_a2a {
-        arguments.insert(1, "bus".into());
-    }
-    let Err(error) = run(Cli::parse_from(arguments), serve) else { return ExitCode::SUCCESS };
+    let program = std::env::args_os().next().map(PathBuf::from).unwrap_or_default();
+    let name = TOOLS.into_iter().find(|tool| program.ends_with(tool)).unwrap_or("baton");
+    let outcome = match name {
+        "a2a" => {
+            let A2a { common, command } = A2a::parse();
+            command.run(&common.session())
+        }
+        "a2a-spawn" => tool(Launch::run),
+        "a2a-watchdog" => tool(Watchdog::run),
+        "a2a-lease" => tool(Lease::run),
+        _ => baton(Baton::parse(), serve),
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
     // Whoever closed the pipe has read all that they wanted.
     if error.downcast_ref::<io::Error>().is_none_or(|e| e.kind() != io::ErrorKind::BrokenPipe) {
-        let name = if is_a2a { "a2a" } else { "baton" };
         eprintln!("{name}: {}", printable(&format!("{error:#}")));
     }
-    ExitCode::FAILURE
+    ExitCode::from(if error.is::<TimedOut>() { 2 } else { 1 })
 }
 
-fn run(
-    Cli { json, project, command }: Cli,
+impl Common {
+    fn session(self) -> Session {
+        Session::new(self.project, self.json)
+    }
+}
+
+fn tool<T: Args>(run: fn(T, &Session) -> Result<()>) -> Result<()> {
+    let Tool { common, options } = Tool::parse();
+    run(options, &common.session())
+}
+
+fn baton(
+    Baton { common, command }: Baton,
     serve: impl FnOnce(Home, Serve) -> Result<()>,
 ) -> Result<()> {
+    let json = common.json;
     match command {
         Some(Command::Serve(options)) => {
             serve(Home::find()?, Serve { json, as_before: options.background, ..options })
         }
-        Some(Command::Client(command)) => command.run(&Session::new(project, json)),
+        Some(Command::Client(command)) => command.run(&common.session()),
         None => match client::Client::running()? {
-            Some(_) => commands::server::open(&Session::new(project, json), true),
+            Some(_) => commands::server::open(&common.session(), true),
             None => serve(Home::find()?, Serve { json, as_before: true, ..Serve::default() }),
         },
     }

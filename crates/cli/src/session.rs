@@ -43,6 +43,14 @@ impl Session {
         self.client()?.get(&self.path(rest)?)
     }
 
+    pub fn query<T: serde::de::DeserializeOwned>(
+        &self,
+        rest: &str,
+        query: &impl serde::Serialize,
+    ) -> Result<T> {
+        self.get(&format!("{rest}?{}", serde_urlencoded::to_string(query)?))
+    }
+
     pub fn post<T: serde::de::DeserializeOwned>(
         &self,
         rest: &str,
@@ -64,12 +72,18 @@ impl Session {
 
     /// For commands that add to a project. The others do not make one of a misspelt name.
     pub fn make_project(&self) -> Result<&str> {
+        self.make(|_| true)
+    }
+
+    /// Scripts name a bus for each job, and such a name must not take over the folder.
+    pub fn make_bus(&self) -> Result<&str> {
+        self.make(|folder| self.named_project.as_ref().is_none_or(|name| folder.ends_with(name)))
+    }
+
+    fn make(&self, belongs_in: impl Fn(&std::path::Path) -> bool) -> Result<&str> {
         let folder = std::env::current_dir().context("the current folder is gone")?;
-        let request = NewProject {
-            name: self.named_project.clone(),
-            path: Some(folder.to_string_lossy().into_owned()),
-            target: None,
-        };
+        let path = belongs_in(&folder).then(|| folder.to_string_lossy().into_owned());
+        let request = NewProject { name: self.named_project.clone(), path, ..Default::default() };
         let name = match self.client()?.post::<Project>(&paths::api("projects"), &request) {
             Ok(project) => project.name,
             Err(error) if is_forbidden(&error) => self.existing_project(&folder)?,

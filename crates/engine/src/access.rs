@@ -2,7 +2,7 @@
 
 use baton_model::access::{Access, Caller, NewToken};
 use baton_model::error::Code;
-use baton_model::message::{Member, check_member_name};
+use baton_model::member::Origin;
 use baton_model::{Error, Millis, Result};
 
 use crate::Engine;
@@ -30,17 +30,17 @@ impl Engine {
         match request {
             NewToken::Person { access } => {
                 let mut db = self.0.store.write_directly().await?;
-                db.add_token(&secret, None, &Caller::Person { access }, self.now()).await?;
+                db.add_token(&secret, None, &Caller::Person { access }, false, self.now()).await?;
             }
             NewToken::Member { project, member: name } => {
-                check_member_name(&name)?;
                 let scope = self.scope(caller, &project).await?;
                 let mut tx = scope.write().await?;
                 if tx.member(scope.project.id, &name).await?.is_none() {
-                    tx.save_member(Member { id: name.clone(), role: None, managed: false }).await?;
+                    let member = scope.admit(&mut tx, &name, Origin::Joined).await?;
+                    tx.save_member(&member).await?;
                 }
                 let member = Caller::Member { project, name, attempt: None };
-                tx.add_token(&secret, Some(scope.project.id), &member, self.now()).await?;
+                tx.add_token(&secret, Some(scope.project.id), &member, false, self.now()).await?;
                 tx.commit().await?;
             }
         }

@@ -2,18 +2,22 @@
 
 use baton_model::access::Access;
 use baton_model::attempt::TranscriptPage;
+use baton_model::claim::task_resource;
 use baton_model::error::Code;
 use baton_model::flow::{Input, Run};
+use baton_model::member::check_member_name;
 use baton_model::task::{
     Column, DEFAULT_PRIORITY, Document, NewTask, Packet, Status, Task, TaskDetail, TaskFilter,
     parse_priority,
 };
+use baton_model::work::Work;
 use baton_model::{Error, Result, text};
 
 use crate::Scope;
 use crate::store::Tx;
 
 const DEFAULT_PAGE: u32 = 100;
+const MAX_DEPENDENCIES: usize = 1000;
 const MAX_PAGE: u32 = 10_000;
 const TRANSCRIPT_BATCHES: i64 = 100;
 
@@ -35,17 +39,25 @@ impl Scope {
         let contract = text::normalize(&request.description.unwrap_or_default());
         text::check_filled("the title", &request.title, text::MAX_TITLE)?;
         text::check("the contract", &contract, text::MAX_DOCUMENT)?;
+        request.assignee.iter().try_for_each(|name| check_member_name(name))?;
+        if request.depends_on.len() > MAX_DEPENDENCIES {
+            return Err(Error::invalid(format!(
+                "a task depends on at most {MAX_DEPENDENCIES} others"
+            )));
+        }
+        for &prerequisite in &request.depends_on {
+            tx.task(self.project.id, prerequisite).await?;
+        }
         let mut task = Task {
             id: tx.next_id(|last| &mut last.task),
             title: request.title.split_whitespace().collect::<Vec<_>>().join(" "),
-            status: Status::Open,
             priority: parse_priority(&request.priority.unwrap_or(DEFAULT_PRIORITY).to_string())?,
-            team: None,
-            assignee: None,
-            reason: None,
-            result: None,
+            assignee: request.assignee,
+            depends_on: request.depends_on,
             created_at: tx.now,
             updated_at: tx.now,
+            work: Work { from_bus: request.from_bus, ..Work::default() },
+            ..Task::default()
         };
         if let Some(run) = &run {
             run.describe(&mut task);
@@ -75,7 +87,14 @@ impl Scope {
 
     pub async fn tasks(&self, filter: TaskFilter) -> Result<Vec<Task>> {
         let (after, limit) = (filter.after.unwrap_or(0), page_size(filter.limit)?);
-        self.read().await?.tasks(self.project.id, filter.status, after, limit).await
+        let mut db = self.read().await?;
+        let mut tasks = db.tasks(self.project.id, filter.status, after, limit).await?;
+        if filter.descriptions {
+            let ids: Vec<i64> = tasks.iter().map(|task| task.id).collect();
+            let mut contracts = db.contracts(self.project.id, &ids).await?;
+            tasks.iter_mut().for_each(|task| task.description = contracts.remove(&task.id));
+        }
+        Ok(tasks)
     }
 
     /// Every status, with its newest tasks.
@@ -126,6 +145,7 @@ impl Scope {
         } else {
             task.status = Status::Canceled;
             tx.update_task(&mut task).await?;
+            tx.delete_claim(&task_resource(id)).await?;
         }
         tx.commit().await
     }

@@ -9,8 +9,11 @@ mod board;
 mod bus;
 mod demo;
 mod environment;
+mod feed;
 mod flow;
+mod import;
 mod log;
+mod peers;
 mod projects;
 mod reviews;
 mod roles;
@@ -19,6 +22,7 @@ mod store;
 mod teams;
 #[cfg(test)]
 mod tests;
+mod watchdog;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -102,7 +106,7 @@ impl Engine {
         Ok(engine)
     }
 
-    /// Whether any member, check or merge is under way or waiting its turn.
+    /// Whether anything is under way, waiting its turn or being watched.
     pub fn is_busy(&self) -> bool {
         !self.0.jobs.is_empty()
     }
@@ -118,6 +122,12 @@ impl Engine {
     fn now(&self) -> Millis {
         (self.0.config.clock)()
     }
+}
+
+/// Background work waits out a failing database, and never gives up.
+async fn outage(error: &baton_model::Error) {
+    tracing::error!("{error}; trying again");
+    tokio::time::sleep(std::time::Duration::from_secs(2)).await;
 }
 
 impl Scope {

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use baton_model::access::{Access, Caller};
-use baton_model::event::{Change, Event, FEED_PAGE};
+use baton_model::access::Caller;
+use baton_model::event::{Change, Event};
 use baton_model::{Error, Result};
 use tokio::sync::broadcast;
 
@@ -70,15 +70,8 @@ impl Scope {
         Follower { scope: self.clone(), cursor: self.last_seq(), live, stored: VecDeque::new() }
     }
 
-    /// The feed's latest page before an event, oldest first.
-    pub async fn feed(&self, before: Option<i64>) -> Result<Vec<Event>> {
-        self.caller.require(Access::Viewer, "read the feed")?;
-        // Capped at what is published, so that following from the last of them cannot fail.
-        let before = before.unwrap_or(i64::MAX).min(self.last_seq() + 1);
-        let mut events =
-            self.read().await?.news_before(self.project.id, before, FEED_PAGE as i64).await?;
-        events.reverse();
-        Ok(events)
+    pub(crate) fn may_see(&self, change: &Change) -> bool {
+        !matches!(&self.caller, Caller::Member { name, .. } if !change.is_visible_to(name))
     }
 }
 
@@ -88,16 +81,14 @@ impl Follower {
         loop {
             let logged = self.next_of_all().await?;
             self.cursor = logged.event.seq;
-            match (&self.scope.caller, logged.event.change.audience()) {
-                (Caller::Member { name, .. }, Some(audience))
-                    if !audience.contains(&name.as_str()) => {}
-                _ => return Ok(logged),
+            if self.scope.may_see(&logged.event.change) {
+                return Ok(logged);
             }
         }
     }
 
     /// Safe to cancel.
-    pub(crate) async fn until(&mut self, wanted: impl Fn(&Change) -> bool) -> Result<Arc<Logged>> {
+    pub async fn until(&mut self, wanted: impl Fn(&Change) -> bool) -> Result<Arc<Logged>> {
         loop {
             let logged = self.next().await?;
             if wanted(&logged.event.change) {

@@ -1,6 +1,6 @@
 //! Adding and opening projects.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,6 +12,7 @@ use baton_model::{Error, Result, text};
 use baton_runner::git::{Mirror, Repository};
 
 use crate::log::Log;
+use crate::peers::RunningPeer;
 use crate::store::{Db, ProjectRow, Writer};
 use crate::{Engine, Scope, flow};
 
@@ -22,7 +23,9 @@ pub(crate) struct OpenProject {
     pub folder: PathBuf,
     pub log: Log,
     pub writer: Writer,
-    mirror: Option<Mirror>,
+    mirror: parking_lot::Mutex<Option<Arc<Mirror>>>,
+    pub peers: parking_lot::Mutex<BTreeMap<String, RunningPeer>>,
+    pub indexing: tokio::sync::Mutex<()>,
     /// Merges take turns, so that each is checked against the target that it lands on.
     pub merge_queue: tokio::sync::Mutex<()>,
     /// By task, from whoever started the run. It holds keys, so it is never stored.
@@ -30,9 +33,19 @@ pub(crate) struct OpenProject {
 }
 
 impl OpenProject {
-    pub fn mirror(&self) -> Result<&Mirror> {
-        self.mirror.as_ref().ok_or_else(|| {
-            Error::invalid(format!("project '{}' has no git repository to work in", self.name))
+    fn set_path(&self, path: Option<&str>) {
+        let mirror = |path: &str| {
+            Mirror::new(Repository { path: path.into() }, self.folder.join("mirror.git"))
+        };
+        *self.mirror.lock() = path.map(mirror).map(Arc::new);
+    }
+
+    pub fn mirror(&self) -> Result<Arc<Mirror>> {
+        self.mirror.lock().clone().ok_or_else(|| {
+            Error::invalid(format!(
+                "project '{0}' has no repository; run `baton --project {0} project add` in one",
+                self.name
+            ))
         })
     }
 }
@@ -57,20 +70,29 @@ impl Engine {
         let mut open = self.0.projects.write().await;
         let project = open.entry(name.to_owned()).or_insert_with(|| {
             let folder = self.0.config.home.join("projects").join(row.uuid);
-            let origin = row.project.path.map(|path| Repository { path: path.into() });
             let log = Log::new(row.last_event);
             let project = Arc::new(OpenProject {
                 id: row.id,
                 name: row.project.name,
-                mirror: origin.map(|origin| Mirror::new(origin, folder.join("mirror.git"))),
+                mirror: Default::default(),
+                peers: Default::default(),
+                indexing: Default::default(),
                 folder,
                 writer: Writer::start(self.0.store.clone(), row.id, log.clone()),
                 log,
                 merge_queue: Default::default(),
                 environments: Default::default(),
             });
-            let caller = Caller::OWNER;
-            flow::supervise(Scope { engine: self.clone(), project: project.clone(), caller });
+            project.set_path(row.project.path.as_deref());
+            let scope =
+                Scope { engine: self.clone(), project: project.clone(), caller: Caller::OWNER };
+            tokio::spawn(
+                self.0.closing.clone().run_until_cancelled_owned(scope.clone().keep_watch()),
+            );
+            tokio::spawn(
+                self.0.closing.clone().run_until_cancelled_owned(scope.clone().keep_indexing()),
+            );
+            flow::supervise(scope);
             project
         });
         Ok(project.clone())
@@ -110,15 +132,22 @@ impl Engine {
         request: NewProject,
         demo: bool,
     ) -> Result<Project> {
-        let NewProject { name, path, target } = request;
-        name.iter().try_for_each(|name| text::check_name("a project's name", name))?;
+        let NewProject { name, path, target, attach } = request;
+        // Each command that names no project asks this, so the usual case runs no git.
+        if let (None, Some(_), None) = (&name, &path, &target) {
+            let rows = self.0.store.read().await?.projects().await?;
+            if let Some(row) = rows.into_iter().find(|row| row.project.path == path) {
+                return Ok(row.project);
+            }
+        }
+        name.iter().try_for_each(|name| text::check_project_name(name))?;
         let (path, branch) = match path {
             Some(path) => locate(&path, target.as_deref()).await?,
             None => (None, None),
         };
         let natural_name = match (&name, &path) {
             (Some(name), _) => name.clone(),
-            (None, Some(path)) => text::to_name(path.rsplit('/').next().unwrap_or_default()),
+            (None, Some(path)) => text::project_name(path.rsplit('/').next().unwrap_or_default()),
             (None, None) => return Err(Error::invalid("a project needs a folder or a name")),
         };
         loop {
@@ -128,6 +157,10 @@ impl Engine {
 
             if let Some(row) = name.as_deref().map_or(in_folder, named) {
                 let mut project = row.project.clone();
+                if let Some(path) = path.as_deref().filter(|_| attach && project.path != path) {
+                    self.attach(row, path, in_folder).await?;
+                    project.path = Some(path.to_owned());
+                }
                 if let Some(target) = target.filter(|_| project.path == path) {
                     self.0.store.write_directly().await?.set_target(row.id, &target).await?;
                     project.target = Some(target);
@@ -142,11 +175,40 @@ impl Engine {
                 path: path.clone().filter(|_| in_folder.is_none()),
                 target: branch.clone().filter(|_| in_folder.is_none()),
                 demo,
+                paused: false,
             };
             if self.0.store.write_directly().await?.add_project(&project).await? {
                 return Ok(project);
             }
         }
+    }
+}
+
+impl Engine {
+    /// Gives a folder to a project that has none, or whose own has moved.
+    async fn attach(
+        &self,
+        row: &ProjectRow,
+        path: &str,
+        holder: Option<&ProjectRow>,
+    ) -> Result<()> {
+        if let Some(old) = row.project.path.as_deref().filter(|old| Path::new(old).exists()) {
+            return Err(Error::conflict(format!("project '{}' is in {old}", row.project.name)));
+        }
+        // Any command in a moved folder makes an empty project of it, which can give way.
+        if let Some(used) = holder.filter(|holder| holder.last_event > 0) {
+            return Err(Error::conflict(format!(
+                "{path} belongs to project '{}'",
+                used.project.name
+            )));
+        }
+        for (row, path) in
+            holder.map(|holder| (holder, None)).into_iter().chain([(row, Some(path))])
+        {
+            self.0.store.write_directly().await?.set_path(row.id, path).await?;
+            self.open_project(&row.project.name).await?.set_path(path);
+        }
+        Ok(())
     }
 }
 
@@ -184,11 +246,11 @@ async fn locate(path: &str, target: Option<&str>) -> Result<(Option<String>, Opt
     let (root, branch) = match (Repository::find(&folder).await?, target) {
         (Some(repository), Some(target)) => {
             repository.tip(target).await?;
-            (repository.path, Some(target.to_owned()))
+            (repository.main_worktree().await?, Some(target.to_owned()))
         }
         (Some(repository), None) => {
             let branch = repository.current_branch().await?;
-            (repository.path, branch)
+            (repository.main_worktree().await?, branch)
         }
         (None, Some(_)) => return Err(unusable("is not a git repository, so it has no branches")),
         (None, None) => (folder, None),

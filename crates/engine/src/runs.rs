@@ -1,10 +1,11 @@
 //! Starting runs, and what members and people tell them.
 
 use baton_model::access::Access;
-use baton_model::attempt::{Attempt, AttemptStatus, Usage, Verdict};
+use baton_model::attempt::{Attempt, AttemptStatus, Report, Usage, Verdict};
 use baton_model::event::Change;
 use baton_model::flow::{Input, Run};
 use baton_model::task::{NewRun, NewTask, TaskDetail};
+use baton_model::work::{Move, WorkState};
 use baton_model::{Error, Result, text};
 use baton_runner::git::Repository;
 
@@ -31,7 +32,7 @@ impl Scope {
             Some(contract) => format!("{goal}\n\n{}", text::normalize(&contract)),
             None => goal.to_owned(),
         };
-        let new_task = NewTask { title, description: Some(contract), priority: None };
+        let new_task = NewTask { title, description: Some(contract), ..Default::default() };
 
         let mut tx = self.write().await?;
         let created = self.add_task(&mut tx, new_task, Some(run.clone())).await?;
@@ -47,7 +48,7 @@ impl Scope {
     }
 
     async fn target(&self, chosen: Option<String>) -> Result<String> {
-        let origin = &self.project.mirror()?.origin;
+        let origin = self.project.mirror()?.origin.clone();
         let place = origin.path.display();
         if Repository::find(&origin.path).await?.is_none() {
             let remedy = "run `git init` there and make a first commit";
@@ -57,7 +58,9 @@ impl Scope {
         match chosen.or(project.target) {
             Some(target) => Ok(target),
             None => origin.current_branch().await?.ok_or_else(|| {
-                Error::invalid(format!("{place} is on no branch; name the one to merge into"))
+                Error::invalid(format!(
+                    "{place} is on no branch; name one with `baton project add --target BRANCH`"
+                ))
             }),
         }
     }
@@ -77,6 +80,15 @@ impl Scope {
         }
         self.advance(&mut tx, task, None, Input::Resume { guidance }).await?;
         tx.commit().await
+    }
+
+    /// Hands on the caller's own task, or finishes one that it has claimed.
+    pub async fn finish_task(&self, task: i64, report: Report) -> Result<()> {
+        if self.read().await?.task(self.project.id, task).await?.team.is_some() {
+            return self.give_verdict(task, Verdict::Done(report)).await;
+        }
+        let done = Move { to: WorkState::Done, result: Some(report.summary), member: None };
+        self.move_task(task, done).await.map(drop)
     }
 
     /// Records what the calling member decided. Giving the same verdict twice is harmless.

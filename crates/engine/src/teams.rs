@@ -1,10 +1,11 @@
 //! Saving teams, and reading and writing team files.
 
 use baton_model::access::Access;
-use baton_model::message::Member;
-use baton_model::team::{Team, TeamFile};
+use baton_model::member::{Member, Origin};
+use baton_model::team::{Team, TeamFile, TeamMember};
 use baton_model::{Error, Result, text};
 
+use crate::store::Tx;
 use crate::{Scope, roles};
 
 impl Scope {
@@ -17,13 +18,41 @@ impl Scope {
             member.runtime = Some(member.runtime());
         }
         let mut tx = self.write().await?;
-        for member in &team.members {
-            let (id, role) = (member.id.clone(), Some(member.role.clone()));
-            tx.save_member(Member { id, role, managed: true }).await?;
-        }
         tx.save_team(&team).await?;
+        self.update_roster(&mut tx, &team).await?;
         tx.commit().await?;
         Ok(team)
+    }
+
+    /// Puts the team's members on the bus, and takes off those that no team or run has any more.
+    async fn update_roster(&self, tx: &mut Tx, team: &Team) -> Result<()> {
+        let project = self.project.id;
+        for seat @ TeamMember { id, role, .. } in &team.members {
+            let known = tx.member(project, id).await?;
+            let member = match known.clone() {
+                Some(member) if member.origin == Origin::Spawned => {
+                    return Err(Error::conflict(format!(
+                        "a peer named '{id}' is running; stop it, or choose another name"
+                    )));
+                }
+                Some(member) => member,
+                None => self.admit(tx, id, Origin::Team).await?,
+            };
+            let (role, cli) = (Some(role.clone()), Some(seat.runtime().to_string()));
+            let member =
+                Member { origin: Origin::Team, role, cli, process: None, duty: None, ..member };
+            if known.as_ref() != Some(&member) {
+                tx.save_member(&member).await?;
+            }
+        }
+        let mut teams = tx.teams(project).await?;
+        teams.extend(tx.unfinished_runs(project).await?.into_iter().map(|run| run.team));
+        for (name, origin) in tx.member_names(project).await? {
+            if origin == Origin::Team.as_str() && !teams.iter().any(|team| team.has_member(&name)) {
+                self.dismiss(tx, &name).await?;
+            }
+        }
+        Ok(())
     }
 
     pub async fn import_team(&self, file: &TeamFile) -> Result<Team> {
@@ -73,6 +102,7 @@ mod tests {
             CLEAN.replace('\n', "\r\n"),
             CLEAN.replace('\n', "  \n\n"),
             CLEAN.replace("name:", "Name:").replace("role:", "ROLE:").replace("usd", "USD"),
+            CLEAN.replace("[true]", "'true'"),
             CLEAN.replace("pipeline", "Pipeline").replace("none", "NONE"),
             serde_saphyr::to_string(&clean).unwrap(),
         ] {

@@ -1,5 +1,6 @@
 //! Who is calling, and what they may do.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -8,6 +9,7 @@ use crate::{Error, Result};
 pub const OWNER: &str = "owner";
 /// The name under which Baton itself acts.
 pub const BATON: &str = "baton";
+pub const WATCHDOG: &str = "watchdog";
 
 words! {
     /// Each level includes the ones before it.
@@ -21,7 +23,7 @@ words! {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Caller {
     Person { access: Access },
@@ -29,7 +31,7 @@ pub enum Caller {
 }
 
 /// Ties a member's token to the one attempt that Baton started it for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct AttemptKey {
     pub id: i64,
     pub task: i64,
@@ -73,14 +75,14 @@ impl Caller {
 }
 
 /// Asks for a token: for a member of a project, or for a person.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum NewToken {
     Member { project: String, member: String },
     Person { access: Access },
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Secret {
     pub secret: String,
 }

@@ -1,5 +1,6 @@
 //! One process working on one task.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Millis, Result, text};
@@ -16,7 +17,7 @@ words! {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Attempt {
     pub id: i64,
     pub task: i64,
@@ -26,19 +27,21 @@ pub struct Attempt {
     pub status: AttemptStatus,
     pub verdict: Option<Verdict>,
     pub error: Option<String>,
+    /// The latest messages that it acknowledged. The next attempt of its turn is told them again.
+    pub heard: Vec<i64>,
     pub started_at: Millis,
     pub ended_at: Option<Millis>,
 }
 
 /// What a member decided. It takes effect once the member's process has ended.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Verdict {
     Done(Report),
     Reject(Rejection),
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
     /// The current state of the work.
     pub summary: String,
@@ -48,7 +51,7 @@ pub struct Report {
     pub constraints: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Rejection {
     pub feedback: String,
 }
@@ -74,7 +77,7 @@ impl Verdict {
 }
 
 /// What a run has used, or an addition to it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Usage {
     pub tokens: u64,
@@ -112,13 +115,13 @@ words! {
 }
 
 /// A piece of an attempt's transcript, in the same form for every runtime.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Entry {
     pub kind: EntryKind,
     pub text: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct TranscriptPage {
     pub entries: Vec<Entry>,
     /// Pass as `after` to read on.

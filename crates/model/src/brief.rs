@@ -3,6 +3,7 @@
 use crate::access::OWNER;
 use crate::chain::Handoff;
 use crate::flow::{Feedback, Run, Stage};
+use crate::message::Message;
 use crate::task::{Packet, Task};
 use crate::text::short_commit;
 
@@ -14,10 +15,23 @@ pub struct Brief {
 }
 
 impl Brief {
-    /// For the member who holds the run. `resumed` says an earlier attempt left files behind.
-    pub fn new(run: &Run, task: &Task, packet: &Packet, resumed: bool) -> Self {
+    /// For the member who holds the run. If an earlier attempt of this turn left files behind,
+    /// `resumed` has the messages that it was given.
+    pub fn new(run: &Run, task: &Task, packet: &Packet, resumed: Option<&[Message]>) -> Self {
         Self { role: role(run), assignment: assignment(run, task, packet, resumed) }
     }
+}
+
+/// A message as it is put to a member in mid-turn.
+pub fn message(message: &Message) -> String {
+    let Message { id, sender, body, data, .. } = message;
+    let mut text = format!("Message {id} from {sender}:\n\n{body}");
+    text.extend(data.iter().map(|data| format!("\n\nData: {data}")));
+    if message.expects_answer() {
+        text +=
+            &format!("\n\nIt waits for an answer: `baton bus send {sender} TEXT --reply-to {id}`.");
+    }
+    text
 }
 
 fn role(run: &Run) -> String {
@@ -55,7 +69,7 @@ fn role(run: &Run) -> String {
     )
 }
 
-fn assignment(run: &Run, task: &Task, packet: &Packet, resumed: bool) -> String {
+fn assignment(run: &Run, task: &Task, packet: &Packet, resumed: Option<&[Message]>) -> String {
     let mut text = format!("# Task {}: {}\n", task.id, task.title);
     let mut section = |title: &str, body: &str| {
         if !body.trim().is_empty() {
@@ -77,7 +91,10 @@ fn assignment(run: &Run, task: &Task, packet: &Packet, resumed: bool) -> String 
     if let Stage::Working { retry: Some(retry) } = &run.stage {
         section("Your last attempt failed", &retry.after);
     }
-    if resumed {
+    for Message { sender, body, .. } in resumed.unwrap_or_default() {
+        section(&format!("Earlier message from {sender}"), body);
+    }
+    if resumed.is_some() {
         section(
             "You have started on this before",
             "That attempt did not finish. Its files are still in your checkout, so look at \

@@ -1,12 +1,13 @@
 //! A task's chain: every handoff and decision, in order. Steps are added and never edited.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Millis;
 use crate::attempt::Report;
 use crate::text::{count, short_commit};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Step {
     pub at: Millis,
     pub by: String,
@@ -14,7 +15,7 @@ pub struct Step {
     pub action: Action,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "action", rename_all = "snake_case")]
 pub enum Action {
     HandedOff(Handoff),
@@ -27,7 +28,7 @@ pub enum Action {
     Canceled,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Handoff {
     /// Also the id of its review.
     pub id: i64,
@@ -44,7 +45,7 @@ pub struct Handoff {
 }
 
 /// What Baton saw when it ran the team's checks on a commit.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Proof {
     pub commit: String,
     pub checks: Vec<CheckResult>,
@@ -60,7 +61,7 @@ impl Proof {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct CheckResult {
     pub command: String,
     pub passed: bool,
@@ -70,7 +71,7 @@ pub struct CheckResult {
 }
 
 /// A handoff that waits for a person.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Review {
     pub id: i64,
     pub task: i64,

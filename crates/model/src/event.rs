@@ -1,23 +1,24 @@
 //! The rows of a project's log.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Millis;
 use crate::attempt::{Attempt, Usage};
 use crate::chain::Step;
+use crate::claim::{Claim, Wait};
 use crate::flow::Stage;
-use crate::message::{Member, Message};
+use crate::member::Member;
+use crate::message::{Message, Reached};
 use crate::task::{Document, Task};
 use crate::team::Team;
 
 /// Goes up when an event's form changes in a way that old readers would misread.
 pub const VERSION: u32 = 1;
-/// How many events the feed gives at a time.
-pub const FEED_PAGE: usize = 100;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Event {
-    /// Counts up from 1 within the project, with no gaps.
+    /// Counts up from 1 within the project.
     pub seq: i64,
     pub v: u32,
     pub at: Millis,
@@ -25,37 +26,100 @@ pub struct Event {
     pub change: Change,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Change {
-    MemberJoined { member: Member },
-    MessageSent { message: Message },
-    MessagesAcknowledged { member: String, ids: Vec<i64> },
-    TeamSaved { team: Team },
-    TaskCreated { task: Task },
-    TaskChanged { task: Task },
-    DocumentWritten { task: i64, document: Document, revision: i64, by: String, text: String },
-    AttemptChanged { attempt: Attempt },
-    RunAdvanced { task: i64, fence: i64, stage: Stage },
-    UsageChanged { task: i64, spent: Usage },
-    StepAdded { task: i64, step: Step },
+    /// Leaves out its prompt.
+    MemberChanged {
+        member: Member,
+    },
+    MemberRemoved {
+        member: String,
+    },
+    MessageSent {
+        message: Message,
+    },
+    MessagesReceived {
+        member: String,
+        ids: Vec<i64>,
+        reached: Reached,
+    },
+    WaitBegan {
+        wait: Wait,
+    },
+    WaitEnded {
+        message: i64,
+    },
+    ClaimChanged {
+        claim: Claim,
+    },
+    ClaimEnded {
+        resource: String,
+    },
+    WatchdogPaused {
+        paused: bool,
+    },
+    /// The messages, and the tasks made through the bus, are gone from the log too.
+    BusCleared,
+    TeamSaved {
+        team: Team,
+    },
+    TaskCreated {
+        task: Task,
+    },
+    TaskChanged {
+        task: Task,
+    },
+    DocumentWritten {
+        task: i64,
+        document: Document,
+        revision: i64,
+        by: String,
+        text: String,
+    },
+    AttemptChanged {
+        attempt: Attempt,
+    },
+    RunAdvanced {
+        task: i64,
+        fence: i64,
+        stage: Stage,
+    },
+    UsageChanged {
+        task: i64,
+        spent: Usage,
+    },
+    StepAdded {
+        task: i64,
+        step: Step,
+    },
 }
 
 impl Change {
-    /// The only members who may see it, where it is not for all. People see everything.
-    pub fn audience(&self) -> Option<[&str; 2]> {
+    /// People see everything.
+    pub fn is_visible_to(&self, name: &str) -> bool {
         match self {
-            Self::MessageSent { message } => {
-                message.recipient.as_deref().map(|recipient| [message.sender.as_str(), recipient])
-            }
-            Self::MessagesAcknowledged { member, .. } => Some([member, member]),
-            _ => None,
+            Self::MessageSent { message } => message.is_visible_to(name),
+            Self::MessagesReceived { member, .. } => member == name,
+            _ => true,
         }
+    }
+
+    /// Messages and their receipts, which can be most of a log.
+    pub fn is_traffic(&self) -> bool {
+        matches!(self, Self::MessageSent { .. } | Self::MessagesReceived { .. })
     }
 
     /// Whether the feed tells of it.
     pub fn is_news(&self) -> bool {
         matches!(self, Self::MessageSent { .. } | Self::TaskCreated { .. } | Self::StepAdded { .. })
+    }
+
+    pub fn message(&self) -> Option<&Message> {
+        match self {
+            Self::MessageSent { message } => Some(message),
+            _ => None,
+        }
     }
 
     /// The task whose page it changes.
@@ -67,10 +131,7 @@ impl Change {
             | Self::RunAdvanced { task, .. }
             | Self::UsageChanged { task, .. }
             | Self::StepAdded { task, .. } => Some(*task),
-            Self::MemberJoined { .. }
-            | Self::MessageSent { .. }
-            | Self::MessagesAcknowledged { .. }
-            | Self::TeamSaved { .. } => None,
+            _ => None,
         }
     }
 }

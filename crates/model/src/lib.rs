@@ -7,17 +7,23 @@ pub mod access;
 pub mod attempt;
 pub mod brief;
 pub mod chain;
+pub mod claim;
+pub mod convention;
 pub mod diff;
 pub mod environment;
 pub mod error;
 pub mod event;
+pub mod feed;
 pub mod flow;
+pub mod member;
 pub mod message;
 pub mod paths;
 pub mod project;
+pub mod search;
 pub mod task;
 pub mod team;
 pub mod text;
+pub mod work;
 
 pub use error::{Error, Result};
 

@@ -1,15 +1,19 @@
 //! Tasks on the board, and what is known about each.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::attempt::Attempt;
 use crate::chain::Step;
 use crate::environment::Environment;
 use crate::flow::Run;
+use crate::work::Work;
 use crate::{Error, Millis, Result};
 
 words! {
+    #[derive(Default)]
     Status, "status" {
+        #[default]
         Open = "open",
         InProgress = "in_progress",
         Blocked = "blocked",
@@ -45,7 +49,7 @@ impl Document {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Packet {
     pub contract: String,
     pub plan: String,
@@ -78,7 +82,13 @@ pub fn parse_priority(text: &str) -> Result<u8> {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+fn priority<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<u8>, D::Error> {
+    let given = Option::<serde_json::Value>::deserialize(input)?;
+    let text = given.map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+    text.map(|text| parse_priority(&text).map_err(serde::de::Error::custom)).transpose()
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Task {
     pub id: i64,
     pub title: String,
@@ -89,11 +99,17 @@ pub struct Task {
     /// Why it waits.
     pub reason: Option<String>,
     pub result: Option<String>,
+    pub depends_on: Vec<i64>,
     pub created_at: Millis,
     pub updated_at: Millis,
+    #[serde(default, skip_serializing_if = "Work::is_blank")]
+    pub work: Work,
+    /// The contract, in a list that asked for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TaskDetail {
     #[serde(flatten)]
     pub task: Task,
@@ -104,32 +120,44 @@ pub struct TaskDetail {
 }
 
 /// One status on the board: how many tasks have it, and the newest of them.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Column {
     pub status: Status,
     pub count: i64,
     pub tasks: Vec<Task>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct TaskFilter {
     pub status: Option<Status>,
     /// Only tasks with a higher id, for paging.
     pub after: Option<i64>,
     pub limit: Option<u32>,
+    /// Adds each task's contract, as `description`.
+    pub descriptions: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct NewTask {
     pub title: String,
     /// Becomes the contract.
     pub description: Option<String>,
+    /// From 0, the most urgent, to 4. `"P1"` and words such as `"high"` are taken too.
+    #[serde(default, deserialize_with = "priority")]
     pub priority: Option<u8>,
+    /// The only member that may claim it.
+    pub assignee: Option<String>,
+    /// Recorded and shown. It does not stop a claim.
+    #[serde(default)]
+    pub depends_on: Vec<i64>,
+    /// Removes it when the bus is cleared.
+    #[serde(default)]
+    pub from_bus: bool,
 }
 
 // No `Debug`: the environment holds keys.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct NewRun {
     pub team: String,
     pub goal: String,
@@ -142,7 +170,7 @@ pub struct NewRun {
 }
 
 /// A work log entry, or guidance for a run that is tried again.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Note {
     #[serde(default)]
     pub text: String,

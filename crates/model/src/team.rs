@@ -1,16 +1,17 @@
 //! Roles and teams, as people write them.
 
-use serde::{Deserialize, Serialize};
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::environment::AgentCli;
-use crate::message::check_member_name;
+use crate::member::check_member_name;
 use crate::{Error, Result, text};
 
 pub const MAX_MEMBERS: usize = 200;
 pub const MAX_CHECKS: usize = 50;
 const MAX_COMMAND: usize = 10_000;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Role {
     pub name: String,
     pub description: String,
@@ -61,14 +62,15 @@ words! {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(rename = "Team")]
 pub struct Team {
     pub name: String,
     #[serde(default)]
     pub pattern: Pattern,
     pub members: Vec<TeamMember>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "checks")]
     pub checks: Vec<String>,
     #[serde(default)]
     pub approval: Approval,
@@ -77,8 +79,9 @@ pub struct Team {
 }
 keys_in_any_case!(Team, "a team, with a name and members");
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(rename = "TeamMember")]
 pub struct TeamMember {
     pub id: String,
     pub role: String,
@@ -86,14 +89,46 @@ pub struct TeamMember {
     pub runtime: Option<Runtime>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "command")]
     pub command: Vec<String>,
 }
 keys_in_any_case!(TeamMember, "a member, with an id and a role");
 
+fn checks<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    input.deserialize_any(ListOrLine(&[]))
+}
+
+fn command<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    input.deserialize_any(ListOrLine(&["sh", "-c"]))
+}
+
+/// Reads a list, nothing, or one line, which it puts after the given words.
+struct ListOrLine(&'static [&'static str]);
+
+impl<'de> de::Visitor<'de> for ListOrLine {
+    type Value = Vec<String>;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a list, or one command in quotes")
+    }
+
+    fn visit_unit<E>(self) -> Result<Vec<String>, E> {
+        Ok(Vec::new())
+    }
+
+    fn visit_str<E>(self, line: &str) -> Result<Vec<String>, E> {
+        Ok(self.0.iter().chain([&line]).map(|word| word.to_string()).collect())
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, list: A) -> Result<Vec<String>, A::Error> {
+        Vec::deserialize(de::value::SeqAccessDeserializer::new(list))
+    }
+}
+
 /// How much one run may use before it stops and asks a person.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", default, deny_unknown_fields)]
+#[schemars(rename = "Limits")]
 pub struct Limits {
     /// Times that checks or members may send the work back.
     pub rounds: u32,
@@ -122,6 +157,7 @@ impl TeamMember {
 
     fn validate(&self) -> Result<()> {
         check_member_name(&self.id)?;
+        text::check_name("a member's name", &self.id)?;
         let problem = match (self.runtime(), self.command.first()) {
             (Runtime::Command, None) => "needs a command, such as [sh, work.sh]",
             (Runtime::Command, Some(program)) if program.trim().is_empty() => {
@@ -139,6 +175,10 @@ impl TeamMember {
 }
 
 impl Team {
+    pub fn has_member(&self, name: &str) -> bool {
+        self.members.iter().any(|member| member.id == name)
+    }
+
     pub fn validate(&self) -> Result<()> {
         text::check_name("a team's name", &self.name)?;
         if !(1..=MAX_MEMBERS).contains(&self.members.len()) {
@@ -169,7 +209,7 @@ impl Team {
 }
 
 /// A team as the text of its file.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TeamFile {
     pub yaml: String,
 }

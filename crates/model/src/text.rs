@@ -3,6 +3,7 @@
 use crate::error::{Code, Error, Result};
 
 pub const MAX_NAME: usize = 64;
+pub const MAX_PROJECT_NAME: usize = 256;
 pub const MAX_TITLE: usize = 500;
 /// A message, a summary or feedback.
 pub const MAX_BODY: usize = 100_000;
@@ -12,7 +13,10 @@ pub const MAX_DOCUMENT: usize = 1_000_000;
 /// Refuses text that is over `max` characters, or holds a NUL, which no store or process takes.
 pub fn check(what: &str, text: &str, max: usize) -> Result<()> {
     if text.len() > max && text.chars().count() > max {
-        return Err(Error::new(Code::TooLarge, format!("{what} is over {max} characters")));
+        return Err(Error::new(
+            Code::TooLarge,
+            format!("{what} is too long: the limit is {max} characters"),
+        ));
     }
     if text.contains('\0') {
         return Err(Error::invalid(format!("{what} holds a NUL character")));
@@ -22,12 +26,31 @@ pub fn check(what: &str, text: &str, max: usize) -> Result<()> {
 
 pub fn check_filled(what: &str, text: &str, max: usize) -> Result<()> {
     if text.trim().is_empty() {
-        return Err(Error::invalid(format!("{what} is empty")));
+        return Err(Error::invalid(format!("{what} must not be empty")));
     }
     check(what, text, max)
 }
 
-/// Names go into URLs, commit trailers and terminals, so they keep to a safe alphabet.
+/// For a name that may be anything that can be seen.
+pub fn check_line(what: &str, text: &str, max: usize) -> Result<()> {
+    check_filled(what, text, max)?;
+    match text.contains(is_unprintable) || text.trim() != text {
+        true => Err(Error::invalid(format!(
+            "{what} {text:?} holds a control character, or starts or ends with a space"
+        ))),
+        false => Ok(()),
+    }
+}
+
+pub fn check_project_name(name: &str) -> Result<()> {
+    check_line("a project's name", name, MAX_PROJECT_NAME)?;
+    match name.starts_with('.') || name.contains(['/', '\\']) {
+        true => Err(Error::invalid("a project's name cannot hold a slash, or start with a dot")),
+        false => Ok(()),
+    }
+}
+
+/// A team's and its members' names go into commits, so they keep to a safe alphabet.
 pub fn check_name(what: &str, name: &str) -> Result<()> {
     check_filled(what, name, MAX_NAME)?;
     if name.starts_with(['.', '-']) || !name.chars().all(is_name_char) {
@@ -47,12 +70,13 @@ fn is_name_char(c: char) -> bool {
     }
 }
 
-/// The nearest valid name, with room left for a numeric suffix.
-pub fn to_name(text: &str) -> String {
-    let words: Vec<&str> = text.split(|c| !is_name_char(c)).filter(|w| !w.is_empty()).collect();
-    let name: String =
-        words.join("-").trim_start_matches(['.', '-']).chars().take(MAX_NAME - 8).collect();
-    if name.is_empty() { "project".to_owned() } else { name }
+/// A folder's name as nearly as a project can have it, with room left for a numeric suffix.
+pub fn project_name(folder: &str) -> String {
+    let name = folder.replace(|c| matches!(c, '/' | '\\') || is_unprintable(c), "-");
+    let name = name.trim_start_matches(|c: char| c == '.' || c.is_whitespace());
+    Some(headline(name, MAX_PROJECT_NAME - 8))
+        .filter(|name| !name.is_empty())
+        .unwrap_or_else(|| "project".to_owned())
 }
 
 /// Characters that would drive a terminal, or reorder the text around them.
@@ -125,7 +149,7 @@ mod tests {
 
         #[test]
         fn any_folder_name_makes_a_valid_name(text in any::<String>()) {
-            prop_assert_eq!(check_name("name", &format!("{}-99", to_name(&text))), Ok(()));
+            prop_assert_eq!(check_project_name(&format!("{}-99", project_name(&text))), Ok(()));
         }
 
         #[test]

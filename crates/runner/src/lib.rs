@@ -2,6 +2,7 @@
 
 pub mod checks;
 pub mod git;
+pub mod peer;
 pub mod process;
 pub mod runtime;
 pub mod workspace;

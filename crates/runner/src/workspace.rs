@@ -18,9 +18,11 @@ use crate::{io_error, remove_folder};
 /// Replaces `.git` and the tracked files, and keeps ignored ones such as build caches.
 const RESET: &str = r#"
 rm -rf fresh checkout/.git
-git clone --quiet --shared --no-checkout --template= --origin origin \
+git -c protocol.file.allow=always -c safe.bareRepository=all \
+    clone --quiet --shared --no-checkout --template= --origin origin --config core.safecrlf=false \
     --config remote.origin.pushurl=do-not-push -- "$1" fresh
-mkdir -p checkout
+mkdir -p checkout fresh/.git/info
+cat "$1/exclude" >fresh/.git/info/exclude
 mv fresh/.git checkout/
 rmdir fresh
 cd checkout
@@ -31,8 +33,28 @@ git clean -ffdq
 /// No other process is alive here, so a lock is one that a killed git left behind.
 const UNLOCK: &str = "rm -f .git/index.lock .git/HEAD.lock .git/refs/heads/baton/work.lock";
 
+/// Refuses where committing would drop work, or hand on half of it.
 const COMMIT: &str = r#"
+refuse() { echo "$1" >&2; exit 1; }
+if [ -e .gitmodules ]; then
+    git config --file .gitmodules --get-regexp '\.path$' | while read -r _ path; do
+        if [ -e "$path/.git" ]; then
+            changes=$(git -C "$path" status --porcelain; git -C "$path" rev-list -1 HEAD --not --remotes)
+        else
+            changes=$(ls -A "$path" 2>/dev/null || true)
+        fi
+        [ -z "$changes" ] || refuse "$path is a submodule, and changes in it cannot be handed on"
+    done
+fi
 export GIT_DIR="$PWD/.git"
+if [ -e .git/rebase-merge ] || [ -e .git/rebase-apply ] || [ -e .git/sequencer ]; then
+    refuse "a rebase or cherry-pick is half done; finish it or abort it"
+fi
+if [ -n "$(git ls-files --unmerged)" ]; then
+    case $(LC_ALL=C git diff HEAD --check || true) in
+    *"conflict marker"*) refuse "a merge has conflicts that are not resolved; see git status" ;;
+    esac
+fi
 git add --all
 if [ -e .git/MERGE_HEAD ] || ! git diff --cached --quiet; then
     git -c core.hooksPath=/dev/null commit --quiet --cleanup=whitespace --file -

@@ -1,38 +1,52 @@
 //! The project's log, live: over a WebSocket, or as server-sent events.
 
+use aide::axum::ApiRouter;
+use aide::axum::routing::get_with;
+use axum::Extension;
 use axum::extract::State;
 use axum::extract::ws::rejection::WebSocketUpgradeRejection;
 use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
 use axum::http::HeaderMap;
 use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
-use axum::{Extension, Router};
 use baton_engine::{Follower, Scope};
-use baton_model::event::Event;
+use baton_model::event::Change;
+use baton_model::feed::{Filter, Page};
 use futures::{StreamExt, stream};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::extract::Query;
-use super::{Reply, reply};
+use super::{Reply, about, reply};
 use crate::problem::Problem;
 use crate::serve::Shared;
 
 /// Clients have nothing to say on this socket.
 const MAX_INCOMING: usize = 1024;
 
-pub fn routes() -> Router<Shared> {
-    Router::new().route("/events", get(follow)).route("/feed", get(feed))
+pub fn routes() -> ApiRouter<Shared> {
+    ApiRouter::new()
+        .api_route(
+            "/events",
+            get_with(follow, about("The log, live: a WebSocket, or else server-sent events")),
+        )
+        .api_route(
+            "/feed",
+            get_with(feed, about("The latest news that matches, with its receipts")),
+        )
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Cursor {
+    /// The last event that you have. Without it, the stream starts from now.
     after: Option<i64>,
-    before: Option<i64>,
+    /// Leaves out messages and their receipts.
+    #[serde(default)]
+    quiet: bool,
 }
 
-async fn feed(scope: Extension<Scope>, Query(cursor): Query<Cursor>) -> Reply<Vec<Event>> {
-    reply(scope.feed(cursor.before).await)
+async fn feed(scope: Extension<Scope>, filter: Query<Filter>) -> Reply<Page> {
+    reply(scope.feed(filter.0).await)
 }
 
 async fn follow(
@@ -45,17 +59,18 @@ async fn follow(
     // An EventSource reconnects to the same address, and says in this header how far it got.
     let resumed = headers.get("last-event-id").and_then(|id| id.to_str().ok()?.parse().ok());
     let follower = scope.follow(resumed.or(cursor.after).unwrap_or_else(|| scope.last_seq()))?;
+    let is_wanted = move |change: &Change| !(cursor.quiet && change.is_traffic());
     let in_use = server.activity.hold();
 
     if let Ok(upgrade) = upgrade {
         let upgrade = upgrade.max_message_size(MAX_INCOMING).max_frame_size(MAX_INCOMING);
         return Ok(upgrade.read_buffer_size(MAX_INCOMING).on_upgrade(async move |socket| {
-            server.stopping.run_until_cancelled(forward(follower, socket)).await;
+            server.stopping.run_until_cancelled(forward(follower, is_wanted, socket)).await;
             drop(in_use);
         }));
     }
-    let events = stream::unfold((follower, in_use), |(mut follower, in_use)| async move {
-        let event = follower.next().await.map(|logged| {
+    let events = stream::unfold((follower, in_use), move |(mut follower, in_use)| async move {
+        let event = follower.until(is_wanted).await.map(|logged| {
             sse::Event::default().id(logged.event.seq.to_string()).data(&logged.json)
         });
         Some((event, (follower, in_use)))
@@ -65,10 +80,14 @@ async fn follow(
 }
 
 /// Ends on any failure. The client comes back with the last event that it saw.
-async fn forward(mut follower: Follower, mut socket: WebSocket) -> Option<()> {
+async fn forward(
+    mut follower: Follower,
+    is_wanted: impl Fn(&Change) -> bool + Copy,
+    mut socket: WebSocket,
+) -> Option<()> {
     loop {
         tokio::select! {
-            logged = follower.next() => socket.send(Message::text(&logged.ok()?.json)).await.ok()?,
+            logged = follower.until(is_wanted) => socket.send(Message::text(&logged.ok()?.json)).await.ok()?,
             incoming = socket.recv() => drop(incoming?.ok()?),
         }
     }

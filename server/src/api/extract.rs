@@ -10,6 +10,7 @@ use axum::response::Response;
 use baton_model::access::Caller;
 use baton_model::error::Code;
 use baton_model::{Error, paths};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -27,7 +28,7 @@ pub struct Query<T>(pub T);
 pub struct Path<T>(pub T);
 
 /// The `{id}` in a route.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Id<T = i64> {
     pub id: T,
 }
@@ -67,7 +68,7 @@ impl From<PathRejection> for Problem {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct InProject {
     project: String,
 }

@@ -1,5 +1,6 @@
-use axum::routing::{get, post};
-use axum::{Extension, Router};
+use aide::axum::ApiRouter;
+use aide::axum::routing::{get_with, post_with};
+use axum::Extension;
 use baton_engine::Scope;
 use baton_model::attempt::Rejection;
 use baton_model::chain::Review;
@@ -7,15 +8,24 @@ use baton_model::diff::FileDiff;
 use baton_model::task::TaskDetail;
 
 use super::extract::{Body, Id, Path};
-use super::{Reply, reply};
+use super::{Reply, about, reply};
 use crate::serve::Shared;
 
-pub fn routes() -> Router<Shared> {
-    Router::new()
-        .route("/reviews", get(list))
-        .route("/reviews/{id}/diff", get(diff))
-        .route("/reviews/{id}/approve", post(approve))
-        .route("/reviews/{id}/reject", post(reject))
+pub fn routes() -> ApiRouter<Shared> {
+    ApiRouter::new()
+        .api_route("/reviews", get_with(list, about("The handoffs that wait for a person")))
+        .api_route(
+            "/reviews/{id}/diff",
+            get_with(diff, about("What a handoff would bring to the target branch")),
+        )
+        .api_route(
+            "/reviews/{id}/approve",
+            post_with(approve, about("Approve that commit. 409 if the review is no longer open")),
+        )
+        .api_route(
+            "/reviews/{id}/reject",
+            post_with(reject, about("Send the work back to its author")),
+        )
 }
 
 async fn list(scope: Extension<Scope>) -> Reply<Vec<Review>> {

@@ -1,43 +1,68 @@
 //! Routes that belong to no one project.
 
+use aide::axum::ApiRouter;
+use aide::axum::routing::{get_with, post_with};
 use axum::extract::State;
-use axum::routing::{get, post};
-use axum::{Extension, Json, Router};
+use axum::{Extension, Json};
 use baton_engine::built_in_roles;
 use baton_model::Error;
 use baton_model::access::{Access, Caller, NewToken, Secret};
-use baton_model::project::{Demo, NewProject, Project, ProjectSummary, ServerStatus};
+use baton_model::project::{Demo, NewProject, Project, ProjectSummary, ServerStatus, Stop};
+use baton_model::team::Role;
 use tower_sessions::Session;
 
 use super::extract::Body;
-use super::{Done, Reply, done, reply};
+use super::{Done, Reply, about, done, reply};
 use crate::serve::Shared;
 
-pub fn routes() -> Router<Shared> {
-    Router::new()
-        .route("/server", get(status))
-        .route("/server/stop", post(stop))
-        .route("/sign-in-codes", post(create_sign_in_code))
-        .route("/sign-out", post(sign_out))
-        .route("/tokens", post(create_token))
-        .route("/roles", get(async || Json(built_in_roles())))
-        .route("/projects", get(projects).post(add_project))
-        .route("/demo", post(demo))
+pub fn routes() -> ApiRouter<Shared> {
+    ApiRouter::new()
+        .api_route("/projects", get_with(projects, about("The projects that you can enter")))
+        .api_route(
+            "/projects",
+            post_with(
+                add_project,
+                about("Add a project, or find the one with that name or folder"),
+            ),
+        )
+        .api_route("/demo", post_with(demo, about("Start the demo in a new project")))
+        .api_route("/roles", get_with(roles, about("The built-in roles")))
+        .api_route(
+            "/tokens",
+            post_with(create_token, about("Make a token for a person or a member")),
+        )
+        .api_route(
+            "/sign-in-codes",
+            post_with(create_sign_in_code, about("Make a one-time code for /sign-in?code=")),
+        )
+        .api_route("/sign-out", post_with(sign_out, about("End this browser's session")))
+        .api_route("/server", get_with(status, about("The server's address, pid and version")))
+        .api_route("/server/stop", post_with(stop, about("Stop the server")))
 }
 
 async fn status(server: State<Shared>) -> Json<ServerStatus> {
     Json(server.status.clone())
 }
 
-async fn stop(server: State<Shared>, caller: Extension<Caller>) -> Reply<Done> {
-    done(caller.require(Access::Admin, "stop the server").map(|()| server.stopping.cancel()))
+async fn stop(server: State<Shared>, caller: Extension<Caller>, body: Body<Stop>) -> Reply<Done> {
+    caller.require(Access::Admin, "stop the server")?;
+    // This request is one of those in progress.
+    if body.0.if_idle && (server.engine.is_busy() || server.activity.in_progress() > 1) {
+        return done(Err(Error::conflict("the server is in use")));
+    }
+    server.stopping.cancel();
+    done(Ok(()))
+}
+
+async fn roles() -> Json<&'static [Role]> {
+    Json(built_in_roles())
 }
 
 async fn create_sign_in_code(server: State<Shared>, caller: Extension<Caller>) -> Reply<Secret> {
     reply(server.engine.create_sign_in_code(&caller).await.map(|secret| Secret { secret }))
 }
 
-async fn sign_out(session: Session) -> Reply<Done> {
+async fn sign_out(Extension(session): Extension<Session>) -> Reply<Done> {
     done(session.flush().await.map_err(Error::unavailable))
 }
 

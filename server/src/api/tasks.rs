@@ -1,32 +1,64 @@
-use axum::routing::{get, post};
-use axum::{Extension, Router};
+use aide::axum::ApiRouter;
+use aide::axum::routing::{get_with, post_with};
+use axum::Extension;
 use baton_engine::Scope;
 use baton_model::attempt::{Rejection, Report, TranscriptPage, Usage, Verdict};
 use baton_model::project::ProjectSummary;
 use baton_model::task::{Column, NewRun, NewTask, Note, Task, TaskDetail, TaskFilter};
+use baton_model::work::{Move, Moved};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::extract::{Body, Id, Path, Query};
-use super::{Done, Reply, done, reply};
+use super::{Done, Reply, about, done, reply};
 use crate::serve::Shared;
 
-pub fn routes() -> Router<Shared> {
-    Router::new()
-        .route("/summary", get(summary))
-        .route("/board", get(board))
-        .route("/runs", post(start_run))
-        .route("/tasks", get(list).post(create))
-        .route("/tasks/{id}", get(show))
-        .route("/tasks/{id}/cancel", post(cancel))
-        .route("/tasks/{id}/resume", post(resume))
-        .route("/tasks/{id}/log", post(log))
-        .route("/tasks/{id}/done", post(hand_off))
-        .route("/tasks/{id}/reject", post(reject))
-        .route("/tasks/{id}/usage", post(report_usage))
-        .route("/attempts/{id}/transcript", get(transcript))
+pub fn routes() -> ApiRouter<Shared> {
+    ApiRouter::new()
+        .api_route("/runs", post_with(start_run, about("Give a team a goal")))
+        .api_route("/tasks", get_with(list, about("Tasks, oldest first")))
+        .api_route("/tasks", post_with(create, about("Put a task on the board")))
+        .api_route(
+            "/tasks/{id}",
+            get_with(show, about("A task, with its packet, chain, attempts and run")),
+        )
+        .api_route(
+            "/tasks/{id}/move",
+            post_with(move_task, about("Claim or move a task that no team runs")),
+        )
+        .api_route(
+            "/tasks/{id}/done",
+            post_with(
+                hand_off,
+                about("Hand on the task that you work on, or finish one that you claimed"),
+            ),
+        )
+        .api_route(
+            "/tasks/{id}/reject",
+            post_with(reject, about("Send back the task that you work on")),
+        )
+        .api_route(
+            "/tasks/{id}/usage",
+            post_with(report_usage, about("Add to your run's spending")),
+        )
+        .api_route("/tasks/{id}/log", post_with(log, about("Add to the work log")))
+        .api_route("/tasks/{id}/cancel", post_with(cancel, about("Stop a task and its processes")))
+        .api_route(
+            "/tasks/{id}/resume",
+            post_with(resume, about("Go on with a blocked run, with any guidance")),
+        )
+        .api_route(
+            "/attempts/{id}/transcript",
+            get_with(transcript, about("A page of what an attempt was told and did")),
+        )
+        .api_route("/board", get_with(board, about("Each status, with its count and newest tasks")))
+        .api_route(
+            "/summary",
+            get_with(summary, about("The project, and how much of it needs a person")),
+        )
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Page {
     limit: Option<u32>,
     #[serde(default)]
@@ -57,6 +89,14 @@ async fn show(scope: Extension<Scope>, Path(task): Path<Id>) -> Reply<TaskDetail
     reply(scope.task(task.id).await)
 }
 
+async fn move_task(
+    scope: Extension<Scope>,
+    Path(task): Path<Id>,
+    body: Body<Move>,
+) -> Reply<Moved> {
+    reply(scope.move_task(task.id, body.0).await)
+}
+
 async fn cancel(scope: Extension<Scope>, Path(task): Path<Id>) -> Reply<Done> {
     done(scope.cancel_task(task.id).await)
 }
@@ -74,7 +114,7 @@ async fn hand_off(
     Path(task): Path<Id>,
     body: Body<Report>,
 ) -> Reply<Done> {
-    done(scope.give_verdict(task.id, Verdict::Done(body.0)).await)
+    done(scope.finish_task(task.id, body.0).await)
 }
 
 async fn reject(

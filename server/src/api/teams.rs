@@ -1,18 +1,20 @@
-use axum::routing::{get, post};
-use axum::{Extension, Router};
+use aide::axum::ApiRouter;
+use aide::axum::routing::{get_with, post_with};
+use axum::Extension;
 use baton_engine::Scope;
 use baton_model::team::{Team, TeamFile};
 
 use super::extract::{Body, Id, Path};
-use super::{Reply, reply};
+use super::{Reply, about, reply};
 use crate::serve::Shared;
 
-pub fn routes() -> Router<Shared> {
-    Router::new()
-        .route("/teams", get(list).post(save))
-        .route("/teams/{id}", get(show))
-        .route("/team-files", post(import))
-        .route("/team-files/{id}", get(export))
+pub fn routes() -> ApiRouter<Shared> {
+    ApiRouter::new()
+        .api_route("/teams", get_with(list, about("The project's teams")))
+        .api_route("/teams", post_with(save, about("Add or replace a team")))
+        .api_route("/teams/{id}", get_with(show, about("A team, by name")))
+        .api_route("/team-files", post_with(import, about("Add or replace a team from its YAML")))
+        .api_route("/team-files/{id}", get_with(export, about("A team's YAML")))
 }
 
 async fn list(scope: Extension<Scope>) -> Reply<Vec<Team>> {

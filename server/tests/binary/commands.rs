@@ -52,7 +52,7 @@ fn mistakes_are_named_with_the_way_out() {
         (&["team", "add", "../bad.yaml"][..], "no role named 'wizard'; choose from: engineer"),
         (&["team", "add", "missing.yaml"], "cannot read missing.yaml"),
         (&["run", "taem", "Goal"], "no team named 'taem'; choose from: team"),
-        (&["run", "team", " "], "the goal is empty"),
+        (&["run", "team", " "], "the goal must not be empty"),
         (&["run", "team", "Goal", "--target", "main~1"], "has no branch 'main~1'"),
         (&["--project", "ap", "task", "list"], "no project named 'ap'; choose from: app"),
         (&["review", "approve", "7"], "there is no review 7"),
@@ -63,4 +63,42 @@ fn mistakes_are_named_with_the_way_out() {
     }
     assert_eq!(world.json(&["task", "list"]), json!([]));
     assert_eq!(world.baton_command(&["task", "show"]).output().unwrap().status.code(), Some(2));
+}
+
+#[test]
+fn a_newer_binary_replaces_an_older_server_that_is_idle() {
+    let world = World::without_server();
+    let pid = || world.json(&["server", "status"])["pid"].clone();
+    let age_server = || {
+        let record = world.path("data/server.json");
+        let text = std::fs::read_to_string(&record).unwrap();
+        std::fs::write(record, text.replace(env!("CARGO_PKG_VERSION"), "0.0.1")).unwrap();
+    };
+    world.baton(&["task", "list"]);
+    let first = pid();
+    age_server();
+    world.run(&["sleep 600"], json!({}));
+    let second = pid();
+    age_server();
+    world.baton(&["task", "list"]);
+    assert!(first != second && second == pid());
+}
+
+#[test]
+fn the_api_describes_itself_and_shells_get_completions() {
+    let world = World::new();
+    let token = format!("Bearer {}", world.baton(&["token", "create", "--access", "viewer"]));
+    let reply = world.http("GET", "/api/v1/openapi.json", &[("authorization", &token)], "");
+    let api: serde_json::Value = serde_json::from_str(reply.body()).unwrap();
+    let messages = &api["paths"]["/api/v1/projects/{project}/messages"];
+    assert_eq!(messages["parameters"][0]["name"], "project");
+    assert!(
+        messages["post"]["responses"]["default"]["content"]["application/problem+json"].is_object()
+    );
+    assert_eq!(api["components"]["schemas"]["NewMessage"]["required"], json!(["to", "body"]));
+    for reference in reply.body().split(r##""$ref":"#"##).skip(1) {
+        assert!(api.pointer(reference.split('"').next().unwrap()).is_some());
+    }
+    let completions = world.baton(&["completions", "bash"]);
+    assert!(completions.contains("_baton()") && completions.contains("_a2a()"));
 }

@@ -166,7 +166,7 @@ fn members_write_to_each_other_and_to_the_person_within_their_own_run() {
     assert!(
         world
             .baton(&["bus", "recv", "--wait", "60"])
-            .ends_with("engineer -> owner\n    question 1")
+            .ends_with("engineer -> owner [NORM]\n    question 1")
     );
     world.baton(&["run", "team", "Another"]);
     assert!(world.baton(&["bus", "recv", "--wait", "60"]).ends_with("question 2"));

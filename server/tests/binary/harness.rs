@@ -84,6 +84,12 @@ impl World {
         succeeded(self.baton_command(arguments).output().unwrap())
     }
 
+    /// Makes `a2a` and the other tools available to [`Self::sh`].
+    pub fn linked(self) -> Self {
+        self.baton(&["link", "../tools"]);
+        self
+    }
+
     pub fn json(&self, arguments: &[&str]) -> Value {
         serde_json::from_str(&self.baton(&[&["--json"], arguments].concat())).unwrap()
     }

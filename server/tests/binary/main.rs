@@ -2,11 +2,14 @@
 
 #![cfg(test)]
 
+mod a2a;
 mod commands;
 mod flow;
 mod harness;
+mod import;
 mod limits;
 mod live;
 mod merging;
 mod processes;
+mod repositories;
 mod security;

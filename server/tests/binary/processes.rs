@@ -119,3 +119,30 @@ fn a_commit_that_hangs_can_be_canceled() {
     world.baton(&["task", "cancel", "1"]);
     assert!(within_patience(|| !is_alive(&filter)));
 }
+
+#[test]
+fn an_attempts_claims_end_with_it_and_its_messages_are_told_again() {
+    let world = World::new();
+    let engineer = r#"case $brief in *"Mind the gap"*) exit ;; esac
+        a2a claim schema; a2a recv --wait 60; echo >"$HOME/heard"; sleep 600"#;
+    world.run(&[engineer], json!({}));
+    world.baton(&["bus", "send", "engineer", "Mind the gap"]);
+    world.note("heard");
+    assert!(
+        world.refusal(&["bus", "claim", "schema", "--as", "other"]).contains("held by 'engineer'")
+    );
+    world.kill_server();
+    world.when("in_review");
+    assert_eq!(world.json(&["bus", "claims"]), json!([]));
+}
+
+#[test]
+fn checkouts_that_a_crash_left_are_removed() {
+    let world = World::new();
+    world.run(&["touch new"], json!({ "approval": "none" }));
+    world.when("done");
+    world.baton(&["server", "stop"]);
+    world.sh("cd ../data/projects/*; mkdir -p tasks/1/member-1");
+    world.when("done");
+    assert!(within_patience(|| world.sh("ls ../data/projects/*/tasks").is_empty()));
+}

@@ -58,6 +58,13 @@ fn only_the_right_people_start_processes_or_approve() {
         (format!("{PROJECT}/teams"), team.clone()),
         (format!("{PROJECT}/team-files"), json!({ "yaml": team.to_string() })),
         ("/api/v1/projects".into(), json!({ "name": "x" })),
+        (
+            format!("{PROJECT}/peers"),
+            json!({ "id": "x", "cli": "claude", "folder": "/", "log": "/dev/null" }),
+        ),
+        (format!("{PROJECT}/import"), json!({ "path": "/dev/null" })),
+        (format!("{PROJECT}/clear"), json!({})),
+        (format!("{PROJECT}/members"), json!({ "id": "x" })),
         ("/api/v1/demo".into(), json!({})),
         ("/api/v1/tokens".into(), json!({ "access": "admin" })),
         ("/api/v1/sign-in-codes".into(), json!({})),

@@ -1,104 +1,64 @@
 //! What has been said and done?
 
 mod composer;
+mod filters;
 mod item;
+mod list;
+mod roster;
 
-use baton_model::Result;
-use baton_model::event::{Change, Event, FEED_PAGE};
-use baton_model::message::Member;
-use icondata_lu::LuMessageSquare;
+use baton_model::feed::Filter;
+use baton_model::message::Message;
 use leptos::prelude::*;
-use leptos::task::spawn_local;
-use serde::{Deserialize, Serialize};
+use leptos_router::hooks::use_location;
 
-use self::composer::Composer;
-use crate::components::{Empty, LoadFailure, PageHeader};
-use crate::data::{Api, Connection, CurrentProject, Screen, Snapshot, Topic, follow, load};
+use crate::components::{LoadFailure, PageHeader};
+use crate::data::{load, screen};
 
-/// While the reader keeps up, older items than this many leave the page.
-const KEPT: usize = 500;
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Latest {
-    events: Vec<Event>,
-    members: Vec<Member>,
-}
-
-impl Screen for Latest {
-    type Key = ();
-
-    fn topic((): &()) -> Option<Topic> {
-        None
-    }
-
-    async fn load(api: &mut Api, (): (), _: Option<Self>) -> Result<Self> {
-        Ok(Self { events: api.get("feed").await?, members: api.get("members").await? })
-    }
+/// What the parts of the page share.
+#[derive(Clone, Copy)]
+struct Shared {
+    filter: Memo<Filter>,
+    /// The members' names, once the roster has loaded in the browser.
+    names: RwSignal<Vec<String>>,
+    replying_to: RwSignal<Option<Message>>,
 }
 
 #[component]
 pub fn Feed() -> impl IntoView {
+    let query = use_location().query;
+    let filter = Memo::new(move |_| {
+        let given = |name| query.read().get(name).filter(|value| !value.trim().is_empty());
+        let task = given("task").and_then(|task| task.trim_start_matches('#').parse().ok());
+        Filter {
+            member: given("member"),
+            task,
+            kind: given("type"),
+            thread: given("thread"),
+            q: given("q"),
+            ..Filter::default()
+        }
+    });
+    provide_context(Shared {
+        filter,
+        names: RwSignal::default(),
+        replying_to: RwSignal::default(),
+    });
     view! {
         <div class="feed-page">
-            <PageHeader title="Feed" />
-            {load(|| (), feed, |error| view! { <LoadFailure error /> }.into_any())}
+            <div class="feed-main">
+                <PageHeader title="Feed" />
+                <filters::Filters />
+                {load(move || filter.get(), list::list, |error| view! { <LoadFailure error /> }.into_any())}
+                <composer::Composer />
+            </div>
+            <aside class="feed-side stack wide-gaps">{screen(|| (), roster::roster)}</aside>
         </div>
     }
     .into_any()
 }
 
-fn feed(Snapshot { data, seq }: Snapshot<Latest>) -> AnyView {
-    let Latest { events, members } = data.get_untracked();
-    let cursor = events.last().map_or(seq, |newest| seq.max(newest.seq));
-    let has_older = RwSignal::new(events.len() == FEED_PAGE);
-    let (events, members) = (RwSignal::new(events), RwSignal::new(members));
-    let scroller = NodeRef::<leptos::html::Div>::new();
-
-    let project = CurrentProject::name();
-    follow(project.clone(), cursor, RwSignal::new(Connection::Opening), move |event| {
-        if let Change::MemberJoined { member } = event.change {
-            members.update(|all| all.retain(|known| known.id != member.id));
-            members.write().push(member);
-        } else if event.change.is_news() {
-            events.write().push(event);
-            // The list is laid out from the bottom, where the scroll position is zero.
-            let keeps_up = || scroller.get_untracked().is_some_and(|list| list.scroll_top() > -10);
-            let excess = events.read_untracked().len().saturating_sub(KEPT);
-            if excess >= FEED_PAGE && keeps_up() {
-                events.write().drain(..excess);
-                has_older.set(true);
-            }
-        }
-    });
-
-    let show_older = move |_| {
-        let mut api = Api::new(project.clone());
-        let oldest =
-            move || events.try_with_untracked(|all| all.first().map(|event| event.seq)).flatten();
-        let Some(before) = oldest() else { return };
-        spawn_local(async move {
-            let older = api.get::<Vec<Event>>(&format!("feed?before={before}")).await;
-            if let Some(older) = older.ok().filter(|_| oldest() == Some(before)) {
-                has_older.set(older.len() == FEED_PAGE);
-                events.write().splice(..0, older);
-            }
-        });
-    };
-    view! {
-        <div class="feed-scroller" node_ref=scroller tabindex="0">
-            <div class="content">
-                <button class="button quiet" hidden=move || !has_older.get() on:click=show_older>"Show earlier"</button>
-                <Show when=move || events.read().is_empty()>
-                    <Empty icon=LuMessageSquare title="Nothing has happened yet">
-                        <p>"Messages, handoffs and checks appear here as they happen."</p>
-                    </Empty>
-                </Show>
-                <ol class="feed" aria-label="Feed">
-                    <For each=move || events.get() key=|event| event.seq children=item::item />
-                </ol>
-            </div>
-        </div>
-        <Composer members />
-    }
-    .into_any()
+/// The feed's address with this filter.
+fn address(feed: &str, filter: &Filter) -> String {
+    let query = serde_urlencoded::to_string(filter).unwrap_or_default();
+    if query.is_empty() { feed.to_owned() } else { format!("{feed}?{query}") }
 }

@@ -38,6 +38,7 @@ pub fn Home() -> impl IntoView {
         <main class="home">
             <header>
                 <span class="brand"><span class="logo"></span> "Baton"</span>
+                <a class="button quiet" href="/docs">"HTTP API"</a>
                 <Form submit on_submit=sign_out>
                     <button class="button quiet">"Sign out"</button>
                 </Form>

@@ -15,6 +15,8 @@ use crate::data::{Api, Screen, Topic, screen};
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Queue {
     reviews: Vec<Review>,
+    /// Those that members took on by themselves, which have no handoff.
+    finished: Vec<Task>,
     blocked: Vec<Task>,
 }
 
@@ -27,7 +29,9 @@ impl Screen for Queue {
 
     async fn load(api: &mut Api, (): (), _: Option<Self>) -> Result<Self> {
         let reviews = api.get("reviews").await?;
-        Ok(Self { reviews, blocked: api.get("tasks?status=blocked&limit=10000").await? })
+        let mut finished: Vec<Task> = api.get("tasks?status=in_review&limit=10000").await?;
+        finished.retain(|task| task.team.is_none());
+        Ok(Self { reviews, finished, blocked: api.get("tasks?status=blocked&limit=10000").await? })
     }
 }
 
@@ -49,7 +53,7 @@ fn queue(queue: RwSignal<Queue>) -> AnyView {
             </Empty>
         }
     };
-    let has_reviews = move || !queue.read().reviews.is_empty();
+    let has_reviews = move || !queue.read().reviews.is_empty() || !queue.read().finished.is_empty();
     let has_blocked = move || !queue.read().blocked.is_empty();
     view! {
         <Show when=move || has_reviews() || has_blocked() fallback=nothing>
@@ -58,12 +62,13 @@ fn queue(queue: RwSignal<Queue>) -> AnyView {
                     <h2>"Ready for your decision"</h2>
                     <ul class="rows">
                         <For each=move || queue.read().reviews.clone() key=|review| review.id children=review_row />
+                        <For each=move || queue.read().finished.clone() key=|task| task.id children=task_row />
                     </ul>
                 </section>
                 <section class="stack" hidden=move || !has_blocked()>
                     <h2>"Blocked"</h2>
                     <ul class="rows">
-                        <For each=move || queue.read().blocked.clone() key=|task| (task.id, task.updated_at) children=blocked_row />
+                        <For each=move || queue.read().blocked.clone() key=|task| (task.id, task.updated_at) children=task_row />
                     </ul>
                 </section>
             </div>
@@ -86,9 +91,9 @@ fn review_row(review: Review) -> AnyView {
     row(Status::InReview, review.task, review.title, about, end.into_any())
 }
 
-fn blocked_row(task: Task) -> AnyView {
+fn task_row(task: Task) -> AnyView {
     let end = view! { <Ago at=task.updated_at /> }.into_any();
-    row(task.status, task.id, task.title, task.reason.unwrap_or_default(), end)
+    row(task.status, task.id, task.title, task.reason.or(task.assignee).unwrap_or_default(), end)
 }
 
 fn row(status: Status, task: i64, title: String, about: String, end: AnyView) -> AnyView {

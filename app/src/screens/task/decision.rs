@@ -5,6 +5,7 @@ use baton_model::chain::Review;
 use baton_model::flow::{Progress, Stage};
 use baton_model::task::{Note, Status, TaskDetail};
 use baton_model::text::{count, short_commit};
+use baton_model::work::{Move, WorkState};
 use icondata_lu::{LuCircleCheck, LuCirclePause, LuGitMerge, LuInbox, LuPlay, LuUndo2};
 use leptos::prelude::*;
 use serde::de::IgnoredAny;
@@ -15,17 +16,28 @@ use crate::screens::route;
 
 #[derive(Clone, PartialEq)]
 enum Ask {
-    Review { review: Review, merges: bool },
+    Review {
+        review: Review,
+        merges: bool,
+    },
     Resume(String),
     MakeWay(String),
     Retrying(String),
     Finished(String),
+    /// A task that a member took on by itself.
+    Settle(Status),
 }
 
 pub fn decision(detail: Memo<TaskDetail>, diff_is_shown: Signal<bool>) -> AnyView {
     let ask = Memo::new(move |_| {
         let TaskDetail { task, run, .. } = &*detail.read();
-        let run = run.as_ref()?;
+        let Some(run) = run else {
+            return match task.status {
+                Status::Done => Some(Ask::Finished(task.result.clone().unwrap_or_default())),
+                Status::InReview | Status::Blocked => Some(Ask::Settle(task.status)),
+                _ => None,
+            };
+        };
         match &run.stage {
             Stage::Reviewing => {
                 Some(Ask::Review { review: run.review(task)?, merges: run.holder_is_last() })
@@ -50,7 +62,8 @@ pub fn decision(detail: Memo<TaskDetail>, diff_is_shown: Signal<bool>) -> AnyVie
                 callout(Status::Blocked, "Approved, and waiting to merge", said(reason))
             }
             Ask::Retrying(reason) => callout(Status::Blocked, "An attempt failed", said(reason)),
-            Ask::Finished(result) => callout(Status::Done, &result, ().into_any()),
+            Ask::Finished(result) => callout(Status::Done, "Done", said(result)),
+            Ask::Settle(status) => settle_form(format!("{address}/move"), status),
         })
     };
     content.into_any()
@@ -122,6 +135,32 @@ fn review_form(
         </Form>
     };
     callout(Status::InReview, "Ready for your review", form.into_any())
+}
+
+fn settle_form(address: String, status: Status) -> AnyView {
+    let (submit, address) = (Submit::default(), StoredValue::new(address));
+    let move_to = move |to| {
+        submit.post(
+            address.get_value(),
+            &Move { to, result: None, member: None },
+            |_: IgnoredAny| (),
+        )
+    };
+    let is_blocked = status == Status::Blocked;
+    let form = view! {
+        <Form class="stack" submit on_submit=move || move_to(WorkState::InProgress)>
+            <p>"A member took this task on by itself, so Baton has no diff or checks for it."</p>
+            <div class="actions">
+                <button type="button" class="button primary" hidden=is_blocked on:click=move |_| move_to(WorkState::Done)>"Mark as done"</button>
+                <button class="button"><Icon icon=LuUndo2 /> "Put back in progress"</button>
+            </div>
+        </Form>
+    };
+    callout(
+        status,
+        if is_blocked { "Marked as blocked" } else { "Marked as ready for review" },
+        form.into_any(),
+    )
 }
 
 fn resume_form(address: String, reason: String, words: Draft<String>) -> AnyView {

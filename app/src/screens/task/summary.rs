@@ -5,9 +5,9 @@ use baton_model::task::{Document, TaskDetail};
 use leptos::prelude::*;
 use serde::de::IgnoredAny;
 
-use crate::components::{Form, Markdown, duration};
+use crate::components::{Form, Markdown, MemberName, duration};
 use crate::data::Submit;
-use crate::screens::route;
+use crate::screens::{page, route};
 
 pub fn summary(detail: Memo<TaskDetail>) -> AnyView {
     let document = move |title: &'static str, document: Document| {
@@ -19,14 +19,20 @@ pub fn summary(detail: Memo<TaskDetail>) -> AnyView {
             </section>
         }
     };
-    let not_started =
-        || view! { <p class="muted">"No team has been given this task."</p> }.into_any();
+    let not_started = move || match detail.read().task.assignee.clone() {
+        Some(name) => {
+            view! { <section class="stack"><h2>"Assignee"</h2> <MemberName name /></section> }
+                .into_any()
+        }
+        None => view! { <p class="muted">"Nobody has taken this task."</p> }.into_any(),
+    };
     view! {
         <aside class="task-side stack wide-gaps">
             {document("Contract", Document::Contract)}
             {document("Plan", Document::Plan)}
             {document("Work log", Document::WorkLog)}
             {move || detail.read().run.as_ref().map_or_else(not_started, facts)}
+            <a href=page(&format!("feed?task={}", detail.read_untracked().task.id))>"Messages about this task"</a>
             <Show when=move || !detail.read().task.status.is_final()>{cancel(detail.read_untracked().task.id)}</Show>
         </aside>
     }

@@ -1,5 +1,7 @@
 mod attempt;
-mod bus;
+pub mod bus;
+mod import;
+mod install;
 mod project;
 mod review;
 mod run;
@@ -8,7 +10,7 @@ mod task;
 mod team;
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use baton_model::text::MAX_DOCUMENT;
@@ -55,9 +57,20 @@ pub enum ClientCommand {
     /// Decide on the work that waits for you
     #[command(subcommand)]
     Review(review::Review),
-    /// Send and receive messages
+    /// Messages, claims and peers: the a2a command set
     #[command(subcommand)]
     Bus(bus::Bus),
+    /// Make a2a, a2a-spawn, a2a-watchdog and a2a-lease in a folder, as links to this program
+    Link { folder: PathBuf },
+    /// Install the /a2a skill for agent CLIs
+    Skill {
+        /// A folder of skills [default: ~/.claude/skills and ~/.agents/skills]
+        folder: Option<PathBuf>,
+    },
+    /// Bring in a database of the a2a tools, such as ~/.a2a/NAME
+    Import { path: PathBuf },
+    /// Print a shell's completions for baton and a2a
+    Completions { shell: clap_complete::Shell },
     #[command(flatten)]
     Attempt(attempt::Attempt),
 }
@@ -75,6 +88,10 @@ impl ClientCommand {
             Self::Task(command) => command.run(session),
             Self::Review(command) => command.run(session),
             Self::Bus(command) => command.run(session),
+            Self::Link { folder } => install::link(session, &folder),
+            Self::Skill { folder } => install::skill(session, folder),
+            Self::Import { path } => import::import(session, &path),
+            Self::Completions { shell } => install::completions(shell),
             Self::Attempt(command) => command.run(session),
         }
     }

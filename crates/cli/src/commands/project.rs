@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use baton_model::paths;
-use baton_model::project::{self, NewProject, ProjectSummary};
+use baton_model::project::{self, NewProject, Pause, ProjectSummary};
 use clap::Subcommand;
 
 use crate::output::or_dash;
@@ -10,7 +10,7 @@ use crate::session::Session;
 
 #[derive(Subcommand)]
 pub enum Project {
-    /// Add a repository or folder, or change its target branch, and print its name
+    /// Add a repository, change its target branch, or with --project say where it has moved to
     Add {
         #[arg(default_value = ".")]
         path: PathBuf,
@@ -20,6 +20,10 @@ pub enum Project {
     },
     /// List the projects
     List,
+    /// Keep the project's watchdog quiet: no notices, wake-ups or deadlines
+    Pause,
+    /// Let the watchdog go on
+    Resume,
 }
 
 impl Project {
@@ -28,9 +32,19 @@ impl Project {
         match self {
             Self::Add { path, target } => {
                 let path = Some(std::path::absolute(path)?.to_string_lossy().into_owned());
-                let request = NewProject { name: session.named_project.clone(), path, target };
+                let request =
+                    NewProject { name: session.named_project.clone(), path, target, attach: true };
                 let project: project::Project = client.post(&address, &request)?;
                 session.output.show(&project, |project| project.name.clone())
+            }
+            Self::Pause | Self::Resume => {
+                let paused = matches!(self, Self::Pause);
+                session.tell("watchdog/pause", &Pause { paused })?;
+                session.output.confirm(if paused {
+                    "The watchdog is paused."
+                } else {
+                    "The watchdog is running."
+                })
             }
             Self::List => {
                 let projects: Vec<ProjectSummary> = client.get(&address)?;

@@ -35,8 +35,10 @@ impl Review {
         let output = &session.output;
         let open = || session.get::<Vec<chain::Review>>("reviews");
         match self {
-            Self::List => {
-                output.table(&open()?, ["ID", "TASK", "COMMIT", "CHECKS", "TITLE"], |review| {
+            Self::List => output.table(
+                &open()?,
+                ["ID", "TASK", "COMMIT", "INTO", "CHECKS", "TITLE"],
+                |review| {
                     let passed = review.checks.iter().filter(|check| check.passed).count();
                     let checks = match review.checks.len() {
                         0 => "none".to_owned(),
@@ -48,11 +50,12 @@ impl Review {
                         review.id.to_string(),
                         review.task.to_string(),
                         commit.into(),
+                        review.target.clone(),
                         checks,
                         review.title.clone(),
                     ]
-                })
-            }
+                },
+            ),
             Self::Show { id } => {
                 let review = open()?.into_iter().find(|review| review.id == id);
                 show(session, &review.with_context(|| format!("review {id} is not open"))?)

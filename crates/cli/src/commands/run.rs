@@ -73,7 +73,10 @@ pub fn wait(session: &Session, id: i64) -> Result<()> {
     session.output.show(&detail, |_| String::new())?;
     let TaskDetail { task, run, .. } = detail;
     match (task.status, run.and_then(|run| run.review(&task))) {
-        (Status::Done, _) => Ok(()),
+        (Status::Done, _) => {
+            task.result.iter().for_each(|result| remark(result));
+            Ok(())
+        }
         (_, Some(review)) => {
             remark(&format!("Task {id} waits for you: `baton review show {}`", review.id));
             Ok(())

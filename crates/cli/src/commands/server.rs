@@ -33,7 +33,7 @@ impl Server {
             }
         }
         let state = if let Self::Stop = self { "stopped" } else { "running" };
-        session.output.show(&status, |ServerStatus { url, pid, version }| {
+        session.output.show(&status, |ServerStatus { url, pid, version, .. }| {
             format!("Baton {version} is {state} at {url} (pid {pid})")
         })
     }

@@ -1,10 +1,13 @@
 use anyhow::Result;
 use baton_model::attempt::{Attempt, TranscriptPage};
 use baton_model::chain::{Action, Step};
-use baton_model::task::{self, Document, NewTask, Note, Status, TaskDetail, parse_priority};
+use baton_model::task::{
+    self, Document, NewTask, Note, Status, TaskDetail, TaskFilter, parse_priority,
+};
 use clap::Subcommand;
 use serde_json::json;
 
+use super::bus::{As, claim_task};
 use crate::output::{indent, or_dash};
 use crate::session::Session;
 
@@ -27,6 +30,12 @@ pub enum Task {
         /// open, in_progress, blocked, in_review, done, failed or canceled
         #[arg(long)]
         status: Option<Status>,
+    },
+    /// Take a task that no team runs, for five minutes unless renewed
+    Claim {
+        id: i64,
+        #[command(flatten)]
+        who: As,
     },
     /// Follow a task until it ends or needs you
     Wait { id: i64 },
@@ -58,19 +67,23 @@ impl Task {
         match self {
             Self::Create { title, description, priority } => {
                 session.make_project()?;
-                let created: TaskDetail =
-                    session.post("tasks", &NewTask { title, description, priority })?;
+                let created: TaskDetail = session.post(
+                    "tasks",
+                    &NewTask { title, description, priority, ..Default::default() },
+                )?;
                 output.show(&created, |created| created.task.id.to_string())
             }
             Self::Show { id } => output.show(&detail(id)?, describe),
             Self::List { status } => output.table(
-                &list(session, status)?,
+                &list(session, TaskFilter { status, ..Default::default() })?,
                 ["ID", "STATUS", "ASSIGNEE", "TITLE"],
                 |task| {
                     let assignee = or_dash(task.assignee.as_ref());
                     [task.id.to_string(), task.status.to_string(), assignee, task.title.clone()]
                 },
             ),
+            Self::Claim { id, who } => output
+                .show(&claim_task(session, id, who.member)?, |_| format!("Claimed task {id}.")),
             Self::Wait { id } => super::run::wait(session, id),
             Self::Cancel { id } => {
                 session.tell(&format!("tasks/{id}/cancel"), &json!({}))?;
@@ -93,14 +106,14 @@ impl Task {
     }
 }
 
-fn list(session: &Session, status: Option<Status>) -> Result<Vec<task::Task>> {
-    const PAGE: usize = 5000;
-    let filter = status.map(|status| format!("&status={status}")).unwrap_or_default();
+pub fn list(session: &Session, mut filter: TaskFilter) -> Result<Vec<task::Task>> {
+    const PAGE: u32 = 5000;
+    filter.limit = Some(PAGE);
     let mut tasks: Vec<task::Task> = Vec::new();
     loop {
-        let after = tasks.last().map_or(0, |task| task.id);
-        let page: Vec<_> = session.get(&format!("tasks?limit={PAGE}&after={after}{filter}"))?;
-        let is_last = page.len() < PAGE;
+        filter.after = tasks.last().map(|task| task.id);
+        let page: Vec<_> = session.query("tasks", &filter)?;
+        let is_last = page.len() < PAGE as usize;
         tasks.extend(page);
         if is_last {
             return Ok(tasks);
@@ -136,6 +149,7 @@ pub fn describe(TaskDetail { task, chain, run, .. }: &TaskDetail) -> String {
         ("Status", Some(&task.status.to_string())),
         ("Priority", Some(&format!("P{}", task.priority))),
         ("Team", task.team.as_ref()),
+        ("Target", run.as_ref().map(|run| &run.target)),
         ("Assignee", task.assignee.as_ref()),
         ("Spent", spent.as_ref()),
         ("Reason", task.reason.as_ref()),

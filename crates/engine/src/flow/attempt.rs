@@ -17,7 +17,7 @@ use baton_runner::workspace::Workspace;
 
 use super::Job;
 use super::watch::Watch;
-use crate::new_secret;
+use crate::{Scope, new_secret};
 
 const MAX_BACK_OFF: i64 = 5 * 60 * 1000;
 
@@ -103,18 +103,22 @@ impl Job {
             status: AttemptStatus::Running,
             verdict: None,
             error: None,
+            heard: Vec::new(),
             started_at: tx.now,
             ended_at: None,
         };
         tx.save_attempt(&mut attempt).await?;
-        let member = Caller::Member {
-            project: project.name.clone(),
-            name: attempt.member.clone(),
-            attempt: Some(AttemptKey { id: attempt.id, task: self.task }),
-        };
-        tx.add_token(&token, Some(project.id), &member, attempt.started_at).await?;
+        let member = self.member_scope(&attempt).caller;
+        tx.add_token(&token, Some(project.id), &member, false, attempt.started_at).await?;
         tx.commit().await?;
         Ok((attempt, token))
+    }
+
+    /// The project as the attempt's member sees it.
+    pub(super) fn member_scope(&self, attempt: &Attempt) -> Scope {
+        let (project, name) = (self.scope.project.name.clone(), attempt.member.clone());
+        let attempt = Some(AttemptKey { id: attempt.id, task: self.task });
+        Scope { caller: Caller::Member { project, name, attempt }, ..self.scope.clone() }
     }
 
     async fn start(&self, run: &Run, workspace: &Workspace) -> Result<Session> {
@@ -123,16 +127,22 @@ impl Job {
         if run.turn > 1 {
             mirror.refresh(&run.target).await?;
         }
-        let resumed = workspace.prepare(mirror, &run.head, run.turn).await?;
-        let (task, packet) = {
-            let mut db = self.scope.read().await?;
-            (db.task(project, self.task).await?, db.packet(project, self.task).await?)
-        };
+        let resumed = workspace.prepare(&mirror, &run.head, run.turn).await?;
+        let mut db = self.scope.read().await?;
+        let (task, packet) =
+            (db.task(project, self.task).await?, db.packet(project, self.task).await?);
+        let mut heard = Vec::new();
+        for attempt in
+            db.attempts(project, self.task).await?.into_iter().filter(|it| it.turn == run.turn)
+        {
+            heard.extend(db.messages(project, &attempt.heard).await?);
+        }
+        drop(db);
         workspace.write_packet(&packet).await?;
         let assignment = Assignment {
             member: &run.team.members[run.holder],
             role: &run.roles[run.holder],
-            brief: &Brief::new(run, &task, &packet, resumed),
+            brief: &Brief::new(run, &task, &packet, resumed.then_some(&heard)),
             usd_left: run.usd_left(),
         };
         Session::start(workspace, &assignment)

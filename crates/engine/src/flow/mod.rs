@@ -7,7 +7,6 @@ mod watch;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use baton_model::Result;
 use baton_model::chain::Proof;
@@ -20,10 +19,7 @@ use baton_runner::{checks, remove_folder};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use crate::Scope;
-
-/// How long to wait for a database that has failed.
-const OUTAGE_PAUSE: Duration = Duration::from_secs(2);
+use crate::{Scope, outage};
 
 /// Keeps one job going for each run of the project that has an effect due.
 pub(crate) fn supervise(scope: Scope) {
@@ -47,11 +43,6 @@ pub(crate) fn supervise(scope: Scope) {
     }));
 }
 
-async fn outage(error: &baton_model::Error) {
-    tracing::error!("{error}; trying again");
-    tokio::time::sleep(OUTAGE_PAUSE).await;
-}
-
 struct Supervisor {
     scope: Scope,
     /// By task: the fence being worked on, how to stop that, and its end.
@@ -61,7 +52,15 @@ struct Supervisor {
 impl Supervisor {
     async fn pick_up(&mut self) -> Result<()> {
         let (mut db, project) = (self.scope.read().await?, self.scope.project.id);
-        for task in db.active_runs(project).await? {
+        // A finished run's checkouts are still there if the server went before removing them.
+        let folders = std::fs::read_dir(self.scope.project.folder.join("tasks"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let left_over = folders.filter_map(|folder| folder.file_name().to_str()?.parse().ok());
+        for task in
+            db.active_runs(project).await?.into_iter().chain(left_over.collect::<Vec<i64>>())
+        {
             if let Some(run) = db.run(project, task).await? {
                 self.assign(task, run.fence);
             }
@@ -126,7 +125,7 @@ impl Job {
                 self.scope.project.environments.lock().remove(&self.task);
                 // A canceled run's checkouts may hold the only copy of some work.
                 if run.stage == Stage::Done
-                    && let Err(error) = remove_folder(&self.folder()).await
+                    && let Err(error) = self.unless_stopped(remove_folder(&self.folder())).await
                 {
                     tracing::warn!("a finished task's checkouts were left: {error}");
                 }
@@ -160,7 +159,7 @@ impl Job {
         let workspace =
             Workspace::new(self.folder().join("checks"), &engine.config.program, environment);
         let proof =
-            checks::run(&workspace, self.scope.project.mirror()?, commit, &run.team.checks).await;
+            checks::run(&workspace, &*self.scope.project.mirror()?, commit, &run.team.checks).await;
         workspace.clear().await?;
         proof
     }

@@ -1,11 +1,15 @@
 //! Attends to a member's process: its output, its spending and its messages.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use baton_model::Result;
 use baton_model::attempt::{Attempt, Usage};
+use baton_model::brief;
+use baton_model::error::Code;
 use baton_model::event::Change;
 use baton_model::flow::{Input, Run};
+use baton_model::message::{Acknowledgement, InboxQuery, Own};
 use baton_runner::runtime::{Ending, Session, Update};
 use tokio::time::{Instant, sleep_until};
 
@@ -31,7 +35,8 @@ pub(super) struct Watch<'a> {
     out_of_time: Instant,
     /// Set by the verdict.
     leave_by: Option<Instant>,
-    last_message: i64,
+    /// Messages already passed on.
+    told: HashSet<i64>,
     reminded: bool,
 }
 
@@ -46,7 +51,7 @@ impl<'a> Watch<'a> {
             clocked: now,
             out_of_time: now + Duration::from_millis(run.millis_left()),
             leave_by: None,
-            last_message: 0,
+            told: HashSet::new(),
             reminded: false,
         }
     }
@@ -95,9 +100,12 @@ impl<'a> Watch<'a> {
             Update::Entry(entry) => self.transcript.add(entry).await?,
             Update::Used(usage) => scope.apply(*task, None, Input::Used(usage)).await?,
             Update::Heard(message) => {
-                let mut tx = scope.write().await?;
-                tx.acknowledge(&self.attempt.member, Some(*task), &[message]).await?;
-                tx.commit().await?;
+                let heard = Acknowledgement { ids: vec![message], member: None };
+                // If the attempt has just been stopped, the message stays for the next.
+                match self.job.member_scope(self.attempt).acknowledge(heard).await {
+                    Err(error) if error.code == Code::Unavailable => return Err(error),
+                    _ => {}
+                }
             }
             Update::Idle => {
                 if self.has_verdict().await? || std::mem::replace(&mut self.reminded, true) {
@@ -120,12 +128,11 @@ impl<'a> Watch<'a> {
         if self.leave_by.is_some() || !self.session.converses() {
             return Ok(());
         }
-        let (Job { scope, task, .. }, member) = (self.job, &self.attempt.member);
-        for message in scope.unacknowledged(member, Some(*task), self.last_message).await? {
-            let text =
-                format!("Message {} from {}:\n\n{}", message.id, message.sender, message.body);
-            self.session.say(&text, Some(message.id));
-            self.last_message = message.id;
+        let unread = InboxQuery { own: Own::None, ..InboxQuery::default() };
+        for message in self.job.member_scope(self.attempt).inbox(unread).await? {
+            if self.told.insert(message.id) {
+                self.session.say(&brief::message(&message), Some(message.id));
+            }
         }
         Ok(())
     }

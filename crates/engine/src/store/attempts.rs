@@ -62,12 +62,13 @@ impl Db {
 }
 
 impl Tx {
-    /// An attempt that is no longer running loses its token in the same write.
+    /// An attempt that is no longer running loses its token and its claims in the same write.
     pub async fn save_attempt(&mut self, attempt: &mut Attempt) -> Result<()> {
         let project = self.project;
         if attempt.status != AttemptStatus::Running {
             attempt.ended_at.get_or_insert(self.now);
-            self.revoke_attempt_token(project, attempt.id).await?;
+            self.revoke_process_token(project, &attempt.member, Some(attempt.id)).await?;
+            self.free_claims(|claim| claim.attempt == Some(attempt.id)).await?;
         }
         self.execute(sql!(
             "INSERT INTO attempts (project, id, task, json) VALUES ($1, $2, $3, $4)

@@ -13,31 +13,44 @@ fn hash(secret: &str) -> String {
 }
 
 impl Db {
+    /// `is_peer` says that it ends with the process of a spawned peer.
     pub async fn add_token(
         &mut self,
         secret: &str,
         project: Option<i64>,
         caller: &Caller,
+        is_peer: bool,
         now: Millis,
     ) -> Result<()> {
-        let insert = sql!(
-            "INSERT INTO tokens (hash, project, attempt, json, created_at) VALUES ($1, $2, $3, $4, $5)",
+        let attempt = caller.attempt().map(|attempt| attempt.id).or(is_peer.then_some(0));
+        let row = row![
             hash(secret),
             project,
-            caller.attempt().map(|attempt| attempt.id),
+            project.map(|_| caller.name()),
+            attempt,
             to_json(caller)?,
-            now,
-        );
-        self.execute(insert).await.map(drop)
+            now
+        ];
+        self.insert("tokens (hash, project, member, attempt, json, created_at)", vec![row]).await
     }
 
     pub async fn token(&mut self, secret: &str) -> Result<Option<Caller>> {
         self.object(sql!("SELECT json FROM tokens WHERE hash = $1", hash(secret))).await
     }
 
-    pub(super) async fn revoke_attempt_token(&mut self, project: i64, attempt: i64) -> Result<()> {
-        let delete =
-            sql!("DELETE FROM tokens WHERE project = $1 AND attempt = $2", project, attempt);
+    /// That of an attempt, or else of a spawned peer.
+    pub async fn revoke_process_token(
+        &mut self,
+        project: i64,
+        member: &str,
+        attempt: Option<i64>,
+    ) -> Result<()> {
+        let delete = sql!(
+            "DELETE FROM tokens WHERE project = $1 AND member = $2 AND attempt = $3",
+            project,
+            member,
+            attempt.unwrap_or(0)
+        );
         self.execute(delete).await.map(drop)
     }
 

@@ -12,8 +12,52 @@ pub enum Dialect {
     Postgres,
 }
 
-pub fn sqlite_url(file: &Path) -> String {
-    format!("sqlite:{}?mode=rwc", paths::encode(&file.to_string_lossy()))
+/// The full-text index. It has a `rowid` for each piece of news, and that news as tokens.
+pub struct SearchSyntax {
+    pub create: &'static str,
+    pub add: &'static str,
+    /// Takes an expression, the project's first key, a key to stay below, a limit and the project.
+    pub find: &'static str,
+    pub and: &'static str,
+    pub or: &'static str,
+    pub but_not: &'static str,
+    pub next: &'static str,
+    pub prefix: &'static str,
+}
+
+const FTS5: SearchSyntax = SearchSyntax {
+    create: "CREATE VIRTUAL TABLE search
+             USING fts5(tokens, content = '', contentless_delete = 1, tokenize = 'ascii')",
+    add: "INSERT INTO search (rowid, tokens) VALUES {rows}",
+    find: "SELECT e.json FROM (SELECT rowid AS key FROM search
+                               WHERE search MATCH $1 AND rowid > $2 AND rowid < $3
+                               ORDER BY rowid DESC LIMIT $4) found
+           CROSS JOIN events e WHERE e.project = $5 AND e.seq = found.key - $2 ORDER BY found.key DESC",
+    and: " AND ",
+    or: " OR ",
+    but_not: " NOT ",
+    next: " + ",
+    prefix: " *",
+};
+
+const TSVECTOR: SearchSyntax = SearchSyntax {
+    create: "CREATE TABLE search (rowid BIGINT PRIMARY KEY, tokens TSVECTOR NOT NULL);
+             CREATE INDEX search_by_token ON search USING gin (tokens)",
+    add: "INSERT INTO search (rowid, tokens)
+          SELECT column1, to_tsvector('simple', column2) FROM (VALUES {rows}) given",
+    find: "SELECT e.json FROM (SELECT rowid AS key FROM search
+                               WHERE tokens @@ to_tsquery('simple', $1) AND rowid > $2 AND rowid < $3
+                               ORDER BY rowid DESC LIMIT $4) found
+           JOIN events e ON e.project = $5 AND e.seq = found.key - $2 ORDER BY found.key DESC",
+    and: " & ",
+    or: " | ",
+    but_not: " & !",
+    next: " <-> ",
+    prefix: ":*",
+};
+
+pub fn sqlite_url(file: &Path, mode: &str) -> String {
+    format!("sqlite:{}?mode={mode}", paths::encode(&file.to_string_lossy()))
 }
 
 impl Dialect {
@@ -46,6 +90,20 @@ impl Dialect {
         first.execute(set_up).await?;
         sqlx::Connection::close(first).await?;
         Ok((pool(readers).connect_lazy(url)?, pool(writers).connect_lazy(url)?))
+    }
+
+    pub fn migration(self, sql: &str) -> String {
+        match self {
+            Self::Sqlite => sql.replace("/* clustered */", "WITHOUT ROWID"),
+            Self::Postgres => sql.to_owned(),
+        }
+    }
+
+    pub fn search(self) -> &'static SearchSyntax {
+        match self {
+            Self::Sqlite => &FTS5,
+            Self::Postgres => &TSVECTOR,
+        }
     }
 
     pub fn begin(self) -> &'static str {

@@ -1,49 +1,74 @@
 use baton_model::Result;
 use baton_model::event::Change;
-use baton_model::message::Member;
+use baton_model::member::Member;
 
+use super::sql::{Sql, from_json, to_json};
 use super::{Db, Tx};
 
-type Columns = (String, Option<String>, i64);
-
-fn member((id, role, managed): Columns) -> Member {
-    Member { id, role, managed: managed == 1 }
-}
-
 impl Db {
+    /// In the order that they joined.
     pub async fn members(&mut self, project: i64) -> Result<Vec<Member>> {
-        let all = sql!(
-            "SELECT name, role, managed FROM members WHERE project = $1 ORDER BY name",
-            project
-        );
-        Ok(self.rows(all).await?.into_iter().map(member).collect())
+        let all =
+            sql!("SELECT json, last_seen FROM members WHERE project = $1 ORDER BY name", project);
+        let mut members = self.read_members(all).await?;
+        members.sort_by_key(|member| member.created_at);
+        Ok(members)
     }
 
     pub async fn member(&mut self, project: i64, name: &str) -> Result<Option<Member>> {
         let one = sql!(
-            "SELECT name, role, managed FROM members WHERE project = $1 AND name = $2",
+            "SELECT json, last_seen FROM members WHERE project = $1 AND name = $2",
             project,
-            name,
+            name
         );
-        Ok(self.row(one).await?.map(member))
+        Ok(self.read_members(one).await?.pop())
+    }
+
+    /// Each name with its origin.
+    pub async fn member_names(&mut self, project: i64) -> Result<Vec<(String, String)>> {
+        self.rows(sql!(
+            "SELECT name, origin FROM members WHERE project = $1 ORDER BY name",
+            project
+        ))
+        .await
+    }
+
+    async fn read_members(&mut self, sql: Sql) -> Result<Vec<Member>> {
+        let rows = self.rows::<(String, i64)>(sql).await?;
+        rows.into_iter()
+            .map(|(json, last_seen)| Ok(Member { last_seen, ..from_json(&json)? }))
+            .collect()
     }
 }
 
 impl Tx {
-    pub async fn save_member(&mut self, member: Member) -> Result<()> {
+    pub async fn save_member(&mut self, member: &Member) -> Result<()> {
+        let upsert = sql!(
+            "INSERT INTO members (project, name, origin, last_seen, json) VALUES ($1, $2, $3, $4, $5)
+             ON CONFLICT (project, name) DO UPDATE SET origin = $3, last_seen = $4, json = $5",
+            self.project, &member.id, member.origin.as_str(), member.last_seen, to_json(member)?,
+        );
+        self.execute(upsert).await?;
+        self.emit(Change::MemberChanged { member: Member { prompt: None, ..member.clone() } })
+    }
+
+    pub async fn mark_seen(&mut self, name: &str) -> Result<()> {
+        let update = sql!(
+            "UPDATE members SET last_seen = $3 WHERE project = $1 AND name = $2",
+            self.project,
+            name,
+            self.now
+        );
+        self.execute(update).await.map(drop)
+    }
+
+    /// Its tokens end. Its unread messages stay, in case it comes back.
+    pub async fn remove_member(&mut self, name: &str) -> Result<()> {
         let project = self.project;
-        if self.member(project, &member.id).await?.as_ref() == Some(&member) {
-            return Ok(());
-        }
-        self.execute(sql!(
-            "INSERT INTO members (project, name, role, managed) VALUES ($1, $2, $3, $4)
-             ON CONFLICT (project, name) DO UPDATE SET role = $3, managed = $4",
-            project,
-            &member.id,
-            member.role.as_deref(),
-            member.managed,
-        ))
-        .await?;
-        self.emit(Change::MemberJoined { member })
+        self.execute(sql!("DELETE FROM members WHERE project = $1 AND name = $2", project, name))
+            .await?;
+        self.execute(sql!("DELETE FROM tokens WHERE project = $1 AND member = $2", project, name))
+            .await?;
+        self.emit(Change::MemberRemoved { member: name.to_owned() })
     }
 }

@@ -1,42 +1,33 @@
-use baton_model::Result;
-use baton_model::access::OWNER;
-use baton_model::event::Change;
-use baton_model::message::Message;
-use sqlx::AssertSqlSafe;
+use std::collections::HashSet;
 
-use super::sql::{Sql, placeholders};
+use baton_model::event::Change;
+use baton_model::message::{Message, Own, Priority, Statistics};
+use baton_model::{Error, Millis, Result};
+
+use super::sql::{from_json, to_json};
 use super::{Db, Tx};
 
-type Columns = (i64, String, Option<String>, String, Option<String>, Option<i64>, i64);
-
-fn message((id, sender, recipient, body, thread, task, sent_at): Columns) -> Message {
-    Message { id, sender, recipient, body, thread, task, sent_at }
+/// A message, and the inboxes that it goes into.
+pub struct Posting {
+    pub message: Message,
+    pub key: Option<String>,
+    pub recipients: Vec<String>,
 }
 
 impl Db {
-    /// What `recipient` has not acknowledged, oldest first. With a `task`, leaves out what
-    /// belongs to other tasks.
-    pub async fn inbox(
-        &mut self,
-        project: i64,
-        recipient: &str,
-        task: Option<i64>,
-        after: i64,
-        limit: i64,
-    ) -> Result<Vec<Message>> {
-        let waiting = sql!(
-            "SELECT m.id, m.sender, m.recipient, m.body, m.thread, m.task, m.sent_at
-             FROM inbox i JOIN messages m ON m.project = i.project AND m.id = i.message
-             WHERE i.project = $1 AND i.recipient = $2 AND i.message > $4
-               AND ($3 IS NULL OR i.task IS NULL OR i.task = $3)
-             ORDER BY i.message LIMIT $5",
-            project,
-            recipient,
-            task,
-            after,
-            limit,
-        );
-        Ok(self.rows(waiting).await?.into_iter().map(message).collect())
+    pub async fn message(&mut self, project: i64, id: i64) -> Result<Message> {
+        let one = sql!("SELECT json FROM messages WHERE project = $1 AND id = $2", project, id);
+        self.object(one).await?.ok_or_else(|| Error::not_found(format!("message #{id} not found")))
+    }
+
+    /// Those that are still there.
+    pub async fn messages(&mut self, project: i64, ids: &[i64]) -> Result<Vec<Message>> {
+        let select = "SELECT json FROM messages WHERE project = $1 AND id IN ({ids}) ORDER BY id";
+        self.rows_among::<(String,)>(select, &row![project], ids)
+            .await?
+            .iter()
+            .map(|(json,)| from_json(json))
+            .collect()
     }
 
     pub async fn message_with_key(
@@ -45,82 +36,136 @@ impl Db {
         sender: &str,
         key: &str,
     ) -> Result<Option<Message>> {
-        let earlier = sql!(
-            "SELECT id, sender, recipient, body, thread, task, sent_at FROM messages
-             WHERE project = $1 AND sender = $2 AND idempotency_key = $3",
+        self.object(sql!(
+            "SELECT json FROM messages WHERE project = $1 AND sender = $2 AND idempotency_key = $3",
             project,
             sender,
             key,
+        ))
+        .await
+    }
+
+    pub async fn keys_like(&mut self, project: i64, pattern: &str) -> Result<HashSet<String>> {
+        let keys = sql!(
+            "SELECT idempotency_key FROM messages WHERE project = $1 AND idempotency_key LIKE $2",
+            project,
+            pattern
         );
-        Ok(self.row(earlier).await?.map(message))
+        Ok(self.rows(keys).await?.into_iter().map(|(key,)| key).collect())
+    }
+
+    pub async fn unconfirmed(
+        &mut self,
+        project: i64,
+        member: &str,
+        now: Millis,
+    ) -> Result<Vec<Message>> {
+        self.objects(sql!(
+            "SELECT json FROM messages m
+             WHERE project = $1 AND recipient = $2 AND requires_ack = 1 AND expires_at > $3
+               AND NOT EXISTS (SELECT 1 FROM receipts r WHERE r.project = $1 AND r.message = m.id
+                               AND r.member = $2 AND r.reached = 'confirmed')
+             ORDER BY id",
+            project,
+            member,
+            now,
+        ))
+        .await
+    }
+
+    pub async fn statistics(&mut self, project: i64, now: Millis) -> Result<Statistics> {
+        let groups = sql!(
+            "SELECT sender, priority, COUNT(*), COUNT(recipient), COUNT(NULLIF(requires_ack, 0))
+             FROM messages WHERE project = $1 AND expires_at > $2 GROUP BY sender, priority",
+            project,
+            now,
+        );
+        let mut totals = Statistics::default();
+        fn add<K: PartialEq>(tally: &mut Vec<(K, i64)>, key: K, count: i64) {
+            match tally.iter_mut().find(|(known, _)| *known == key) {
+                Some((_, total)) => *total += count,
+                None => tally.push((key, count)),
+            }
+        }
+        for (sender, priority, all, direct, asked) in
+            self.rows::<(String, i64, i64, i64, i64)>(groups).await?
+        {
+            totals.direct += direct;
+            totals.broadcasts += all - direct;
+            totals.confirmations_asked += asked;
+            add(&mut totals.priorities, Priority::from_number(priority).unwrap_or_default(), all);
+            add(&mut totals.top_senders, sender, all);
+        }
+        totals.priorities.sort();
+        totals.top_senders.sort_by(|a, b| (b.1, &a.0).cmp(&(a.1, &b.0)));
+        totals.top_senders.truncate(5);
+
+        let threads = sql!(
+            "SELECT COUNT(DISTINCT thread) FROM messages WHERE project = $1 AND expires_at > $2",
+            project,
+            now
+        );
+        let given = sql!(
+            "SELECT COUNT(*) FROM receipts WHERE project = $1 AND reached = 'confirmed'",
+            project
+        );
+        totals.threads = self.number(threads).await?.unwrap_or(0);
+        totals.confirmations_given = self.number(given).await?.unwrap_or(0);
+        Ok(totals)
     }
 }
 
 impl Tx {
-    pub async fn add_message(&mut self, message: &Message, key: Option<&str>) -> Result<()> {
-        let (project, Message { id, sender, task, .. }) = (self.project, message);
-        self.execute(sql!(
-            "INSERT INTO messages
-             (project, id, sender, recipient, body, thread, task, sent_at, idempotency_key)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
-            project,
-            *id,
-            sender,
-            message.recipient.as_deref(),
-            &message.body,
-            message.thread.as_deref(),
-            *task,
-            message.sent_at,
-            key,
-        ))
-        .await?;
-        let deliver = match &message.recipient {
-            Some(recipient) => sql!(
-                "INSERT INTO inbox (project, message, task, recipient) VALUES ($1, $2, $3, $4)",
+    pub async fn add_messages(&mut self, postings: Vec<Posting>) -> Result<()> {
+        let project = self.project;
+        let (mut messages, mut inboxes) = (Vec::new(), Vec::new());
+        for Posting { message, key, recipients } in postings {
+            let Message { id, task, sent_at, expires_at, requires_ack, .. } = message;
+            let priority = message.priority.number();
+            messages.push(row![
                 project,
-                *id,
-                *task,
-                recipient,
-            ),
-            None => sql!(
-                "INSERT INTO inbox (project, message, task, recipient)
-                 SELECT $1, $2, $3, name
-                 FROM (SELECT name FROM members WHERE project = $1 UNION ALL SELECT $5) everyone
-                 WHERE name <> $4",
-                project,
-                *id,
-                *task,
-                sender,
-                OWNER,
-            ),
-        };
-        self.execute(deliver).await?;
-        self.emit(Change::MessageSent { message: message.clone() })
+                id,
+                &message.sender,
+                message.recipient.as_deref(),
+                message.thread.as_deref(),
+                task,
+                priority,
+                requires_ack,
+                sent_at,
+                expires_at.unwrap_or(i64::MAX),
+                key.as_deref(),
+                to_json(&message)?,
+            ]);
+            inboxes.extend(recipients.into_iter().map(|recipient| {
+                let own = match (recipient == message.sender, &message.recipient) {
+                    (false, _) => Own::None,
+                    (true, Some(_)) => Own::Direct,
+                    (true, None) => Own::All,
+                };
+                row![project, recipient, own as i64, priority, id, task, expires_at]
+            }));
+            self.emit(Change::MessageSent { message })?;
+        }
+        let columns =
+            "messages (project, id, sender, recipient, thread, task, priority, requires_ack,
+                                 sent_at, expires_at, idempotency_key, json)";
+        self.insert(columns, messages).await?;
+        self.insert("inbox (project, recipient, own, priority, message, task, expires_at)", inboxes)
+            .await
     }
 
-    /// Ids that are not in the inbox are passed over, so acknowledging twice is harmless.
-    pub async fn acknowledge(
-        &mut self,
-        member: &str,
-        task: Option<i64>,
-        ids: &[i64],
-    ) -> Result<()> {
-        if ids.is_empty() {
-            return Ok(());
+    /// Every message and all that refers to one. Ids go on from where they were.
+    pub async fn delete_messages(&mut self) -> Result<()> {
+        for delete in [
+            "DELETE FROM messages WHERE project = $1",
+            "DELETE FROM inbox WHERE project = $1",
+            "DELETE FROM receipts WHERE project = $1",
+            "DELETE FROM waits WHERE project = $1",
+            "DELETE FROM events WHERE project = $1 AND news = 1",
+        ] {
+            let delete = sql!(delete, self.project);
+            self.execute(delete).await?;
         }
-        let delete = format!(
-            "DELETE FROM inbox WHERE project = $1 AND recipient = $2
-               AND ($3 IS NULL OR task IS NULL OR task = $3) AND message IN ({})
-             RETURNING message",
-            placeholders(4, ids.len())
-        );
-        let values = [self.project.into(), member.into(), task.into()];
-        let values = values.into_iter().chain(ids.iter().map(|&id| id.into())).collect();
-        let rows = self.rows::<(i64,)>(Sql::new(AssertSqlSafe(delete), values)).await?;
-        let ids: Vec<i64> = rows.into_iter().map(|(id,)| id).collect();
-        match ids.is_empty() {
-            true => Ok(()),
-            false => self.emit(Change::MessagesAcknowledged { member: member.to_owned(), ids }),
-        }
+        Ok(())
     }
 }

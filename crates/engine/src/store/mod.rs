@@ -4,30 +4,37 @@
 mod sql;
 
 mod attempts;
+mod claims;
 mod credentials;
 mod dialect;
 mod events;
+mod inbox;
+pub mod legacy;
 mod members;
 mod messages;
 mod projects;
 mod runs;
+mod search;
 mod tasks;
 mod teams;
+mod waits;
 mod writer;
 
 use baton_model::{Error, Result};
 use sqlx::migrate::{Migration, MigrationType, Migrator};
-use sqlx::{AnyPool, SqlSafeStr};
+use sqlx::{AnyPool, AssertSqlSafe, SqlSafeStr};
 
 use self::dialect::Dialect;
+pub use self::inbox::Mail;
+pub use self::messages::Posting;
 pub use self::projects::ProjectRow;
+pub use self::search::tokens;
 pub use self::sql::Db;
 use self::sql::failed;
 pub use self::writer::{Tx, Writer};
 use crate::{Clock, Config};
 
-const MIGRATIONS: [(i64, &str, &str); 1] =
-    [(1, "initial", include_str!("../../../../migrations/0001_initial.sql"))];
+const INITIAL: &str = include_str!("../../../../migrations/0001_initial.sql");
 
 /// Never take a second connection while holding one: under load, every holder would wait.
 #[derive(Clone)]
@@ -42,12 +49,14 @@ impl Store {
     pub async fn open(config: &Config) -> Result<Self> {
         let url = match &config.database {
             Some(url) => url.clone(),
-            None => dialect::sqlite_url(&config.home.join("baton.db")),
+            None => dialect::sqlite_url(&config.home.join("baton.db"), "rwc"),
         };
         let dialect = Dialect::of(&url)?;
         let (readers, writers) = dialect.connect(&url).await.map_err(failed)?;
 
-        let migrations = MIGRATIONS.map(|(version, name, sql)| {
+        let migrations = [(1, "initial", INITIAL), (2, "search", dialect.search().create)];
+        let migrations = migrations.map(|(version, name, sql)| {
+            let sql = AssertSqlSafe(dialect.migration(sql));
             Migration::new(version, name.into(), MigrationType::Simple, sql.into_sql_str(), false)
         });
         Migrator::with_migrations(migrations.into()).run(&writers).await.map_err(|error| {
@@ -57,12 +66,12 @@ impl Store {
     }
 
     pub async fn read(&self) -> Result<Db> {
-        Db::acquire(&self.readers).await
+        Db::acquire(&self.readers, self.dialect).await
     }
 
     /// For statements that stand alone and have no event. The rest go through a [`Writer`].
     pub async fn write_directly(&self) -> Result<Db> {
-        Db::acquire(&self.writers).await
+        Db::acquire(&self.writers, self.dialect).await
     }
 
     pub async fn close(&self) {

@@ -1,9 +1,9 @@
+use baton_model::event::Change;
 use baton_model::project::Project;
 use baton_model::{Error, Result};
 use sqlx::AssertSqlSafe;
 
-use super::Db;
-use super::dialect::Dialect;
+use super::{Db, Tx};
 
 pub struct ProjectRow {
     pub id: i64,
@@ -24,15 +24,17 @@ pub struct Counters {
 
 impl Db {
     pub async fn projects(&mut self) -> Result<Vec<ProjectRow>> {
-        type Columns = (i64, String, i64, String, Option<String>, Option<String>, i64);
-        let all =
-            sql!("SELECT id, uuid, last_event, name, path, target, demo FROM projects ORDER BY id");
-        let project = |(id, uuid, last_event, name, path, target, demo): Columns| ProjectRow {
-            id,
-            uuid,
-            last_event,
-            project: Project { name, path, target, demo: demo == 1 },
-        };
+        type Columns = (i64, String, i64, String, Option<String>, Option<String>, i64, i64);
+        let all = sql!(
+            "SELECT id, uuid, last_event, name, path, target, demo, paused FROM projects ORDER BY id"
+        );
+        let project =
+            |(id, uuid, last_event, name, path, target, demo, paused): Columns| ProjectRow {
+                id,
+                uuid,
+                last_event,
+                project: Project { name, path, target, demo: demo == 1, paused: paused == 1 },
+            };
         Ok(self.rows(all).await?.into_iter().map(project).collect())
     }
 
@@ -57,11 +59,17 @@ impl Db {
         Ok(())
     }
 
-    pub(super) async fn lock_project(&mut self, dialect: Dialect, id: i64) -> Result<Counters> {
+    pub async fn set_path(&mut self, project: i64, path: Option<&str>) -> Result<()> {
+        self.execute(sql!("UPDATE projects SET path = $2 WHERE id = $1", project, path))
+            .await
+            .map(drop)
+    }
+
+    pub(super) async fn lock_project(&mut self, id: i64) -> Result<Counters> {
         let select = format!(
             "SELECT last_event, last_task, last_message, last_attempt, last_handoff
              FROM projects WHERE id = $1 {}",
-            dialect.row_lock()
+            self.dialect.row_lock()
         );
         let row = self.row(sql!(AssertSqlSafe(select), id)).await?;
         let (event, task, message, attempt, handoff) =
@@ -81,5 +89,18 @@ impl Db {
             last.handoff,
         );
         self.execute(update).await.map(drop)
+    }
+}
+
+impl Tx {
+    pub async fn is_paused(&mut self) -> Result<bool> {
+        let paused = sql!("SELECT paused FROM projects WHERE id = $1", self.project);
+        Ok(self.number(paused).await? == Some(1))
+    }
+
+    pub async fn set_paused(&mut self, paused: bool) -> Result<()> {
+        let update = sql!("UPDATE projects SET paused = $2 WHERE id = $1", self.project, paused);
+        self.execute(update).await?;
+        self.emit(Change::WatchdogPaused { paused })
     }
 }

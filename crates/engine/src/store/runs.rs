@@ -19,6 +19,16 @@ impl Db {
         Ok(self.rows(active).await?.into_iter().map(|(task,)| task).collect())
     }
 
+    /// Those that wait for a person too.
+    pub async fn unfinished_runs(&mut self, project: i64) -> Result<Vec<Run>> {
+        self.objects(sql!(
+            "SELECT r.json FROM tasks t JOIN runs r ON r.project = t.project AND r.task = t.id
+             WHERE t.project = $1 AND t.status IN ('in_progress', 'blocked', 'in_review')",
+            project,
+        ))
+        .await
+    }
+
     pub async fn chain(&mut self, project: i64, task: i64) -> Result<Vec<Step>> {
         let steps = sql!(
             "SELECT json FROM steps WHERE project = $1 AND task = $2 ORDER BY position",

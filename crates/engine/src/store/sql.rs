@@ -7,12 +7,23 @@ use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyPool, Arguments, AssertSqlSafe, Executor, FromRow, SqlSafeStr, SqlStr};
 
+use super::dialect::Dialect;
+
 /// A literal statement, and the values of its `$1`, `$2` and so on.
 macro_rules! sql {
     ($text:expr $(, $value:expr)* $(,)?) => {
         $crate::store::sql::Sql::new($text, vec![$($value.into()),*])
     };
 }
+
+macro_rules! row {
+    ($($value:expr),+ $(,)?) => {
+        [$($crate::store::sql::Value::from($value)),+]
+    };
+}
+
+/// Rows or ids in one statement. Many go several times faster than one, and far more gain nothing.
+const CHUNK: usize = 64;
 
 #[derive(Clone)]
 pub enum Value {
@@ -50,15 +61,6 @@ impl Sql {
         Self { text: text.into_sql_str(), values }
     }
 
-    /// `INSERT INTO {into} VALUES (…), (…)`: many rows in one statement go several times faster.
-    pub fn insert<const WIDTH: usize>(into: &'static str, rows: Vec<[Value; WIDTH]>) -> Self {
-        let tuples: Vec<String> = (0..rows.len())
-            .map(|row| format!("({})", placeholders(row * WIDTH + 1, WIDTH)))
-            .collect();
-        let text = format!("INSERT INTO {into} VALUES {}", tuples.join(", "));
-        Self::new(AssertSqlSafe(text), rows.into_iter().flatten().collect())
-    }
-
     fn arguments(self) -> Result<(SqlStr, AnyArguments)> {
         let mut arguments = AnyArguments::default();
         for value in self.values {
@@ -77,7 +79,7 @@ impl Sql {
 }
 
 /// `$first, …`, `count` of them.
-pub fn placeholders(first: usize, count: usize) -> String {
+fn placeholders(first: usize, count: usize) -> String {
     (first..first + count).map(|number| format!("${number}")).collect::<Vec<_>>().join(", ")
 }
 
@@ -98,33 +100,78 @@ pub trait Row: for<'r> FromRow<'r, AnyRow> + Send + Unpin {}
 impl<T: for<'r> FromRow<'r, AnyRow> + Send + Unpin> Row for T {}
 
 /// A connection. The files beside this one give it a method for each thing that Baton asks.
-pub struct Db(PoolConnection<Any>);
+pub struct Db {
+    connection: PoolConnection<Any>,
+    pub(super) dialect: Dialect,
+}
 
 impl Db {
-    pub(super) async fn acquire(pool: &AnyPool) -> Result<Self> {
-        pool.acquire().await.map(Self).map_err(failed)
+    pub(super) async fn acquire(pool: &AnyPool, dialect: Dialect) -> Result<Self> {
+        Ok(Self { connection: pool.acquire().await.map_err(failed)?, dialect })
     }
 
     /// For a connection whose transaction is in an unknown state.
     pub(super) fn discard(mut self) {
-        self.0.close_on_drop();
+        self.connection.close_on_drop();
     }
 
     /// One or more statements with no values.
     pub(super) async fn script(&mut self, statements: &'static str) -> Result<()> {
-        self.0.execute(statements).await.map(drop).map_err(failed)
+        self.connection.execute(statements).await.map(drop).map_err(failed)
     }
 
     /// Returns how many rows it changed.
     pub(super) async fn execute(&mut self, sql: Sql) -> Result<u64> {
         let (text, arguments) = sql.arguments()?;
-        let done = sqlx::query_with(text, arguments).execute(&mut *self.0).await;
+        let done = sqlx::query_with(text, arguments).execute(&mut *self.connection).await;
         Ok(done.map_err(failed)?.rows_affected())
     }
 
     pub(super) async fn rows<T: Row>(&mut self, sql: Sql) -> Result<Vec<T>> {
         let (text, arguments) = sql.arguments()?;
-        sqlx::query_as_with(text, arguments).fetch_all(&mut *self.0).await.map_err(failed)
+        sqlx::query_as_with(text, arguments).fetch_all(&mut *self.connection).await.map_err(failed)
+    }
+
+    /// `into` is a table and its columns.
+    pub(super) async fn insert<const WIDTH: usize>(
+        &mut self,
+        into: &'static str,
+        rows: Vec<[Value; WIDTH]>,
+    ) -> Result<()> {
+        self.insert_by(&format!("INSERT INTO {into} VALUES {{rows}}"), rows).await
+    }
+
+    /// `statement` has `{rows}` where the rows go.
+    pub(super) async fn insert_by<const WIDTH: usize>(
+        &mut self,
+        statement: &str,
+        rows: Vec<[Value; WIDTH]>,
+    ) -> Result<()> {
+        let mut rows = rows.into_iter();
+        while let count @ 1.. = rows.len().min(CHUNK) {
+            let tuples: Vec<String> = (0..count)
+                .map(|row| format!("({})", placeholders(row * WIDTH + 1, WIDTH)))
+                .collect();
+            let text = AssertSqlSafe(statement.replace("{rows}", &tuples.join(", ")));
+            self.execute(Sql::new(text, rows.by_ref().take(count).flatten().collect())).await?;
+        }
+        Ok(())
+    }
+
+    /// `statement` has `{ids}` where the ids go.
+    pub(super) async fn rows_among<T: Row>(
+        &mut self,
+        statement: &'static str,
+        values: &[Value],
+        ids: &[i64],
+    ) -> Result<Vec<T>> {
+        let mut rows = Vec::new();
+        for ids in ids.chunks(CHUNK) {
+            let text = statement.replace("{ids}", &placeholders(values.len() + 1, ids.len()));
+            let values = values.iter().cloned().chain(ids.iter().map(|&id| id.into()));
+            rows.extend(self.rows(Sql::new(AssertSqlSafe(text), values.collect())).await?);
+        }
+        Ok(rows)
     }
 
     pub(super) async fn row<T: Row>(&mut self, sql: Sql) -> Result<Option<T>> {

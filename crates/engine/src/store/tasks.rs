@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use baton_model::event::Change;
 use baton_model::task::{Document, Packet, Status, Task};
 use baton_model::{Error, Result};
@@ -80,6 +82,12 @@ impl Db {
         Ok(packet)
     }
 
+    pub async fn contracts(&mut self, project: i64, tasks: &[i64]) -> Result<HashMap<i64, String>> {
+        let revisions = "SELECT task, body FROM documents
+                         WHERE project = $1 AND task IN ({ids}) AND name = 'contract' ORDER BY revision";
+        Ok(self.rows_among(revisions, &row![project], tasks).await?.into_iter().collect())
+    }
+
     /// A document's latest revision, or 0, and how many characters its revisions hold.
     pub async fn document_extent(
         &mut self,
@@ -108,6 +116,32 @@ impl Tx {
         task.updated_at = self.now;
         self.put_task(task).await?;
         self.emit(Change::TaskChanged { task: task.clone() })
+    }
+
+    /// Their ids can be used again, as scripts that clear the bus expect.
+    pub async fn delete_bus_tasks(&mut self) -> Result<()> {
+        let project = self.project;
+        let (gone, kept): (Vec<Task>, _) = self
+            .tasks(project, None, 0, i64::MAX)
+            .await?
+            .into_iter()
+            .partition(|task| task.work.from_bus);
+        let gone: Vec<i64> = gone.iter().map(|task| task.id).collect();
+        for delete in [
+            "DELETE FROM tasks WHERE project = $1 AND id IN ({ids})",
+            "DELETE FROM documents WHERE project = $1 AND task IN ({ids})",
+            "DELETE FROM events WHERE project = $1 AND task IN ({ids})",
+        ] {
+            self.rows_among::<(i64,)>(delete, &row![project], &gone).await?;
+        }
+        self.counters().task = kept.last().map_or(0, |task| task.id);
+        for mut task in
+            kept.into_iter().filter(|task| task.depends_on.iter().any(|id| gone.contains(id)))
+        {
+            task.depends_on.retain(|id| !gone.contains(id));
+            self.update_task(&mut task).await?;
+        }
+        Ok(())
     }
 
     async fn put_task(&mut self, task: &Task) -> Result<()> {

@@ -101,7 +101,7 @@ impl Batch {
     ) -> Result<()> {
         let db = held(slot)?;
         db.script(store.dialect.begin()).await?;
-        let mut counters = db.lock_project(store.dialect, project).await?;
+        let mut counters = db.lock_project(project).await?;
         db.script("SAVEPOINT turn").await?;
 
         for taken in 1..=MAX_BATCH {
@@ -147,9 +147,18 @@ impl Tx {
     }
 
     pub fn next_id(&mut self, counter: impl FnOnce(&mut Counters) -> &mut i64) -> i64 {
-        let last = counter(&mut self.loan().counters);
+        let last = counter(self.counters());
         *last += 1;
         *last
+    }
+
+    pub fn counters(&mut self) -> &mut Counters {
+        &mut self.loan().counters
+    }
+
+    /// The number that the next event will have.
+    pub fn next_seq(&mut self) -> i64 {
+        self.counters().event + 1
     }
 
     /// Returns once the write is on disk and its events are published.

@@ -22,7 +22,12 @@ async fn the_board_counts_every_task_and_lists_page(it: Fixture) {
         .collect();
     assert_eq!(columns, [(Status::Open, 5, vec![6, 5]), (Status::Canceled, 1, vec![3])]);
 
-    let filter = TaskFilter { status: Some(Status::Open), after: Some(1), limit: Some(2) };
+    let filter = TaskFilter {
+        status: Some(Status::Open),
+        after: Some(1),
+        limit: Some(2),
+        descriptions: false,
+    };
     let page = it.owner.tasks(filter).await.unwrap();
     assert_eq!(page.iter().map(|task| task.id).collect::<Vec<_>>(), [2, 4]);
 }
@@ -43,5 +48,5 @@ async fn two_folders_with_one_name_are_two_projects(it: Fixture) {
         let request = NewProject { path: Some(path.display().to_string()), ..Default::default() };
         names.push(it.engine.add_project(&Caller::OWNER, request).await.unwrap().name);
     }
-    assert_eq!(names, ["my-app", "my-app-2", "my-app"]);
+    assert_eq!(names, ["my app", "my app-2", "my app"]);
 }

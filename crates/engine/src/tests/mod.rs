@@ -21,13 +21,17 @@ macro_rules! on_both_databases {
 mod access;
 mod board;
 mod bus;
+mod claims;
+mod feed;
 mod store;
+mod watchdog;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use baton_model::access::{Caller, NewToken};
-use baton_model::message::NewMessage;
+use baton_model::member::{Patience, Patrol};
+use baton_model::message::{Acknowledgement, NewMessage};
 use baton_model::project::NewProject;
 use baton_model::task::NewTask;
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
@@ -70,6 +74,12 @@ impl Fixture {
         Self::open(self.home, self.database).await
     }
 
+    /// Moves the clock, and lets the watchdog see it.
+    async fn pass(&self, seconds: i64) -> Patrol {
+        self.time.fetch_add(seconds * 1000, Ordering::SeqCst);
+        self.owner.patrol(Patience::default()).await.unwrap()
+    }
+
     async fn member(&self, name: &str) -> Scope {
         self.holder(NewToken::Member { project: "main".into(), member: name.into() }).await
     }
@@ -103,6 +113,14 @@ fn message(to: &str, body: &str) -> NewMessage {
     NewMessage { to: to.into(), body: body.into(), ..Default::default() }
 }
 
+/// Receives and acknowledges, and returns the bodies.
+async fn take(scope: &Scope) -> Vec<String> {
+    let messages = scope.inbox(Default::default()).await.unwrap();
+    let ids = messages.iter().map(|message| message.id).collect();
+    scope.acknowledge(Acknowledgement { ids, member: None }).await.unwrap();
+    messages.into_iter().map(|message| message.body).collect()
+}
+
 fn task(title: &str) -> NewTask {
-    NewTask { title: title.into(), description: None, priority: None }
+    NewTask { title: title.into(), ..Default::default() }
 }

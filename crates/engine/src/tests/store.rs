@@ -1,8 +1,9 @@
 use baton_model::error::Code;
-use baton_model::message::Member;
+use baton_model::member::{Member, Origin};
 use futures::future::join_all;
 
 use super::{Fixture, message, project, task};
+use crate::store::Posting;
 
 on_both_databases!(
     an_abandoned_write_leaves_nothing_and_harms_no_other,
@@ -14,13 +15,13 @@ on_both_databases!(
 );
 
 fn member(name: &str) -> Member {
-    Member { id: name.into(), role: None, managed: false }
+    Member::new(name, Origin::Joined, 0)
 }
 
 async fn an_abandoned_write_leaves_nothing_and_harms_no_other(it: Fixture) {
     join_all((0..30).map(async |number| {
         let mut tx = it.owner.write().await.unwrap();
-        tx.save_member(member(&format!("m{number:02}"))).await.unwrap();
+        tx.save_member(&member(&format!("m{number:02}"))).await.unwrap();
         if number % 3 == 0 {
             tx.commit().await.unwrap();
         }
@@ -32,8 +33,9 @@ async fn an_abandoned_write_leaves_nothing_and_harms_no_other(it: Fixture) {
 }
 
 async fn a_failed_statement_harms_no_other_write(it: Fixture) {
-    let first = it.owner.send(message("owner", "one"), None).await.unwrap();
-    let duplicate = async { it.owner.write().await?.add_message(&first, None).await };
+    let message = it.owner.send(message("owner", "one"), None).await.unwrap().message;
+    let again = vec![Posting { message, key: None, recipients: vec![] }];
+    let duplicate = async { it.owner.write().await?.add_messages(again).await };
     let (before, failed, after) =
         tokio::join!(it.owner.create_task(task("a")), duplicate, it.owner.create_task(task("b")));
     assert!(failed.is_err());
@@ -72,10 +74,10 @@ async fn everything_is_there_after_a_restart(it: Fixture) {
     let created = it.owner.create_task(task("日本語 '; --")).await.unwrap();
     let sent = it.owner.send(message("owner", "🎼"), None).await.unwrap();
     let it = it.restart().await;
+    assert_eq!(it.owner.last_seq(), 2);
     assert_eq!(it.owner.task(1).await.unwrap(), created);
-    assert_eq!(it.owner.inbox(Default::default()).await.unwrap(), [sent]);
+    assert_eq!(it.owner.inbox(Default::default()).await.unwrap(), [sent.message]);
     assert_eq!(it.owner.create_task(task("next")).await.unwrap().task.id, 2);
-    assert_eq!(it.owner.last_seq(), 3);
 }
 
 async fn nul_is_refused_alike(it: Fixture) {

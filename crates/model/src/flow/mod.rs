@@ -9,6 +9,7 @@ mod limits;
 mod tests;
 mod transition;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Millis;
@@ -17,7 +18,7 @@ use crate::chain::{Handoff, Proof, Review};
 use crate::task::{Status, Task};
 use crate::team::{Limits, Role, Team};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Run {
     /// Copies made at the start, so that editing a team never changes a run under way.
     pub team: Team,
@@ -49,7 +50,7 @@ pub struct Run {
     pub allowance: Limits,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "name", rename_all = "snake_case")]
 pub enum Stage {
     Working { retry: Option<Retry> },
@@ -61,13 +62,13 @@ pub enum Stage {
     Canceled,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Retry {
     pub not_before: Millis,
     pub after: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Progress {
     /// What in the user's repository is in the way.
     pub obstacle: Option<String>,
@@ -75,7 +76,7 @@ pub struct Progress {
     pub landing: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Feedback {
     pub from: String,
     pub text: String,

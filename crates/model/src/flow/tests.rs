@@ -70,10 +70,7 @@ fn review_id(run: &Run) -> i64 {
 }
 
 fn brief(run: &Run) -> String {
-    let task = serde_json::from_str(
-        r#"{"id":1,"title":"goal","status":"open","priority":2,"created_at":0,"updated_at":0}"#,
-    );
-    Brief::new(run, &task.unwrap(), &Packet::default(), false).assignment
+    Brief::new(run, &Task::default(), &Packet::default(), None).assignment
 }
 
 #[test]

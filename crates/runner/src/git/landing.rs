@@ -107,7 +107,9 @@ impl Mirror {
                     .is_ok_and(|name| name.trim().trim_start_matches("refs/heads/") == branch)
             });
             if is_on_branch || returns_to_branch {
-                found.push(Worktree { path: folder.to_owned(), git_folder });
+                // Where the git folder is kept apart from the files, git lists it in their place.
+                let path = if folder == git_folder { &self.origin.path } else { folder };
+                found.push(Worktree { path: path.to_owned(), git_folder });
             }
         }
         Ok(found)

@@ -12,8 +12,9 @@ use crate::{io_error, remove_folder};
 pub struct Mirror {
     pub origin: Repository,
     pub path: PathBuf,
-    /// Two fetches at once would fail on each other's ref locks.
-    refreshing: Mutex<()>,
+    /// The user's git folder, once known. Two fetches at once would fail on each other's ref
+    /// locks, so this is held during one.
+    refreshing: Mutex<Option<PathBuf>>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -28,15 +29,26 @@ pub enum Merge {
 
 impl Mirror {
     pub fn new(origin: Repository, path: PathBuf) -> Self {
-        Self { origin, path, refreshing: Mutex::new(()) }
+        Self { origin, path, refreshing: Mutex::default() }
     }
 
     /// Catches up with the user's repository, and returns the tip of `branch`.
     pub async fn refresh(&self, branch: &str) -> Result<String> {
-        let _alone = self.refreshing.lock().await;
+        let mut git_folder = self.refreshing.lock().await;
         let tip = self.origin.tip(branch).await?;
         if !self.path.exists() {
+            self.origin.check_complete(&tip).await?;
             self.create().await?;
+        }
+        let git_folder = match &*git_folder {
+            Some(known) => known,
+            None => &*git_folder.insert(self.origin.common_folder().await?),
+        };
+        // What the user ignores in private, such as `.env`, members must not commit either.
+        let ignored = std::fs::read(git_folder.join("info/exclude")).unwrap_or_default();
+        let copy = self.path.join("exclude");
+        if std::fs::read(&copy).ok().as_ref() != Some(&ignored) {
+            std::fs::write(&copy, ignored).map_err(io_error(&copy))?;
         }
         let copy = Repository { path: self.path.clone() };
         if copy.tip(branch).await.as_ref() == Ok(&tip) {
@@ -64,10 +76,12 @@ impl Mirror {
         tokio::fs::rename(&partial, &self.path).await.map_err(io_error(&self.path))
     }
 
-    /// Copies a checkout's HEAD in, keeps it for good under the attempt's id, and returns it.
+    /// Keeps a checkout's HEAD and branches for good under the attempt's id, and returns HEAD.
     pub async fn take_work(&self, checkout: &Path, attempt: i64) -> Result<String> {
         let name = format!("refs/baton/attempts/{attempt}");
-        let mut command = fetch(&self.path, &[], checkout).arg(format!("+HEAD:{name}"));
+        let mut command = fetch(&self.path, &[], checkout)
+            .arg(format!("+HEAD:{name}"))
+            .arg(format!("+refs/heads/*:{name}-branches/*"));
         // Refuses trees that hold `.git` or `..`.
         command.0.env("GIT_CONFIG_PARAMETERS", "'fetch.fsckObjects'='true'");
         command.bytes().await?;

@@ -18,13 +18,14 @@ pub use self::mirror::{Merge, Mirror};
 pub use self::repository::Repository;
 
 /// Hooks and housekeeping are not ours to set off, and what we write must survive a power cut.
-const SETTINGS: [&str; 6] = [
+const SETTINGS: [&str; 7] = [
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "core.fsync=committed,reference",
     "gc.auto=0",
     "maintenance.auto=false",
     "protocol.file.allow=always",
+    "safe.bareRepository=all",
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq)]

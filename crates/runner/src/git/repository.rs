@@ -35,6 +35,36 @@ impl Repository {
         Ok(Self { path: path.to_owned() })
     }
 
+    /// The git folder that all its worktrees share.
+    pub(super) async fn common_folder(&self) -> Result<PathBuf> {
+        Ok(git(&self.path, &["rev-parse", "--path-format=absolute", "--git-common-dir"])
+            .text()
+            .await?
+            .into())
+    }
+
+    /// So that a linked worktree belongs to the project of the repository that it is part of.
+    pub async fn main_worktree(self) -> Result<PathBuf> {
+        let common = self.common_folder().await?;
+        Ok(common.parent().filter(|_| common.ends_with(".git")).map_or(self.path, Path::to_owned))
+    }
+
+    /// A partial clone fetches files as it needs them, which a copy of it cannot.
+    pub(super) async fn check_complete(&self, commit: &str) -> Result<()> {
+        let objects = git(
+            &self.path,
+            &["rev-list", "--objects", "--no-walk", "--quiet", "--missing=print", commit],
+        );
+        match objects.text().await?.is_empty() {
+            true => Ok(()),
+            false => Err(Error::invalid(format!(
+                "{} is a partial clone that lacks some of the branch's files; \
+                 check the branch out in full once, or use a full clone",
+                self.path.display()
+            ))),
+        }
+    }
+
     pub async fn current_branch(&self) -> Result<Option<String>> {
         let head = git(&self.path, &["symbolic-ref", "--quiet", "HEAD"]).answer().await?;
         Ok(head.and_then(|name| Some(name.strip_prefix("refs/heads/")?.to_owned())))
@@ -46,7 +76,7 @@ impl Repository {
         lookup.arg(format!("refs/heads/{branch}")).text().await.map_err(|error| {
             match error.detail.contains("not a valid ref") {
                 true => Error::invalid(format!(
-                    "{} has no branch '{branch}' with a commit on it",
+                    "{} has no branch '{branch}' with a commit on it; `baton project add --target BRANCH` sets the one to use",
                     self.path.display()
                 )),
                 false => error,

@@ -1,0 +1,222 @@
+//! Peers: agent CLIs that Baton starts in the caller's own folder, with no team and no task.
+
+use std::time::Duration;
+
+use baton_model::access::{Access, Caller};
+use baton_model::member::{Member, NewPeer, Origin, Presence, Registration, WatchedProcess};
+use baton_model::message::span;
+use baton_model::{Error, Result, text};
+use baton_runner::peer::Peer;
+use baton_runner::process::{Launcher, birth};
+use baton_runner::remove_folder;
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Scope, new_secret};
+
+const BRIEF: &str = include_str!("../../../templates/peer-brief.md");
+const DEFAULT_MINUTES: f64 = 120.0;
+const MAX_PEERS: usize = 200;
+/// A CLI that fails within this time, as one does that is not signed in, has failed to launch.
+const PROBATION: Duration = Duration::from_millis(1500);
+
+#[derive(Clone)]
+pub(crate) struct RunningPeer {
+    stop: CancellationToken,
+    ended: CancellationToken,
+}
+
+impl Scope {
+    /// Returns once it runs, with its pid.
+    pub async fn spawn(&self, request: NewPeer) -> Result<Member> {
+        self.caller.require(Access::Admin, "spawn peers")?;
+        registration(&request).validate()?;
+        request
+            .kit
+            .iter()
+            .try_for_each(|kit| text::check_filled("the kit", kit, text::MAX_DOCUMENT))?;
+        request.usd.iter().try_for_each(|&usd| span("the limit on usd", usd).map(drop))?;
+        let time_limit =
+            span("the limit on minutes", 60.0 * request.minutes.unwrap_or(DEFAULT_MINUTES))?;
+
+        let (name, engine) = (request.id.clone(), &self.engine.0);
+        let running =
+            RunningPeer { stop: engine.closing.child_token(), ended: CancellationToken::new() };
+        {
+            let mut peers = self.project.peers.lock();
+            if peers.contains_key(&name) {
+                return Err(Error::conflict(format!(
+                    "'{name}' is already running; `a2a stop {name}` stops it"
+                )));
+            }
+            if peers.len() >= MAX_PEERS {
+                return Err(Error::conflict(format!(
+                    "a project runs at most {MAX_PEERS} peers at once"
+                )));
+            }
+            peers.insert(name.clone(), running.clone());
+        }
+        // In a task of its own, so that a caller who hangs up cannot leave it half started.
+        let (launched, launch) = oneshot::channel();
+        let scope = self.clone();
+        engine.jobs.spawn(async move {
+            let mut launched = Some(launched);
+            let limit = Duration::from_millis(time_limit as u64);
+            let outcome = scope.live_as_peer(request, limit, &running.stop, &mut launched).await;
+            scope.project.peers.lock().remove(&name);
+            running.ended.cancel();
+            match (launched, outcome) {
+                (Some(launched), outcome) => drop(launched.send(outcome)),
+                (None, Err(error)) => {
+                    tracing::error!("the end of '{name}' was not recorded: {error}")
+                }
+                (None, Ok(_)) => {}
+            }
+        });
+        launch.await.map_err(Error::unavailable)?
+    }
+
+    /// Stops one peer or all that Baton spawned, and returns their names once they are gone.
+    pub async fn stop_peers(&self, only: Option<&str>) -> Result<Vec<String>> {
+        self.caller.require(Access::Operator, "stop peers")?;
+        let mut peers: Vec<(String, RunningPeer)> =
+            self.project.peers.lock().clone().into_iter().collect();
+        peers.retain(|(name, _)| only.is_none_or(|only| only == name));
+        peers.iter().for_each(|(_, peer)| peer.stop.cancel());
+        for (_, peer) in &peers {
+            peer.ended.cancelled().await;
+        }
+        Ok(peers.into_iter().map(|(name, _)| name).collect())
+    }
+
+    async fn live_as_peer(
+        &self,
+        request: NewPeer,
+        time_limit: Duration,
+        stop: &CancellationToken,
+        launched: &mut Option<oneshot::Sender<Result<Member>>>,
+    ) -> Result<Member> {
+        let (name, token) = (&request.id, new_secret()?);
+        let before = self.enlist(&request, &token).await?;
+        let folder = self.project.folder.join("peers").join(uuid::Uuid::now_v7().to_string());
+        let mut environment =
+            self.member_environment(name, &request.environment, Some(request.cli));
+        environment.insert("BATON_TOKEN".to_owned(), token);
+        let launcher = Launcher {
+            program: self.engine.0.config.program.clone(),
+            lock: folder.join("lock"),
+            environment,
+        };
+
+        // Says how it ended. An error means that it never got going.
+        let life = async {
+            let kit = request.kit.clone().unwrap_or(self.peer_brief(name).await?);
+            let mut peer = Peer::launch(&launcher, &folder, &request, &kit).await?;
+            let member = self.note_process(name, peer.pid).await?;
+            if let Ok(exit) = tokio::time::timeout(PROBATION, peer.finish()).await {
+                return exit?
+                    .failure()
+                    .map_or(Ok("it finished".to_owned()), |why| Err(peer.launch_error(&why)));
+            }
+            launched
+                .take()
+                .into_iter()
+                .for_each(|launched| drop(launched.send(Ok(member.clone()))));
+            let how = tokio::select! {
+                exit = peer.finish() => exit.map_or_else(|error| error.detail, |it| it.failure().unwrap_or_else(|| "it finished".to_owned())),
+                () = tokio::time::sleep(time_limit) => "it reached its limit of minutes".to_owned(),
+                () = stop.cancelled() => "it was stopped".to_owned(),
+            };
+            peer.stop().await;
+            Ok(how)
+        };
+        let ending = life.await;
+        let member = self.discharge(name, before, &ending).await;
+        remove_folder(&folder).await?;
+        ending.and(member)
+    }
+
+    /// On the bus before it starts, so that its first message can be answered. Returns what the
+    /// member was before.
+    async fn enlist(&self, request: &NewPeer, token: &str) -> Result<Option<Member>> {
+        let (project, name, mut tx) = (&self.project, &request.id, self.write().await?);
+        let before = tx.member(project.id, name).await?;
+        let mut member = match before.clone() {
+            Some(member) if member.origin == Origin::Team => {
+                return Err(Error::conflict(format!(
+                    "'{name}' is in a team; give the peer another name"
+                )));
+            }
+            Some(member) => member,
+            None => self.admit(&mut tx, name, Origin::Spawned).await?,
+        };
+        member.describe(&registration(request));
+        (member.origin, member.status, member.process) = (Origin::Spawned, Presence::Active, None);
+        tx.save_member(&member).await?;
+        let caller =
+            Caller::Member { project: project.name.clone(), name: name.clone(), attempt: None };
+        tx.add_token(token, Some(project.id), &caller, true, self.engine.now()).await?;
+        tx.commit().await?;
+        Ok(before)
+    }
+
+    async fn note_process(&self, name: &str, pid: u32) -> Result<Member> {
+        let mut tx = self.write().await?;
+        let mut member = tx.member(self.project.id, name).await?.ok_or_else(|| gone(name))?;
+        member.process = Some(WatchedProcess { pid, birth: birth(pid) });
+        tx.save_member(&member).await?;
+        tx.commit().await?;
+        Ok(member)
+    }
+
+    /// A failed launch leaves the roster as it was.
+    async fn discharge(
+        &self,
+        name: &str,
+        before: Option<Member>,
+        ending: &Result<String>,
+    ) -> Result<Member> {
+        let mut tx = self.write().await?;
+        // It may have unregistered itself.
+        let mut member = tx.member(self.project.id, name).await?.ok_or_else(|| gone(name))?;
+        match (ending, before) {
+            (Ok(how), _) => self.see_off(&mut tx, &mut member, how).await?,
+            (Err(_), None) => self.dismiss(&mut tx, name).await?,
+            (Err(_), Some(before)) => {
+                tx.revoke_process_token(self.project.id, name, None).await?;
+                tx.save_member(&before).await?;
+            }
+        }
+        tx.commit().await?;
+        Ok(member)
+    }
+
+    async fn peer_brief(&self, name: &str) -> Result<String> {
+        let mut members = self.members().await?;
+        members.retain(|member| member.origin != Origin::Team && member.status != Presence::Done);
+        let (own, others): (Vec<Member>, _) =
+            members.into_iter().partition(|member| member.id == name);
+        let role =
+            |member: &Member| member.role.clone().unwrap_or_else(|| "no stated role".to_owned());
+        let roster: String =
+            others.iter().map(|it| format!("- `{}`: {}\n", it.id, role(it))).collect();
+        let own = own.first().ok_or_else(|| gone(name))?;
+        Ok(format!(
+            "You are `{name}`, a peer in project `{}`. Your role: {}.\n\n\
+             # Your instructions\n\n{}\n\n# Your peers\n\n{roster}\
+             - `owner`: the person in charge\n\nMore may join. `a2a list` is always up to date.\n\n{BRIEF}",
+            self.project.name,
+            role(own),
+            own.prompt.as_deref().unwrap_or("Help your peers, within your role."),
+        ))
+    }
+}
+
+fn registration(peer: &NewPeer) -> Registration {
+    let (id, role, prompt) = (peer.id.clone(), peer.role.clone(), peer.prompt.clone());
+    Registration { id, role, prompt, cli: Some(peer.cli.to_string()), ..Default::default() }
+}
+
+fn gone(name: &str) -> Error {
+    Error::not_found(format!("'{name}' has left the bus"))
+}

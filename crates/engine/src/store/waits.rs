@@ -1,0 +1,86 @@
+use baton_model::claim::Wait;
+use baton_model::event::Change;
+use baton_model::{Millis, Result};
+
+use super::sql::to_json;
+use super::{Db, Tx};
+
+impl Db {
+    /// The newest, oldest first.
+    pub async fn waits(&mut self, project: i64, limit: i64) -> Result<Vec<Wait>> {
+        let newest = sql!(
+            "SELECT json FROM waits WHERE project = $1 ORDER BY message DESC LIMIT $2",
+            project,
+            limit
+        );
+        Ok(self.objects(newest).await?.into_iter().rev().collect())
+    }
+
+    pub async fn wait(&mut self, project: i64, message: i64) -> Result<Option<Wait>> {
+        self.object(sql!(
+            "SELECT json FROM waits WHERE project = $1 AND message = $2",
+            project,
+            message
+        ))
+        .await
+    }
+
+    /// The oldest request of `member` that `other` was asked to answer.
+    pub async fn first_wait(
+        &mut self,
+        project: i64,
+        member: &str,
+        other: &str,
+    ) -> Result<Option<Wait>> {
+        self.object(sql!(
+            "SELECT json FROM waits WHERE project = $1 AND member = $2 AND other = $3 ORDER BY message LIMIT 1",
+            project, member, other,
+        ))
+        .await
+    }
+
+    /// Those of `member`, and those on it.
+    pub async fn waits_involving(&mut self, project: i64, member: &str) -> Result<Vec<Wait>> {
+        self.objects(sql!(
+            "SELECT json FROM waits WHERE project = $1 AND (member = $2 OR other = $2) ORDER BY message",
+            project, member,
+        ))
+        .await
+    }
+
+    /// The soonest first.
+    pub async fn waits_due_by(
+        &mut self,
+        project: i64,
+        time: Millis,
+        limit: i64,
+    ) -> Result<Vec<Wait>> {
+        self.objects(sql!(
+            "SELECT json FROM waits WHERE project = $1 AND deadline <= $2 ORDER BY deadline LIMIT $3",
+            project, time, limit,
+        ))
+        .await
+    }
+}
+
+impl Tx {
+    pub async fn begin_wait(&mut self, wait: Wait) -> Result<()> {
+        let row = row![
+            self.project,
+            wait.message,
+            &wait.member,
+            wait.on.as_deref(),
+            wait.deadline,
+            to_json(&wait)?
+        ];
+        self.insert("waits (project, message, member, other, deadline, json)", vec![row]).await?;
+        self.emit(Change::WaitBegan { wait })
+    }
+
+    pub async fn end_wait(&mut self, message: i64) -> Result<()> {
+        let delete =
+            sql!("DELETE FROM waits WHERE project = $1 AND message = $2", self.project, message);
+        self.execute(delete).await?;
+        self.emit(Change::WaitEnded { message })
+    }
+}

@@ -1,0 +1,145 @@
+//! Tasks that members take on by themselves, with no team and no run.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::task::{Status, Task};
+use crate::{Error, Millis, Result};
+
+words! {
+    /// A task's status in the words of the `a2a` tools.
+    WorkState, "task state" {
+        Planned = "planned",
+        InProgress = "in_progress",
+        ReviewPending = "review_pending",
+        /// By a peer's say-so. It merges nothing.
+        Approved = "approved",
+        Blocked = "blocked",
+        Done = "done",
+        Failed = "failed",
+        Canceled = "canceled",
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Work {
+    /// Made through the bus, and so removed when the bus is cleared.
+    pub from_bus: bool,
+    pub approved: bool,
+    /// Whose lease ran out. They may still finish, until another claims it.
+    pub lapsed: Option<String>,
+    pub claimed_at: Option<Millis>,
+    pub completed_at: Option<Millis>,
+}
+
+impl Work {
+    pub fn is_blank(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Move {
+    /// A member's move to `in_progress` is a claim.
+    pub to: WorkState,
+    pub result: Option<String>,
+    #[serde(rename = "as")]
+    pub member: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Moved {
+    pub from: WorkState,
+    #[serde(flatten)]
+    pub task: Task,
+}
+
+impl WorkState {
+    fn next(self) -> &'static [Self] {
+        match self {
+            Self::Planned | Self::Blocked => &[Self::InProgress],
+            Self::InProgress => &[Self::ReviewPending, Self::Blocked, Self::Done],
+            Self::ReviewPending => &[Self::Approved, Self::InProgress, Self::Blocked],
+            Self::Approved => &[Self::Done, Self::InProgress],
+            Self::Done | Self::Failed | Self::Canceled => &[],
+        }
+    }
+}
+
+impl Task {
+    pub fn work_state(&self) -> WorkState {
+        match self.status {
+            Status::Open => WorkState::Planned,
+            Status::InProgress => WorkState::InProgress,
+            Status::InReview if self.work.approved => WorkState::Approved,
+            Status::InReview => WorkState::ReviewPending,
+            Status::Blocked => WorkState::Blocked,
+            Status::Done => WorkState::Done,
+            Status::Failed => WorkState::Failed,
+            Status::Canceled => WorkState::Canceled,
+        }
+    }
+
+    pub fn set_work_state(&mut self, state: WorkState) {
+        self.work.approved = state == WorkState::Approved;
+        self.status = match state {
+            WorkState::Planned => Status::Open,
+            WorkState::InProgress => Status::InProgress,
+            WorkState::ReviewPending | WorkState::Approved => Status::InReview,
+            WorkState::Blocked => Status::Blocked,
+            WorkState::Done => Status::Done,
+            WorkState::Failed => Status::Failed,
+            WorkState::Canceled => Status::Canceled,
+        };
+    }
+
+    /// By a member, or with none by a person. An error changes nothing.
+    pub fn move_to(&mut self, to: WorkState, member: Option<&str>, now: Millis) -> Result<()> {
+        let (id, mut from) = (self.id, self.work_state());
+        let refuse = |why: String| Err(Error::conflict(format!("task #{id} {why}")));
+        if let Some(team) = &self.team {
+            return refuse(format!("is a run of team '{team}', and moves only through its gates"));
+        }
+        if self.status.is_final() {
+            return refuse(format!("is already {from}"));
+        }
+        if let (Some(member), Some(assignee)) = (member, &self.assignee)
+            && member != assignee
+        {
+            return refuse(format!("is already assigned to '{assignee}'"));
+        }
+        if from == WorkState::Planned
+            && self.work.lapsed.is_some()
+            && member.is_none_or(|it| Some(it) == self.work.lapsed.as_deref())
+        {
+            from = WorkState::InProgress;
+        }
+        // Claiming again renews, and a person's word on a review is final.
+        let is_also_allowed = matches!(
+            (from, to, member),
+            (WorkState::InProgress, WorkState::InProgress, _)
+                | (WorkState::ReviewPending, WorkState::Done, None)
+        );
+        if !from.next().contains(&to) && !is_also_allowed {
+            let next: Vec<&str> = from.next().iter().map(|state| state.as_str()).collect();
+            return refuse(format!("cannot go from {from} to {to}, only to {}", next.join(" or ")));
+        }
+
+        match to {
+            WorkState::InProgress if from != to => self.work.claimed_at = Some(now),
+            WorkState::Done => self.work.completed_at = Some(now),
+            _ => {}
+        }
+        let lapsed = self.work.lapsed.take();
+        self.assignee = member.map(str::to_owned).or(self.assignee.take()).or(lapsed);
+        self.set_work_state(to);
+        Ok(())
+    }
+
+    /// Back on the board for anyone. A holder that only ran out of time keeps its chance to finish.
+    pub fn reopen(&mut self, lapsed: bool) {
+        self.work.lapsed = self.assignee.take().filter(|_| lapsed);
+        self.set_work_state(WorkState::Planned);
+    }
+}
