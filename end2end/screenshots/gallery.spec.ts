@@ -89,7 +89,7 @@ test("every screen: empty, busy and failing", async ({ page, baton }) => {
   await shoot(page, "busy-transcript");
   await visit(page, baton, "feed?member=ada");
   await page.getByRole("button", { name: "Reply" }).last().click();
-  await page.getByLabel("Message").fill("@b");
+  await page.getByRole("textbox", { name: "Message" }).fill("@b");
   await shoot(page, "busy-feed-filtered");
   await page.goto(`${baton.url}/docs`);
   await page.getByText("POST …/messages").click();

@@ -27,10 +27,23 @@ export class Baton {
     const [tools, home] = [join(this.root, "tools"), join(this.root, "home")];
     for (const folder of [tools, home, this.repository]) fs.mkdirSync(folder);
     for (const tool of TOOLS.split(" ")) fs.symlinkSync(locate(tool), join(tools, tool));
-    for (const cli of AGENT_CLIS) fs.symlinkSync(resolve(HERE, "../node_modules/.bin", cli), join(tools, cli));
-    const provider = { baseUrl: modelUrl, api: "anthropic-messages", apiKey: "dummy", models: [{ id: "m" }] };
-    fs.writeFileSync(join(this.root, "models.json"), JSON.stringify({ providers: { scripted: provider } }));
-    const scripted = { npm: "@ai-sdk/anthropic", options: { baseURL: `${modelUrl}/v1`, apiKey: "dummy" }, models: { m: {} } };
+    for (const cli of AGENT_CLIS)
+      fs.symlinkSync(resolve(HERE, "../node_modules/.bin", cli), join(tools, cli));
+    const provider = {
+      baseUrl: modelUrl,
+      api: "anthropic-messages",
+      apiKey: "dummy",
+      models: [{ id: "m" }],
+    };
+    fs.writeFileSync(
+      join(this.root, "models.json"),
+      JSON.stringify({ providers: { scripted: provider } }),
+    );
+    const scripted = {
+      npm: "@ai-sdk/anthropic",
+      options: { baseURL: `${modelUrl}/v1`, apiKey: "dummy" },
+      models: { m: {} },
+    };
     this.env = {
       PATH: tools,
       HOME: home,
@@ -41,7 +54,10 @@ export class Baton {
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
       DISABLE_TELEMETRY: "1",
       DISABLE_AUTOUPDATER: "1",
-      OPENCODE_CONFIG_CONTENT: JSON.stringify({ provider: { scripted }, enabled_providers: ["scripted"] }),
+      OPENCODE_CONFIG_CONTENT: JSON.stringify({
+        provider: { scripted },
+        enabled_providers: ["scripted"],
+      }),
       OPENCODE_DISABLE_AUTOUPDATE: "1",
       OPENCODE_DISABLE_MODELS_FETCH: "1",
       OPENCODE_DISABLE_DEFAULT_PLUGINS: "1",

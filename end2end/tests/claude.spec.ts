@@ -103,7 +103,7 @@ test("a message reaches a member in mid-turn, once", async ({ page, baton, model
   await baton.sh(waitFor("working"));
 
   await visit(page, baton, "feed");
-  await page.getByLabel("Message").fill("@engineer Use the blue one");
+  await page.getByRole("textbox", { name: "Message" }).fill("@engineer Use the blue one");
   await page.getByRole("button", { name: "Send" }).click();
   await expect(page.locator(".receipt")).toHaveText("Delivered");
   await baton.sh("sleep 0.2; touch ~/sent");

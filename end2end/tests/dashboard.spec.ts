@@ -76,7 +76,7 @@ test("the feed and board catch up after a dropped connection, with no gap or rep
 test("earlier messages are a click away", async ({ page, baton }) => {
   for (let i = 1; i <= 103; i++) await baton.cli("bus", "send", "all", `message ${i}`);
   await visit(page, baton, "feed");
-  await expect(page.getByText("message 103")).toBeInViewport();
+  await expect(page.getByText("message 103", { exact: true })).toBeInViewport();
   await page.getByRole("button", { name: "Show earlier" }).click();
   await expect(page.locator(".said")).toHaveCount(103);
   await expect(page.getByRole("button", { name: "Show earlier" })).toBeHidden();

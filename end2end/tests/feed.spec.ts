@@ -7,9 +7,12 @@ test.beforeEach(async ({ baton }) => {
 
 const bodies = (page) => page.locator(".said .markdown");
 
-test("a person writes to one member, sees the receipts, and replies in a thread", async ({ page, baton }) => {
+test("a person writes to one member, sees the receipts, and replies in a thread", async ({
+  page,
+  baton,
+}) => {
   await visit(page, baton, "feed");
-  await page.getByLabel("Message").fill("@a");
+  await page.getByRole("textbox", { name: "Message" }).fill("@a");
   await page.keyboard.press("Enter");
   await page.keyboard.type("How is it **going**?");
   await expect(page.getByText("To ada", { exact: true })).toBeVisible();
@@ -20,7 +23,9 @@ test("a person writes to one member, sees the receipts, and replies in a thread"
   await baton.sh("a2a recv --as ada");
   await expect(page.locator(".receipt")).toHaveText("Acknowledged");
 
-  await baton.sh("a2a send all Unrelated --from bo; a2a send owner 'Which colour?' --from ada --reply-to 1 --deadline 600");
+  await baton.sh(
+    "a2a send all Unrelated --from bo; a2a send owner 'Which colour?' --from ada --reply-to 1 --deadline 600",
+  );
   await expect(page.getByRole("region", { name: "Waiting" })).toContainText("ada waits on You");
   await page.getByRole("button", { name: "Reply" }).last().click();
   await page.keyboard.type("Blue");
@@ -29,13 +34,16 @@ test("a person writes to one member, sees the receipts, and replies in a thread"
   await page.getByRole("link", { name: "reply to message 3" }).click();
   await expect(bodies(page)).toHaveText(["How is it going?", "Which colour?", "Blue"]);
 
-  await page.getByLabel("Message").fill("@adda private");
+  await page.getByRole("textbox", { name: "Message" }).fill("@adda private");
   await page.getByRole("button", { name: "Send" }).click();
   await expect(page.getByRole("alert")).toContainText("choose from: owner, ada, bo");
-  await expect(page.getByLabel("Message")).toHaveValue("@adda private");
+  await expect(page.getByRole("textbox", { name: "Message" })).toHaveValue("@adda private");
 });
 
-test("filters and search narrow the feed, live, and stay in the address", async ({ page, baton }) => {
+test("filters and search narrow the feed, live, and stay in the address", async ({
+  page,
+  baton,
+}) => {
   await baton.sh(`a2a task-create Work; a2a send ada 'red fox' --task 1
     a2a send bo 'red hen' --type error; a2a send bo 'brown hen'`);
   await visit(page, baton, "feed");
@@ -52,15 +60,28 @@ test("filters and search narrow the feed, live, and stay in the address", async 
   await page.getByRole("link", { name: "Show everything" }).click();
   await page.getByRole("textbox", { name: "Task" }).fill("#1");
   await page.keyboard.press("Enter");
-  await expect(page.getByRole("list", { name: "Feed" }).locator("> li")).toContainText(["Work", "red fox"]);
+  await expect(page.getByRole("list", { name: "Feed" }).locator("> li")).toContainText([
+    "Work",
+    "red fox",
+  ]);
   await expect(bodies(page)).toHaveCount(1);
 });
 
-test("the feed holds its place under a flood, and stays small", async ({ page, baton, request }) => {
-  const headers = { authorization: `Bearer ${await baton.cli("token", "create", "--member", "ada")}` };
+test("the feed holds its place under a flood, and stays small", async ({
+  page,
+  baton,
+  request,
+}) => {
+  const headers = {
+    authorization: `Bearer ${await baton.cli("token", "create", "--member", "ada")}`,
+  };
   let sent = 0;
   const flood = async (count) => {
-    const send = () => request.post(`${baton.url}/api/v1/projects/shop/messages`, { headers, data: { to: "bo", body: `n${++sent}` } });
+    const send = () =>
+      request.post(`${baton.url}/api/v1/projects/shop/messages`, {
+        headers,
+        data: { to: "bo", body: `n${++sent}` },
+      });
     for (let i = 0; i < count; i += 20) await Promise.all(Array.from({ length: 20 }, send));
   };
   await flood(60);
@@ -84,9 +105,14 @@ test("the feed holds its place under a flood, and stays small", async ({ page, b
   await expect(page.locator(".footnote > span:first-child")).toHaveText(ids);
 });
 
-test("peers, claims and their tasks show up live, and the watchdog can be paused", async ({ page, baton }) => {
+test("peers, claims and their tasks show up live, and the watchdog can be paused", async ({
+  page,
+  baton,
+}) => {
   await visit(page, baton, "feed");
-  await baton.sh("a2a register cy; a2a task-create Research; a2a send all 'CLAIM: #1 — cy' --from cy");
+  await baton.sh(
+    "a2a register cy; a2a task-create Research; a2a send all 'CLAIM: #1 — cy' --from cy",
+  );
   await expect(page.getByRole("region", { name: "Roster" })).toContainText("cy");
   await expect(page.getByRole("region", { name: "Claims" })).toContainText("cy holds task 1");
   await page.getByRole("button", { name: "Pause" }).click();

@@ -13,7 +13,11 @@ for (const [cli, options] of [
   ["opencode", "--model scripted/m"],
   ["pi", "--provider scripted --model m"],
 ]) {
-  test(`a2a-spawn starts ${cli} with its kit, as a member of its own`, async ({ page, baton, model }) => {
+  test(`a2a-spawn starts ${cli} with its kit, as a member of its own`, async ({
+    page,
+    baton,
+    model,
+  }) => {
     const commands = [
       "a2a register ada --role planner",
       "a2a recv --as ada --wait 60",
@@ -30,33 +34,51 @@ for (const [cli, options] of [
     await baton.sh("a2a register bo; a2a register ada");
     await visit(page, baton, "feed");
 
-    const pid = await baton.sh(`a2a-spawn --cli ${cli} --id ada --kit-file kit.md --log ../log ${options}`);
+    const pid = await baton.sh(
+      `a2a-spawn --cli ${cli} --id ada --kit-file kit.md --log ../log ${options}`,
+    );
     await baton.sh(`a2a register ada --pid ${pid} --upsert`);
     expect(await baton.sh(`cd /proc/${pid}/cwd; pwd -P`)).toBe(baton.repository);
     await expect(baton.sh("a2a send bo Hello --from ada")).rejects.toThrow("only it can speak");
     await baton.sh("a2a send ada 'Go ahead' --from bo");
 
     await expect(page.locator(".said .markdown")).toHaveText(["Go ahead", "Saw 3"]);
-    await expect.poll(async () => (await members(baton))[1]).toMatchObject({ status: "done", origin: "joined", role: "planner", pid: Number(pid) });
+    await expect
+      .poll(async () => (await members(baton))[1])
+      .toMatchObject({ status: "done", origin: "joined", role: "planner", pid: Number(pid) });
     expect(await baton.sh("cat ../log; a2a peek")).toMatch(/Bye\.(?!.*EXITED)/s);
   });
 }
 
-test("a spawned peer gets Baton's brief, and no more permissions than were asked for", async ({ baton, model }) => {
+test("a spawned peer gets Baton's brief, and no more permissions than were asked for", async ({
+  baton,
+  model,
+}) => {
   model.script = (prompt) => {
-    const isBriefed = ["Argue for tabs", "`bo`: critic", "3 receives in a row"].every((part) => prompt.system.includes(part));
+    const isBriefed = ["Argue for tabs", "`bo`: critic", "3 receives in a row"].every((part) =>
+      prompt.system.includes(part),
+    );
     return isBriefed ? steps(["touch made", "a2a send bo Tried"], prompt) : { refuse: 400 };
   };
   await baton.sh("a2a register bo --role critic");
-  for (const [option, files] of [["", "kit.md"], ["--allow 'Bash(touch *)'", "kit.md\nmade"]]) {
-    await baton.sh(`a2a spawn ada --prompt 'Argue for tabs' --log ../log ${option}; a2a wait --as bo --count 2`);
+  for (const [option, files] of [
+    ["", "kit.md"],
+    ["--allow 'Bash(touch *)'", "kit.md\nmade"],
+  ]) {
+    await baton.sh(
+      `a2a spawn ada --prompt 'Argue for tabs' --log ../log ${option}; a2a wait --as bo --count 2`,
+    );
     expect(await baton.sh("a2a recv --as bo")).toMatch(/Tried.*ada EXITED/s);
     expect(await baton.sh("ls")).toBe(files);
   }
 });
 
-test("a peer is gone after a stop, its time limit or a crash, and its claims are free", async ({ baton, model }) => {
-  model.script = (prompt) => steps(["a2a claim docs", "a2a recv --wait 100 --priority-min 1"], prompt);
+test("a peer is gone after a stop, its time limit or a crash, and its claims are free", async ({
+  baton,
+  model,
+}) => {
+  model.script = (prompt) =>
+    steps(["a2a claim docs", "a2a recv --wait 100 --priority-min 1"], prompt);
   const crash = async () => {
     await baton.stop("SIGKILL");
     await baton.start();
