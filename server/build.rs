@@ -18,6 +18,12 @@ fn main() -> Result<()> {
         println!("cargo::rerun-if-changed=../{source}");
     }
 
+    // Agents run a command for each message. As a position-independent program, most of each start
+    // would go on relocating the dashboard's tables, which a command never uses.
+    if env::var("TARGET")?.ends_with("linux-gnu") {
+        println!("cargo::rustc-link-arg-bins=-no-pie");
+    }
+
     // Clippy links nothing, and checks the front end by itself.
     if env::var_os("CLIPPY_ARGS").is_some() {
         ASSETS.iter().try_for_each(|name| fs::write(out.join(name), ""))?;

@@ -70,7 +70,11 @@ impl Client {
             .timeout_connect(Some(Duration::from_secs(10)))
             // The token must not travel through a proxy or a redirect.
             .proxy(None)
-            .max_redirects(0);
+            .max_redirects(0)
+            // Fresh memory costs a short-lived process more than a few extra reads do.
+            .input_buffer_size(16 << 10)
+            .max_response_header_size(8 << 10)
+            .output_buffer_size(16 << 10);
         Self {
             agent: config.build().into(),
             url: url.trim_end_matches('/').to_owned(),

@@ -62,9 +62,9 @@ impl Scope {
         if let Some(run) = &run {
             run.describe(&mut task);
         }
-        tx.add_task(&task).await?;
+        tx.add_task(&task)?;
         if !contract.is_empty() {
-            tx.add_revision(task.id, Document::Contract, 1, self.caller.name(), &contract).await?;
+            tx.add_revision(task.id, Document::Contract, 1, self.caller.name(), &contract)?;
         }
         let packet = Packet { contract, ..Packet::default() };
         Ok(TaskDetail { task, packet, chain: vec![], attempts: vec![], run })
@@ -128,7 +128,7 @@ impl Scope {
             let detail = format!("the work log is full, at {} characters", text::MAX_DOCUMENT);
             return Err(Error::new(Code::TooLarge, detail));
         }
-        tx.add_revision(task, Document::WorkLog, revision + 1, by, &entry).await?;
+        tx.add_revision(task, Document::WorkLog, revision + 1, by, &entry)?;
         tx.commit().await
     }
 

@@ -106,9 +106,9 @@ impl Scope {
             task.depends_on =
                 task.depends_on.iter().filter_map(|old| ids.get(old).copied()).collect();
             let contract = task.description.take();
-            tx.add_task(task).await?;
+            tx.add_task(task)?;
             if let Some(contract) = contract {
-                tx.add_revision(task.id, Document::Contract, 1, OWNER, &contract).await?;
+                tx.add_revision(task.id, Document::Contract, 1, OWNER, &contract)?;
             }
         }
         Ok(new.len())
@@ -152,7 +152,7 @@ impl Scope {
                     .collect();
                 postings.push(Posting { message, key: Some(key(old)), recipients });
             }
-            tx.add_messages(postings).await?;
+            tx.add_messages(postings)?;
             for ((member, reached), ids) in receipts {
                 tx.give_receipts(member, &ids, reached).await?;
             }

@@ -7,6 +7,7 @@ use clap::Subcommand;
 use crate::session::Session;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Attempt {
     /// As a member: hand the task on
     Done {

@@ -20,6 +20,7 @@ use crate::Serve;
 use crate::session::Session;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Run the server in the foreground, and print a sign-in link
     Serve(Serve),
@@ -28,6 +29,7 @@ pub enum Command {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum ClientCommand {
     /// See or stop the local server
     #[command(subcommand)]

@@ -9,6 +9,7 @@ use crate::output::or_dash;
 use crate::session::Session;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Project {
     /// Add a repository, change its target branch, or with --project say where it has moved to
     Add {

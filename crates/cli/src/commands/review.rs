@@ -10,6 +10,7 @@ use serde_json::json;
 use crate::session::Session;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Review {
     /// List the handoffs that wait for a decision
     List,

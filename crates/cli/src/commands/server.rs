@@ -13,6 +13,7 @@ use crate::output::remark;
 use crate::session::Session;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Server {
     /// Print its address, process id and version; fails if none runs
     Status,
@@ -40,6 +41,7 @@ impl Server {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Token {
     /// Print a new token; it cannot be shown again
     #[command(group(ArgGroup::new("holder").required(true)))]

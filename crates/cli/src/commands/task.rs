@@ -12,6 +12,7 @@ use crate::output::{indent, or_dash};
 use crate::session::Session;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Task {
     /// Put a task on the board, and print its id
     Create {

@@ -9,6 +9,7 @@ use super::read_text;
 use crate::session::Session;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Team {
     /// Add a team from its YAML file, or replace the one with that name
     Add { file: PathBuf },

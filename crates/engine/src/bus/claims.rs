@@ -79,7 +79,7 @@ impl Scope {
         if let Some(attempt) = actor.attempt {
             self.own_attempt(&mut tx, attempt.task).await?;
         }
-        actor.mark_seen(&mut tx).await?;
+        actor.mark_seen(&mut tx)?;
         Ok((tx, actor))
     }
 

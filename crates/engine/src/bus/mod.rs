@@ -32,8 +32,8 @@ impl Actor {
         self.member.as_ref().is_some_and(|member| now - member.last_seen >= SEEN_EVERY)
     }
 
-    async fn mark_seen(&self, tx: &mut Tx) -> Result<()> {
-        if self.is_unseen(tx.now) { tx.mark_seen(&self.name).await } else { Ok(()) }
+    fn mark_seen(&self, tx: &mut Tx) -> Result<()> {
+        if self.is_unseen(tx.now) { tx.mark_seen(&self.name) } else { Ok(()) }
     }
 }
 

@@ -52,7 +52,7 @@ impl Scope {
             let ids: Vec<i64> = messages.iter().map(|message| message.id).collect();
             let mut tx = self.write().await?;
             tx.give_receipts(&reader.name, &ids, Reached::Delivered).await?;
-            reader.mark_seen(&mut tx).await?;
+            reader.mark_seen(&mut tx)?;
             tx.commit().await?;
         }
         Ok(messages)
@@ -116,7 +116,7 @@ impl Scope {
         }
         let mut tx = self.write().await?;
         let reader = self.actor(&mut tx, request.member.as_deref()).await?;
-        reader.mark_seen(&mut tx).await?;
+        reader.mark_seen(&mut tx)?;
         Ok((tx, reader))
     }
 

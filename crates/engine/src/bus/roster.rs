@@ -127,7 +127,7 @@ impl Scope {
         if is_news {
             tx.save_member(&member).await?
         } else {
-            tx.mark_seen(&member.id).await?
+            tx.mark_seen(&member.id)?
         }
         match member.status {
             Presence::Done => self.wind_up(&mut tx, &member.id, "is done").await?,

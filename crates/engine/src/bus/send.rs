@@ -73,7 +73,7 @@ impl Scope {
         self.post(&mut tx, &mut message, key).await?;
         let outcome = self.follow_convention(&mut tx, &sender, &message).await?;
         self.track_waits(&mut tx, &message).await?;
-        sender.mark_seen(&mut tx).await?;
+        sender.mark_seen(&mut tx)?;
         tx.commit().await?;
         Ok(Sent { message, outcome })
     }
@@ -137,7 +137,6 @@ impl Scope {
             key: key.map(str::to_owned),
             recipients,
         }])
-        .await
     }
 
     /// A team's member hears a broadcast only while it has a run that the broadcast is for.

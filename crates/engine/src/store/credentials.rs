@@ -31,7 +31,11 @@ impl Db {
             to_json(caller)?,
             now
         ];
-        self.insert("tokens (hash, project, member, attempt, json, created_at)", vec![row]).await
+        self.insert(
+            "INSERT INTO tokens (hash, project, member, attempt, json, created_at) VALUES {rows}",
+            [row],
+        )
+        .await
     }
 
     pub async fn token(&mut self, secret: &str) -> Result<Option<Caller>> {

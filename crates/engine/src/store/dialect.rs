@@ -106,6 +106,21 @@ impl Dialect {
         }
     }
 
+    /// Whether one call can hold several statements with values.
+    pub fn takes_several_statements(self) -> bool {
+        self == Self::Sqlite
+    }
+
+    /// For a statement written with `?`.
+    pub fn placeholders(self, text: String) -> String {
+        let numbered =
+            |(at, part)| if at == 0 { String::from(part) } else { format!("${at}{part}") };
+        match self {
+            Self::Sqlite => text,
+            Self::Postgres => text.split('?').enumerate().map(numbered).collect(),
+        }
+    }
+
     pub fn begin(self) -> &'static str {
         match self {
             Self::Sqlite => "BEGIN IMMEDIATE",

@@ -6,13 +6,13 @@ use super::sql::from_json;
 use crate::log::Logged;
 
 impl Db {
-    pub(super) async fn add_events(&mut self, project: i64, events: &[Logged]) -> Result<()> {
+    pub(super) fn add_events(&mut self, project: i64, events: &[Logged]) -> Result<()> {
         let rows = events.iter().map(|Logged { event: Event { seq, change, .. }, json }| {
             let news: i64 =
                 if change.message().is_some() { 1 } else { 2 * i64::from(change.is_news()) };
             [project.into(), (*seq).into(), news.into(), change.task().into(), json.into()]
         });
-        self.insert("events (project, seq, news, task, json)", rows.collect()).await
+        self.deferred.add("INSERT INTO events (project, seq, news, task, json) VALUES {rows}", rows)
     }
 
     pub async fn events_after(

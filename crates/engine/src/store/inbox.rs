@@ -92,14 +92,17 @@ impl Tx {
                       RETURNING message";
         let rows = self.rows_among(delete, &row![project, member, task], ids).await?;
         let ids: Vec<i64> = rows.into_iter().map(|(id,)| id).collect();
+        if ids.is_empty() {
+            return Ok(ids);
+        }
         // Reads skip expired messages. This only keeps them from piling up.
-        self.execute(sql!(
-            "DELETE FROM inbox WHERE project = $1 AND expires_at <= $2",
-            project,
-            now
-        ))
-        .await?;
-        self.give_receipts(member, &ids, Reached::Acknowledged).await?;
+        self.deferred
+            .add("DELETE FROM inbox WHERE project = ? AND expires_at <= ?", [row![project, now]])?;
+        let (reached, member) = (Reached::Acknowledged, member.to_owned());
+        let insert = "INSERT INTO receipts (project, message, member, reached) VALUES {rows} ON CONFLICT DO NOTHING";
+        self.deferred
+            .add(insert, ids.iter().map(|&id| row![project, id, &member, reached.as_str()]))?;
+        self.emit(Change::MessagesReceived { member, ids: ids.clone(), reached })?;
         Ok(ids)
     }
 

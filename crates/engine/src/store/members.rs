@@ -16,12 +16,19 @@ impl Db {
     }
 
     pub async fn member(&mut self, project: i64, name: &str) -> Result<Option<Member>> {
+        if let Some(known) = self.members.as_ref().and_then(|known| known.get(name)) {
+            return Ok(Some(known.clone()));
+        }
         let one = sql!(
             "SELECT json, last_seen FROM members WHERE project = $1 AND name = $2",
             project,
             name
         );
-        Ok(self.read_members(one).await?.pop())
+        let member = self.read_members(one).await?.pop();
+        if let (Some(known), Some(member)) = (&mut self.members, &member) {
+            known.insert(name.to_owned(), member.clone());
+        }
+        Ok(member)
     }
 
     /// Each name with its origin.
@@ -48,23 +55,30 @@ impl Tx {
              ON CONFLICT (project, name) DO UPDATE SET origin = $3, last_seen = $4, json = $5",
             self.project, &member.id, member.origin.as_str(), member.last_seen, to_json(member)?,
         );
+        self.forget_member(&member.id);
         self.execute(upsert).await?;
         self.emit(Change::MemberChanged { member: Member { prompt: None, ..member.clone() } })
     }
 
-    pub async fn mark_seen(&mut self, name: &str) -> Result<()> {
-        let update = sql!(
-            "UPDATE members SET last_seen = $3 WHERE project = $1 AND name = $2",
-            self.project,
-            name,
-            self.now
-        );
-        self.execute(update).await.map(drop)
+    pub fn mark_seen(&mut self, name: &str) -> Result<()> {
+        let (project, now) = (self.project, self.now);
+        if let Some(member) = self.members.as_mut().and_then(|known| known.get_mut(name)) {
+            member.last_seen = now;
+        }
+        self.deferred.add(
+            "UPDATE members SET last_seen = ? WHERE project = ? AND name = ?",
+            [row![now, project, name]],
+        )
+    }
+
+    fn forget_member(&mut self, name: &str) {
+        self.members.as_mut().and_then(|known| known.remove(name));
     }
 
     /// Its tokens end. Its unread messages stay, in case it comes back.
     pub async fn remove_member(&mut self, name: &str) -> Result<()> {
         let project = self.project;
+        self.forget_member(name);
         self.execute(sql!("DELETE FROM members WHERE project = $1 AND name = $2", project, name))
             .await?;
         self.execute(sql!("DELETE FROM tokens WHERE project = $1 AND member = $2", project, name))

@@ -116,7 +116,7 @@ impl Db {
 }
 
 impl Tx {
-    pub async fn add_messages(&mut self, postings: Vec<Posting>) -> Result<()> {
+    pub fn add_messages(&mut self, postings: Vec<Posting>) -> Result<()> {
         let project = self.project;
         let (mut messages, mut inboxes) = (Vec::new(), Vec::new());
         for Posting { message, key, recipients } in postings {
@@ -146,12 +146,13 @@ impl Tx {
             }));
             self.emit(Change::MessageSent { message })?;
         }
-        let columns =
-            "messages (project, id, sender, recipient, thread, task, priority, requires_ack,
-                                 sent_at, expires_at, idempotency_key, json)";
-        self.insert(columns, messages).await?;
-        self.insert("inbox (project, recipient, own, priority, message, task, expires_at)", inboxes)
-            .await
+        let insert = "INSERT INTO messages (project, id, sender, recipient, thread, task, priority,
+                      requires_ack, sent_at, expires_at, idempotency_key, json) VALUES {rows}";
+        self.deferred.add(insert, messages)?;
+        let insert =
+            "INSERT INTO inbox (project, recipient, own, priority, message, task, expires_at)
+                      VALUES {rows}";
+        self.deferred.add(insert, inboxes)
     }
 
     /// Every message and all that refers to one. Ids go on from where they were.

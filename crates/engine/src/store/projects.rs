@@ -65,30 +65,26 @@ impl Db {
             .map(drop)
     }
 
-    pub(super) async fn lock_project(&mut self, id: i64) -> Result<Counters> {
-        let select = format!(
-            "SELECT last_event, last_task, last_message, last_attempt, last_handoff
-             FROM projects WHERE id = $1 {}",
-            self.dialect.row_lock()
+    /// Begins a transaction that holds the project's lock, with a first savepoint.
+    pub(super) async fn begin(&mut self, project: i64) -> Result<Counters> {
+        let (begin, lock) = (self.dialect.begin(), self.dialect.row_lock());
+        let script = format!(
+            "{begin}; SELECT last_event, last_task, last_message, last_attempt, last_handoff
+             FROM projects WHERE id = {project} {lock}; SAVEPOINT turn"
         );
-        let row = self.row(sql!(AssertSqlSafe(select), id)).await?;
+        let row = self.script(AssertSqlSafe(script)).await?.pop();
         let (event, task, message, attempt, handoff) =
             row.ok_or_else(|| Error::not_found("the project no longer exists"))?;
         Ok(Counters { event, task, message, attempt, handoff })
     }
 
-    pub(super) async fn save_counters(&mut self, project: i64, last: Counters) -> Result<()> {
-        let update = sql!(
-            "UPDATE projects SET last_event = $2, last_task = $3, last_message = $4,
-             last_attempt = $5, last_handoff = $6 WHERE id = $1",
-            project,
-            last.event,
-            last.task,
-            last.message,
-            last.attempt,
-            last.handoff,
-        );
-        self.execute(update).await.map(drop)
+    pub(super) fn save_counters(&mut self, project: i64, last: Counters) -> Result<()> {
+        let update = "UPDATE projects SET last_event = ?, last_task = ?, last_message = ?,
+                      last_attempt = ?, last_handoff = ? WHERE id = ?";
+        self.deferred.add(
+            update,
+            [row![last.event, last.task, last.message, last.attempt, last.handoff, project]],
+        )
     }
 }
 

@@ -104,7 +104,7 @@ impl Tx {
         }
         let rows = news.into_iter().map(|(seq, tokens)| row![key(project, seq), tokens]);
         let statement = self.dialect.search().add;
-        self.insert_by(statement, rows.collect()).await
+        self.insert(statement, rows).await
     }
 
     pub async fn clear_index(&mut self) -> Result<()> {

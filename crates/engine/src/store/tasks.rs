@@ -107,14 +107,22 @@ impl Db {
 }
 
 impl Tx {
-    pub async fn add_task(&mut self, task: &Task) -> Result<()> {
-        self.put_task(task).await?;
+    pub fn add_task(&mut self, task: &Task) -> Result<()> {
+        let row = row![self.project, task.id, task.status.as_str(), to_json(task)?];
+        self.deferred.add("INSERT INTO tasks (project, id, status, json) VALUES {rows}", [row])?;
         self.emit(Change::TaskCreated { task: task.clone() })
     }
 
     pub async fn update_task(&mut self, task: &mut Task) -> Result<()> {
         task.updated_at = self.now;
-        self.put_task(task).await?;
+        let update = sql!(
+            "UPDATE tasks SET status = $3, json = $4 WHERE project = $1 AND id = $2",
+            self.project,
+            task.id,
+            task.status.as_str(),
+            to_json(task)?,
+        );
+        self.execute(update).await?;
         self.emit(Change::TaskChanged { task: task.clone() })
     }
 
@@ -144,19 +152,7 @@ impl Tx {
         Ok(())
     }
 
-    async fn put_task(&mut self, task: &Task) -> Result<()> {
-        let upsert = sql!(
-            "INSERT INTO tasks (project, id, status, json) VALUES ($1, $2, $3, $4)
-             ON CONFLICT (project, id) DO UPDATE SET status = $3, json = $4",
-            self.project,
-            task.id,
-            task.status.as_str(),
-            to_json(task)?,
-        );
-        self.execute(upsert).await.map(drop)
-    }
-
-    pub async fn add_revision(
+    pub fn add_revision(
         &mut self,
         task: i64,
         document: Document,
@@ -164,18 +160,9 @@ impl Tx {
         by: &str,
         text: &str,
     ) -> Result<()> {
-        let insert = sql!(
-            "INSERT INTO documents (project, task, name, revision, author, body, written_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7)",
-            self.project,
-            task,
-            document.as_str(),
-            revision,
-            by,
-            text,
-            self.now,
-        );
-        self.execute(insert).await?;
+        let insert = "INSERT INTO documents (project, task, name, revision, author, body, written_at) VALUES {rows}";
+        let row = row![self.project, task, document.as_str(), revision, by, text, self.now];
+        self.deferred.add(insert, [row])?;
         let (by, text) = (by.to_owned(), text.to_owned());
         self.emit(Change::DocumentWritten { task, document, revision, by, text })
     }

@@ -73,7 +73,11 @@ impl Tx {
             wait.deadline,
             to_json(&wait)?
         ];
-        self.insert("waits (project, message, member, other, deadline, json)", vec![row]).await?;
+        self.insert(
+            "INSERT INTO waits (project, message, member, other, deadline, json) VALUES {rows}",
+            [row],
+        )
+        .await?;
         self.emit(Change::WaitBegan { wait })
     }
 

@@ -1,11 +1,15 @@
 //! Group commit. A project's waiting writes take turns on one transaction and share its fsync.
 
+use std::collections::HashMap;
 use std::ops::{Deref, DerefMut};
 
 use baton_model::event::{self, Change, Event};
+use baton_model::member::Member;
 use baton_model::{Error, Millis, Result};
 use tokio::sync::{mpsc, oneshot};
 
+use super::db::Savepoint;
+use super::deferred::Deferred;
 use super::projects::Counters;
 use super::sql::to_json;
 use super::{Db, Store};
@@ -46,17 +50,23 @@ impl Writer {
     pub fn start(store: Store, project: i64, log: Log) -> Self {
         let (queue, mut waiting) = mpsc::unbounded_channel::<Turn>();
         tokio::spawn(async move {
+            let mut memory = Memory::default();
             while let Some(first) = waiting.recv().await {
-                let mut batch = Batch { turn: Some(first), receipts: vec![], events: vec![] };
-                let outcome = batch.run(&store, project, &mut waiting).await;
+                let mut batch =
+                    Batch { turn: Some(first), receipts: vec![], events: vec![], db: None };
+                let outcome = batch.run(&store, project, &mut waiting, &mut memory).await;
+                let Batch { turn, receipts, events, db } = batch;
                 match &outcome {
-                    Ok(()) => log.publish(batch.events),
+                    Ok(()) => log.publish(events),
                     Err(error) => {
-                        batch.turn.into_iter().for_each(|turn| drop(turn.send(Err(error.clone()))))
+                        turn.into_iter().for_each(|turn| drop(turn.send(Err(error.clone()))))
                     }
                 }
-                for receipt in batch.receipts {
+                for receipt in receipts {
                     let _ = receipt.send(outcome.clone());
+                }
+                if let (Err(_), Some(db)) = (outcome, db) {
+                    db.discard().await;
                 }
             }
         });
@@ -70,11 +80,20 @@ impl Writer {
     }
 }
 
+/// The members as the last batch knew them. It holds unless another server has written since.
+#[derive(Default)]
+struct Memory {
+    members: HashMap<String, Member>,
+    last_event: i64,
+}
+
 struct Batch {
     /// The write that is next.
     turn: Option<Turn>,
     receipts: Vec<Receipt>,
     events: Vec<Logged>,
+    /// `None` while it is lent.
+    db: Option<Db>,
 }
 
 impl Batch {
@@ -83,56 +102,61 @@ impl Batch {
         store: &Store,
         project: i64,
         waiting: &mut mpsc::UnboundedReceiver<Turn>,
+        memory: &mut Memory,
     ) -> Result<()> {
-        let mut db = Some(store.write_directly().await?);
-        let outcome = self.transact(&mut db, store, project, waiting).await;
-        if let (Err(_), Some(db)) = (&outcome, db) {
-            db.discard();
-        }
-        outcome
-    }
+        let Memory { members, last_event } = std::mem::take(memory);
+        let db = self.db.insert(store.write_directly().await?);
+        let mut counters = db.begin(project).await?;
+        db.members = Some(if counters.event == last_event { members } else { HashMap::new() });
 
-    async fn transact(
-        &mut self,
-        slot: &mut Option<Db>,
-        store: &Store,
-        project: i64,
-        waiting: &mut mpsc::UnboundedReceiver<Turn>,
-    ) -> Result<()> {
-        let db = held(slot)?;
-        db.script(store.dialect.begin()).await?;
-        let mut counters = db.lock_project(project).await?;
-        db.script("SAVEPOINT turn").await?;
-
+        let mut deferred = Deferred::default();
         for taken in 1..=MAX_BATCH {
             let Some(turn) = self.turn.take() else { break };
-            let db = slot.take().ok_or_else(|| gone(()))?;
+            let mut db = self.db.take().ok_or_else(|| gone(()))?;
+            if taken > 1 {
+                db.savepoint = Savepoint::Owed(std::mem::take(&mut deferred));
+            }
             let (back, returned) = oneshot::channel();
             let loan = Loan { db, counters, events: vec![], back };
             // If the caller has gone, the turn is dropped here and comes straight back.
             drop(turn.send(Ok(Tx { loan: Some(loan), project, now: (store.clock)() })));
 
             let Returned { db, kept } = returned.await.map_err(gone)?;
-            let db = slot.insert(db);
+            let db = self.db.insert(db);
+            let own = std::mem::take(&mut db.deferred);
+            let ran_statements =
+                match std::mem::replace(&mut db.savepoint, Savepoint::Settled(Ok(()))) {
+                    Savepoint::Owed(earlier) => {
+                        deferred = earlier;
+                        false
+                    }
+                    Savepoint::Coming(coming) => coming.await.map(|()| true)?,
+                    Savepoint::Settled(outcome) => outcome.map(|()| true)?,
+                };
             if let Some((advanced, events, receipt)) = kept {
                 counters = advanced;
+                deferred.append(own);
                 self.events.extend(events);
                 self.receipts.push(receipt);
-                db.script("RELEASE SAVEPOINT turn; SAVEPOINT turn").await?;
-            } else {
-                db.script("ROLLBACK TO SAVEPOINT turn").await?;
+            } else if ran_statements {
+                db.members = Some(HashMap::new());
+                db.flush(&["ROLLBACK TO SAVEPOINT turn"]).await?;
             }
             if taken < MAX_BATCH {
                 self.turn = waiting.try_recv().ok();
             }
         }
 
-        let db = held(slot)?;
+        let db = self.db.as_mut().ok_or_else(|| gone(()))?;
+        db.deferred = deferred;
         if !self.events.is_empty() {
-            db.add_events(project, &self.events).await?;
-            db.save_counters(project, counters).await?;
+            db.add_events(project, &self.events)?;
+            db.save_counters(project, counters)?;
         }
-        db.script("COMMIT").await
+        db.flush(&["COMMIT"]).await?;
+        *memory =
+            Memory { members: db.members.take().unwrap_or_default(), last_event: counters.event };
+        Ok(())
     }
 }
 
@@ -198,10 +222,6 @@ impl DerefMut for Tx {
     fn deref_mut(&mut self) -> &mut Db {
         &mut self.loan().db
     }
-}
-
-fn held(slot: &mut Option<Db>) -> Result<&mut Db> {
-    slot.as_mut().ok_or_else(|| gone(()))
 }
 
 fn gone<E>(_: E) -> Error {

@@ -3,11 +3,13 @@ use baton_model::member::{Member, Origin};
 use futures::future::join_all;
 
 use super::{Fixture, message, project, task};
-use crate::store::Posting;
+use crate::store::Writer;
 
 on_both_databases!(
     an_abandoned_write_leaves_nothing_and_harms_no_other,
     a_failed_statement_harms_no_other_write,
+    a_write_dropped_at_any_point_harms_no_other,
+    another_servers_change_to_a_member_is_seen,
     events_are_numbered_without_gaps_under_load,
     a_slow_follower_misses_nothing,
     everything_is_there_after_a_restart,
@@ -33,9 +35,11 @@ async fn an_abandoned_write_leaves_nothing_and_harms_no_other(it: Fixture) {
 }
 
 async fn a_failed_statement_harms_no_other_write(it: Fixture) {
-    let message = it.owner.send(message("owner", "one"), None).await.unwrap().message;
-    let again = vec![Posting { message, key: None, recipients: vec![] }];
-    let duplicate = async { it.owner.write().await?.add_messages(again).await };
+    let duplicate = async {
+        let mut tx = it.owner.write().await?;
+        tx.add_sign_in_code("twice", 0).await?;
+        tx.add_sign_in_code("twice", 0).await
+    };
     let (before, failed, after) =
         tokio::join!(it.owner.create_task(task("a")), duplicate, it.owner.create_task(task("b")));
     assert!(failed.is_err());
@@ -84,4 +88,42 @@ async fn nul_is_refused_alike(it: Fixture) {
     for request in [message("owner", "a\0b"), message("a\0b", "hello")] {
         assert_eq!(it.owner.send(request, None).await.unwrap_err().code, Code::Invalid);
     }
+}
+
+async fn a_write_dropped_at_any_point_harms_no_other(it: Fixture) {
+    it.owner.create_task(task("first")).await.unwrap();
+    let interrupted = async |polls: usize| {
+        let mut write = std::pin::pin!(it.owner.append_work_log(1, "entry"));
+        let mut left = polls;
+        // Gives up at its nth wake-up, as when a client hangs up.
+        std::future::poll_fn(|context| match left.checked_sub(1) {
+            Some(fewer) => {
+                left = fewer;
+                write.as_mut().poll(context).map(drop)
+            }
+            None => std::task::Poll::Ready(()),
+        })
+        .await;
+    };
+    let pairs = (0..100).map(async |number| {
+        tokio::join!(it.owner.create_task(task("t")), interrupted(number % 12)).0
+    });
+    assert!(join_all(pairs).await.iter().all(Result::is_ok));
+    it.owner.create_task(task("last")).await.unwrap();
+    let entries = it.owner.task(1).await.unwrap().packet.work_log.lines().count();
+    assert_eq!(
+        (it.owner.task(102).await.unwrap().task.title.as_str(), it.owner.last_seq()),
+        ("last", 102 + entries as i64)
+    );
+}
+
+async fn another_servers_change_to_a_member_is_seen(it: Fixture) {
+    it.member("a").await;
+    it.owner.send(message("a", "hello"), None).await.unwrap();
+    let other =
+        Writer::start(it.engine.0.store.clone(), it.owner.project.id, it.owner.project.log.clone());
+    let mut tx = other.begin().await.unwrap();
+    tx.remove_member("a").await.unwrap();
+    tx.commit().await.unwrap();
+    assert!(it.owner.send(message("a", "hello"), None).await.is_err());
 }

@@ -8,6 +8,7 @@ use super::{As, values};
 use crate::session::Session;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Claims {
     /// Take or renew a lease on a piece of work; fails, naming the holder, if another has it
     Claim {

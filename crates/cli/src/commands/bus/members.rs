@@ -10,6 +10,7 @@ use crate::output::or_dash;
 use crate::session::Session;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Members {
     /// Join the bus, which is made if need be
     #[command(allow_negative_numbers = true)]

@@ -23,6 +23,7 @@ pub use self::tasks::claim_task;
 use crate::session::Session;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Bus {
     /// Make the project's bus, if it is not there
     Init,

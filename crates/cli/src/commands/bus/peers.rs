@@ -17,6 +17,7 @@ use crate::output::remark;
 use crate::session::Session;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Peers {
     /// Start an agent CLI as a peer in this folder, and print its pid
     Spawn {

@@ -21,6 +21,7 @@ const MOST_PEEKED: u32 = 1000;
 const MOST_FOUND: u32 = 200;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Reading {
     /// Print your new messages, the most urgent first, then acknowledge them
     #[command(allow_negative_numbers = true)]

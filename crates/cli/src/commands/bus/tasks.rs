@@ -14,6 +14,7 @@ use crate::output::or_dash;
 use crate::session::Session;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Tasks {
     /// Put a task on the board
     #[command(name = "task-create")]
