@@ -18,10 +18,13 @@ fn main() -> Result<()> {
         println!("cargo::rerun-if-changed=../{source}");
     }
 
-    // Agents run a command for each message. As a position-independent program, most of each start
-    // would go on relocating the dashboard's tables, which a command never uses.
+    // Agents run a command for each message. Half of each start would go on relocating the
+    // dashboard's tables, which a command never uses, and on loading libgcc.
     if env::var("TARGET")?.ends_with("linux-gnu") {
         println!("cargo::rustc-link-arg-bins=-no-pie");
+        println!(
+            "cargo::rustc-link-arg-bins=-Wl,--whole-archive,-l:libgcc_eh.a,--no-whole-archive"
+        );
     }
 
     // Clippy links nothing, and checks the front end by itself.

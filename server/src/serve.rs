@@ -111,7 +111,8 @@ async fn run(home: &Home, options: Serve) -> Result<()> {
     })?;
 
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    let serving = axum::serve(listener, routes(&server, address.port()))
+    // Given the router itself, axum would rebuild every route for each connection.
+    let serving = axum::serve(listener, routes(&server, address.port()).into_make_service())
         .with_graceful_shutdown(server.stopping.clone().cancelled_owned());
     let serving = tokio::spawn(serving.into_future());
     let greeting =

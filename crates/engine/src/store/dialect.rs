@@ -1,5 +1,7 @@
 //! All that differs between SQLite and Postgres.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use baton_model::{Error, Result, paths};
@@ -60,6 +62,21 @@ pub fn sqlite_url(file: &Path, mode: &str) -> String {
     format!("sqlite:{}?mode={mode}", paths::encode(&file.to_string_lossy()))
 }
 
+/// Fills SQLite's write-ahead log out to the size at which it starts over. Syncing a file that
+/// has grown takes three times as long, and SQLite reads the zeros as the end of the log.
+async fn reserve_log(connection: &mut sqlx::AnyConnection) -> sqlx::Result<()> {
+    const FULL: u64 = 4 << 20;
+    let path = sqlx::query_scalar("SELECT file FROM pragma_database_list WHERE name = 'main'");
+    let path: String = path.fetch_one(&mut *connection).await?;
+    // The write lock keeps anyone else from adding to the log meanwhile.
+    connection.execute("BEGIN IMMEDIATE").await?;
+    let mut log = File::options().append(true).open(format!("{path}-wal"))?;
+    let missing = FULL.saturating_sub(log.metadata()?.len());
+    std::io::copy(&mut std::io::repeat(0).take(missing), &mut log)?;
+    log.sync_all()?;
+    connection.execute("COMMIT").await.map(drop)
+}
+
 impl Dialect {
     pub fn of(url: &str) -> Result<Self> {
         match url.split_once(':') {
@@ -88,8 +105,13 @@ impl Dialect {
         // A pool would retry a failing set-up until it timed out, and then hide the cause.
         let mut first = <sqlx::AnyConnection as sqlx::Connection>::connect(url).await?;
         first.execute(set_up).await?;
+        // SQLite deletes its log when the last connection closes, so the writer's is kept open.
+        let writers = pool(writers).idle_timeout(None).max_lifetime(None).connect(url).await?;
+        if self == Self::Sqlite {
+            reserve_log(&mut first).await?;
+        }
         sqlx::Connection::close(first).await?;
-        Ok((pool(readers).connect_lazy(url)?, pool(writers).connect_lazy(url)?))
+        Ok((pool(readers).connect_lazy(url)?, writers))
     }
 
     pub fn migration(self, sql: &str) -> String {
