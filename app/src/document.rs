@@ -10,12 +10,17 @@ pub fn shell(assets: &'static str) -> impl IntoView {
         <!DOCTYPE html>
         <html lang="en">
             <head>
-                {head(assets)}
-                <title>"Baton"</title>
+                {head(assets)} <title>"Baton"</title>
                 <link rel="modulepreload" href=format!("{assets}/baton.js") />
-                <link rel="preload" href=format!("{assets}/baton_bg.wasm") r#as="fetch" crossorigin="" />
-                <script type="module" nonce=use_nonce()>
-                    {format!("import start from '{assets}/baton.js'; start({{ module_or_path: '{assets}/baton_bg.wasm' }});")}
+                <link
+                    rel="preload"
+                    href=format!("{assets}/baton_bg.wasm")
+                    r#as="fetch"
+                    crossorigin=""
+                /> <script type="module" nonce=use_nonce()>
+                    {format!(
+                        "import start from '{assets}/baton.js'; start({{ module_or_path: '{assets}/baton_bg.wasm' }});",
+                    )}
                 </script>
             </head>
             <body>

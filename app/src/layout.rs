@@ -75,24 +75,39 @@ fn navigation(Snapshot { data, seq }: Snapshot<Overview>) -> AnyView {
             "New run"
         </a>
         <nav aria-label="Project">
-            <A href=board><Icon icon=LuSquareKanban /> "Board"</A>
+            <A href=board>
+                <Icon icon=LuSquareKanban />
+                "Board"
+            </A>
             <A href=reviews>
                 <Icon icon=LuInbox />
                 "Reviews"
-                {move || waiting().map(|count| view! { <span class="count attention">{count}</span> })}
+                {move || {
+                    waiting().map(|count| view! { <span class="count attention">{count}</span> })
+                }}
             </A>
-            <A href=feed><Icon icon=LuMessageSquare /> "Feed"</A>
-            <A href=teams><Icon icon=LuUsers /> "Teams"</A>
+            <A href=feed>
+                <Icon icon=LuMessageSquare />
+                "Feed"
+            </A>
+            <A href=teams>
+                <Icon icon=LuUsers />
+                "Teams"
+            </A>
         </nav>
-        {project.demo.then(|| view! {
-            <p class="demo-note">
-                <Icon icon=LuFlaskConical />
-                <span>
-                    <strong>"Scripted demo. "</strong>
-                    "The members are shell scripts, not AI. The checks and the merge are real."
-                </span>
-            </p>
-        })}
+        {project
+            .demo
+            .then(|| {
+                view! {
+                    <p class="demo-note">
+                        <Icon icon=LuFlaskConical />
+                        <span>
+                            <strong>"Scripted demo. "</strong>
+                            "The members are shell scripts, not AI. The checks and the merge are real."
+                        </span>
+                    </p>
+                }
+            })}
         <p class="connection" role="status" data-state=move || connection().0>
             <span class="dot"></span>
             <span>{move || connection().1}</span>

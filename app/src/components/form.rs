@@ -19,7 +19,18 @@ pub fn Form(
     view! {
         <form class=class on:submit=handle aria-busy=move || submit.pending.get().to_string()>
             <fieldset disabled=move || !ready.get()>{children()}</fieldset>
-            {move || submit.error.get().map(|error| view! { <p class="form-error sentence" role="alert">{error}</p> })}
+            {move || {
+                submit
+                    .error
+                    .get()
+                    .map(|error| {
+                        view! {
+                            <p class="form-error sentence" role="alert">
+                                {error}
+                            </p>
+                        }
+                    })
+            }}
         </form>
     }
     .into_any()
@@ -79,8 +90,16 @@ pub fn TextArea(
                 area.get_untracked().and_then(|area| area.form()).map(|form| form.request_submit());
         }
     };
-    view! { <textarea node_ref=area rows=rows placeholder=placeholder bind:value=value on:keydown=submit_on_shortcut /> }
-        .into_any()
+    view! {
+        <textarea
+            node_ref=area
+            rows=rows
+            placeholder=placeholder
+            bind:value=value
+            on:keydown=submit_on_shortcut
+        />
+    }
+    .into_any()
 }
 
 /// `options` are values with their labels.

@@ -49,8 +49,12 @@ pub fn LoadFailure(error: Error) -> impl IntoView {
     view! {
         <Title text=title />
         <Empty icon=LuTriangleAlert title>
-            <p class="sentence" role="alert">{error.detail}</p>
-            <a class="button" href=address rel="external">{way_out}</a>
+            <p class="sentence" role="alert">
+                {error.detail}
+            </p>
+            <a class="button" href=address rel="external">
+                {way_out}
+            </a>
         </Empty>
     }
 }

@@ -64,9 +64,10 @@ impl Home {
             file => file.with_context(unreadable)?,
         };
         let is_running = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        let damaged = || format!("{} is damaged; delete it, or run `baton serve`", path.display());
         let mut json = String::new();
         file.read_to_string(&mut json).with_context(unreadable)?;
-        Ok(Some((serde_json::from_str(&json).with_context(unreadable)?, is_running)))
+        Ok(Some((serde_json::from_str(&json).with_context(damaged)?, is_running)))
     }
 
     pub fn running_server(&self) -> Result<Option<ServerRecord>> {

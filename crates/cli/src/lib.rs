@@ -15,10 +15,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use baton_model::text::printable;
-use clap::{Args, Parser};
+use clap::{Args, Parser, Subcommand};
 
 use crate::commands::Command;
-use crate::commands::bus::{Bus, Launch, Lease, TimedOut, Watchdog};
+use crate::commands::bus::{Bus, Launch, Lease, Reading, Sending, TimedOut, Watchdog};
 use crate::home::Home;
 use crate::session::Session;
 
@@ -40,11 +40,11 @@ struct Baton {
 /// Messages between agents, on Baton's bus. The same as `baton bus`.
 #[derive(Parser)]
 #[command(name = "a2a", version)]
-struct A2a {
+struct A2a<T: Subcommand = Bus> {
     #[command(flatten)]
     common: Common,
     #[command(subcommand)]
-    command: Bus,
+    command: T,
 }
 
 #[derive(Parser)]
@@ -88,11 +88,13 @@ pub struct Serve {
 pub fn main(serve: impl FnOnce(Home, Serve) -> Result<()>) -> ExitCode {
     let program = std::env::args_os().next().map(PathBuf::from).unwrap_or_default();
     let name = TOOLS.into_iter().find(|tool| program.ends_with(tool)).unwrap_or("baton");
+    let first_word =
+        std::env::args_os().nth(1).and_then(|word| word.into_string().ok()).unwrap_or_default();
     let outcome = match name {
-        "a2a" => {
-            let A2a { common, command } = A2a::parse();
-            command.run(&common.session())
-        }
+        // Setting up every command costs a tenth of a send, so the busiest are parsed alone.
+        "a2a" if Sending::has_subcommand(&first_word) => a2a(Sending::run),
+        "a2a" if Reading::has_subcommand(&first_word) => a2a(Reading::run),
+        "a2a" => a2a(Bus::run),
         "a2a-spawn" => tool(Launch::run),
         "a2a-watchdog" => tool(Watchdog::run),
         "a2a-lease" => tool(Lease::run),
@@ -110,6 +112,11 @@ impl Common {
     fn session(self) -> Session {
         Session::new(self.project, self.json)
     }
+}
+
+fn a2a<T: Subcommand>(run: fn(T, &Session) -> Result<()>) -> Result<()> {
+    let A2a { common, command } = A2a::parse();
+    run(command, &common.session())
 }
 
 fn tool<T: Args>(run: fn(T, &Session) -> Result<()>) -> Result<()> {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use baton_model::access::Caller;
 use baton_model::event::{Change, Event};
 use baton_model::feed::{Facet, Filter, PAGE, Page};
-use baton_model::message::Message;
+use baton_model::message::{Kind, Message};
 use baton_model::search::Query;
 use baton_model::{Error, Result};
 
@@ -23,7 +23,7 @@ const INDEX_BATCH: i64 = 256;
 impl Scope {
     /// Messages that have expired stay in the feed, which is a record.
     pub async fn feed(&self, filter: Filter) -> Result<Page> {
-        let events = self.news(&filter, |_| true).await?;
+        let events = self.news(&filter, false).await?;
         let ids: Vec<i64> =
             events.iter().filter_map(|event| Some(event.change.message()?.id)).collect();
         Ok(Page { events, receipts: self.read().await?.receipts(self.project.id, &ids).await? })
@@ -31,18 +31,11 @@ impl Scope {
 
     /// The latest that match and have not expired, oldest first. Nothing is marked as read.
     pub async fn messages(&self, filter: Filter) -> Result<Vec<Message>> {
-        let now = self.engine.now();
-        let events = self
-            .news(&filter, |change| change.message().is_some_and(|it| !it.has_expired(now)))
-            .await?;
+        let events = self.news(&filter, true).await?;
         Ok(events.iter().filter_map(|event| event.change.message().cloned()).collect())
     }
 
-    async fn news(
-        &self,
-        filter: &Filter,
-        is_wanted: impl Fn(&Change) -> bool,
-    ) -> Result<Vec<Event>> {
+    async fn news(&self, filter: &Filter, only_live_messages: bool) -> Result<Vec<Event>> {
         let (selection, limit) = (filter.selection()?, filter.limit.unwrap_or(PAGE));
         if !(1..=MAX_PAGE).contains(&limit) {
             return Err(Error::invalid(format!("the limit is from 1 to {MAX_PAGE}")));
@@ -60,15 +53,23 @@ impl Scope {
         };
         let uses_index = !facets.is_empty() || !text.is_empty();
         if uses_index {
+            facets.extend(only_live_messages.then(|| vec![Facet::Type(Kind::Message.as_str())]));
             self.index_up_to(before).await?;
         }
 
+        let now = self.engine.now();
+        let is_wanted = |change: &Change| {
+            !only_live_messages || change.message().is_some_and(|it| !it.has_expired(now))
+        };
         let (mut found, mut batch) = (Vec::new(), limit);
         while found.len() < limit {
             let mut db = self.read().await?;
             let candidates = match uses_index {
                 true => db.search(self.project.id, &facets, text, before, batch as i64).await?,
-                false => db.news_before(self.project.id, before, batch as i64).await?,
+                false => {
+                    db.news_before(self.project.id, before, only_live_messages, batch as i64)
+                        .await?
+                }
             };
             let is_last = candidates.len() < batch;
             before = candidates.last().map_or(before, |oldest| oldest.seq);

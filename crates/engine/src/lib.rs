@@ -14,6 +14,7 @@ mod flow;
 mod import;
 mod log;
 mod peers;
+mod project_setup;
 mod projects;
 mod reviews;
 mod roles;

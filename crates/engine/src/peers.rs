@@ -123,7 +123,10 @@ impl Scope {
                 .into_iter()
                 .for_each(|launched| drop(launched.send(Ok(member.clone()))));
             let how = tokio::select! {
-                exit = peer.finish() => exit.map_or_else(|error| error.detail, |it| it.failure().unwrap_or_else(|| "it finished".to_owned())),
+                exit = peer.finish() => match exit {
+                    Ok(exit) => exit.failure().unwrap_or_else(|| "it finished".to_owned()),
+                    Err(error) => error.detail,
+                },
                 () = tokio::time::sleep(time_limit) => "it reached its limit of minutes".to_owned(),
                 () = stop.cancelled() => "it was stopped".to_owned(),
             };

@@ -4,7 +4,10 @@ const MAX_WORD: usize = 64;
 
 /// Lower-case words. Scripts with no spaces, and symbols, count one character as a word.
 pub fn words(text: &str) -> Vec<String> {
-    let stands_alone = |c: char| matches!(c, '\u{e00}'..='\u{eff}' | '\u{2190}'..='\u{2fff}' | '\u{3040}'..='\u{9fff}' | '\u{1f000}'..);
+    let stands_alone = |c: char| {
+        let is_unspaced = matches!(c, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{9fff}');
+        is_unspaced || matches!(c, '\u{2190}'..='\u{2fff}' | '\u{1f000}'..)
+    };
     // Combining marks, which many scripts need, are not alphanumeric.
     let joins = |c: char| c.is_alphanumeric() || matches!(c, '\u{300}'..='\u{1fff}');
     let mut words: Vec<String> = Vec::new();

@@ -55,7 +55,7 @@ pub fn check_name(what: &str, name: &str) -> Result<()> {
     check_filled(what, name, MAX_NAME)?;
     if name.starts_with(['.', '-']) || !name.chars().all(is_name_char) {
         return Err(Error::invalid(format!(
-            "{what} {name:?} may hold only letters, digits, '-', '_' and '.', \
+            "{what} {name:?} may hold only letters, digits, '-', '_' and '.' (no spaces), \
              and cannot start with '.' or '-'"
         )));
     }

@@ -131,8 +131,13 @@ pub fn ApiDocs() -> impl IntoView {
         <Title text="HTTP API" />
         <main class="home api-docs">
             <header>
-                <a class="brand" href="/"><span class="logo"></span> "Baton"</a>
-                <a class="button quiet" href=paths::api("openapi.json") rel="external">"openapi.json"</a>
+                <a class="brand" href="/">
+                    <span class="logo"></span>
+                    "Baton"
+                </a>
+                <a class="button quiet" href=paths::api("openapi.json") rel="external">
+                    "openapi.json"
+                </a>
             </header>
             <h1>"HTTP API"</h1>
             <Markdown text="Send `Authorization: Bearer TOKEN`, with a token from `baton token create`. Below, `…` stands for `/api/v1/projects/{project}`. Times are milliseconds since the Unix epoch, and errors are RFC 9457 problem details." />
@@ -147,7 +152,10 @@ fn reference(reference: RwSignal<Reference>) -> AnyView {
         view! {
             <details class="fold">
                 <summary>
-                    <span class="row-text"><code>{format!("{method} {path}")}</code> <span class="muted">{summary}</span></span>
+                    <span class="row-text">
+                        <code>{format!("{method} {path}")}</code>
+                        <span class="muted">{summary}</span>
+                    </span>
                 </summary>
                 <Markdown text=details />
             </details>

@@ -47,7 +47,9 @@ fn board(columns: RwSignal<Columns>) -> AnyView {
     view! {
         <Show when=has_tasks fallback=no_tasks>
             <div class="board">
-                {(0..count).map(|at| column(Memo::new(move |_| columns.read().0[at].clone()))).collect_view()}
+                {(0..count)
+                    .map(|at| column(Memo::new(move |_| columns.read().0[at].clone())))
+                    .collect_view()}
             </div>
         </Show>
     }
@@ -58,7 +60,9 @@ fn no_tasks() -> AnyView {
     view! {
         <Empty icon=LuSquareKanban title="No tasks yet">
             <p>"Give a team a goal, and watch it move across this board."</p>
-            <a class="button primary" href=page("runs/new")>"Start the first run"</a>
+            <a class="button primary" href=page("runs/new")>
+                "Start the first run"
+            </a>
         </Empty>
     }
     .into_any()
@@ -71,17 +75,30 @@ fn column(column: Memo<Column>) -> AnyView {
     let more = move || {
         let (shown, count) = (column.read().tasks.len(), column.read().count as usize);
         let address = format!("{board}?cards={}", MOST_CARDS.min(shown * 5));
-        (shown < count.min(MOST_CARDS))
-            .then(|| view! { <a class="button quiet" href=address data-noscroll>"Show more"</a> })
+        (shown < count.min(MOST_CARDS)).then(|| {
+            view! {
+                <a class="button quiet" href=address data-noscroll>
+                    "Show more"
+                </a>
+            }
+        })
     };
     view! {
-        <section class="column" aria-label=status_label(status) hidden=move || is_rare && column.read().count == 0>
+        <section
+            class="column"
+            aria-label=status_label(status)
+            hidden=move || is_rare && column.read().count == 0
+        >
             <h2>
                 <StatusDot status />
                 {status_label(status)}
                 <span class="count">{move || column.read().count}</span>
             </h2>
-            <For each=move || column.read().tasks.clone() key=|task| (task.id, task.updated_at, task.assignee.clone()) children=card />
+            <For
+                each=move || column.read().tasks.clone()
+                key=|task| (task.id, task.updated_at, task.assignee.clone())
+                children=card
+            />
             {more}
         </section>
     }
@@ -92,7 +109,13 @@ fn card(task: Task) -> AnyView {
     view! {
         <a class="card" href=task_page(task.id) data-status=task.status.as_str()>
             <span class="meta">
-                <span class="truncate">{format!("#{} {}", task.id, task.team.map(|team| format!("· {team}")).unwrap_or_default())}</span>
+                <span class="truncate">
+                    {format!(
+                        "#{} {}",
+                        task.id,
+                        task.team.map(|team| format!("· {team}")).unwrap_or_default(),
+                    )}
+                </span>
                 <Ago at=task.updated_at />
             </span>
             <strong>{task.title}</strong>

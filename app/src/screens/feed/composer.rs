@@ -88,16 +88,30 @@ pub fn Composer() -> impl IntoView {
     };
     let suggestion = move |name: String| {
         let chosen = name.clone();
-        view! { <button type="button" class="button" on:click=move |_| choose(&chosen)><MemberName name /></button> }
+        view! {
+            <button type="button" class="button" on:click=move |_| choose(&chosen)>
+                <MemberName name />
+            </button>
+        }
     };
-    let quote = move || {
-        replying_to.get().map(|parent| view! {
+    let quote =
+        move || {
+            replying_to.get().map(|parent| view! {
             <p class="replying">
-                <span class="truncate">{format!("Replying to {}: {}", parent.sender, headline(&parent.body, 200))}</span>
-                <button type="button" class="button quiet square" aria-label="Do not reply" on:click=move |_| replying_to.set(None)><Icon icon=LuX /></button>
+                <span class="truncate">
+                    {format!("Replying to {}: {}", parent.sender, headline(&parent.body, 200))}
+                </span>
+                <button
+                    type="button"
+                    class="button quiet square"
+                    aria-label="Do not reply"
+                    on:click=move |_| replying_to.set(None)
+                >
+                    <Icon icon=LuX />
+                </button>
             </p>
         })
-    };
+        };
     let recipient = move || match message().to {
         to if is_broadcast(&to) => "To everyone".to_owned(),
         to => format!("To {to}"),
@@ -110,10 +124,18 @@ pub fn Composer() -> impl IntoView {
                     <For each=move || suggestions.get() key=Clone::clone children=suggestion />
                 </div>
                 <Field label="Message">
-                    <TextArea area value=text.value rows=2 placeholder="Write to everyone, or start with @ to pick a member" />
+                    <TextArea
+                        area
+                        value=text.value
+                        rows=2
+                        placeholder="Write to everyone, or start with @ to pick a member"
+                    />
                 </Field>
                 <p class="hint truncate">{recipient}</p>
-                <button class="button primary"><Icon icon=LuSend /> "Send"</button>
+                <button class="button primary">
+                    <Icon icon=LuSend />
+                    "Send"
+                </button>
             </Form>
         </div>
     }

@@ -44,20 +44,48 @@ pub fn Filters() -> impl IntoView {
     let summary = move || {
         let filter = filter.get();
         (filter != Filter::default()).then(|| {
-            let what = filter.thread.map_or("Filtered".to_owned(), |thread| format!("Thread {thread}"));
-            view! { <p class="hint"><span class="truncate">{what}</span> <a href=feed.get_value()>"Show everything"</a></p> }
+            let what =
+                filter.thread.map_or("Filtered".to_owned(), |thread| format!("Thread {thread}"));
+            view! {
+                <p class="hint">
+                    <span class="truncate">{what}</span>
+                    <a href=feed.get_value()>"Show everything"</a>
+                </p>
+            }
         })
     };
     view! {
-        <Form class="feed-filters" submit=Submit::default() on_submit=move || apply(filter.get_untracked())>
-            <Field label="Search"><TextInput placeholder="Search" value=search set=move |text| search.set(text) /></Field>
+        <Form
+            class="feed-filters"
+            submit=Submit::default()
+            on_submit=move || apply(filter.get_untracked())
+        >
+            <Field label="Search">
+                <TextInput placeholder="Search" value=search set=move |text| search.set(text) />
+            </Field>
             <Field label="Member">
-                <Select options=members value=Signal::derive(move || filter.get().member.unwrap_or_default()) set=move |name| apply(Filter { member: given(name), ..filter.get_untracked() }) />
+                <Select
+                    options=members
+                    value=Signal::derive(move || filter.get().member.unwrap_or_default())
+                    set=move |name| apply(Filter {
+                        member: given(name),
+                        ..filter.get_untracked()
+                    })
+                />
             </Field>
             <Field label="Type">
-                <Select options=kinds value=Signal::derive(move || filter.get().kind.unwrap_or_default()) set=move |kind| apply(Filter { kind: given(kind), ..filter.get_untracked() }) />
+                <Select
+                    options=kinds
+                    value=Signal::derive(move || filter.get().kind.unwrap_or_default())
+                    set=move |kind| apply(Filter {
+                        kind: given(kind),
+                        ..filter.get_untracked()
+                    })
+                />
             </Field>
-            <Field label="Task"><TextInput placeholder="Task #" value=task set=move |text| task.set(text) /></Field>
+            <Field label="Task">
+                <TextInput placeholder="Task #" value=task set=move |text| task.set(text) />
+            </Field>
             // Enter submits a form of several fields only if it has a button.
             <button hidden>"Apply"</button>
             {summary}

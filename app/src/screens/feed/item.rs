@@ -39,15 +39,35 @@ fn said(message: Message, receipts: Receipts) -> AnyView {
         Some(OWNER) => "you",
         Some(member) => member,
     };
-    let badge = |status: Status, text: &'static str| view! { <span class="badge" data-status=status.as_str()>{text}</span> };
+    let badge = |status: Status, text: &'static str| {
+        view! {
+            <span class="badge" data-status=status.as_str()>
+                {text}
+            </span>
+        }
+    };
     let kind_colour = match kind {
         Kind::Error => Status::Failed,
         Kind::Request | Kind::Query => Status::InProgress,
         _ => Status::Open,
     };
     let thread = message.thread.clone().map(|thread| {
-        let label = reply_to.map_or(format!("in {thread}"), |parent| format!("reply to message {parent}"));
-        view! { <a class="truncate" href=address(&page("feed"), &Filter { thread: Some(thread), ..Filter::default() })>{label}</a> }
+        let label =
+            reply_to.map_or(format!("in {thread}"), |parent| format!("reply to message {parent}"));
+        view! {
+            <a
+                class="truncate"
+                href=address(
+                    &page("feed"),
+                    &Filter {
+                        thread: Some(thread),
+                        ..Filter::default()
+                    },
+                )
+            >
+                {label}
+            </a>
+        }
     });
     let can_answer = ![OWNER, BATON, WATCHDOG].contains(&sender.as_str());
     let (replying_to, now) =
@@ -61,17 +81,34 @@ fn said(message: Message, receipts: Receipts) -> AnyView {
                     <strong>{display_name(&sender).to_owned()}</strong>
                     <span class="muted">{format!("to {to}")}</span>
                     {(kind != Kind::Message).then(|| badge(kind_colour, kind.as_str()))}
-                    {(priority < Priority::Normal).then(|| badge(Status::Blocked, priority.as_str()))}
+                    {(priority < Priority::Normal)
+                        .then(|| badge(Status::Blocked, priority.as_str()))}
                     {task.map(task_link)}
                     <Ago at=sent_at />
                 </p>
                 <Markdown text=body />
-                {data.map(|data| view! { <div class="output" tabindex="0">{printable(&data.to_string())}</div> })}
+                {data
+                    .map(|data| {
+                        view! {
+                            <div class="output" tabindex="0">
+                                {printable(&data.to_string())}
+                            </div>
+                        }
+                    })}
                 <p class="byline footnote">
                     <span>{format!("Message {id}")}</span>
-                    <span class="receipt">{move || receipt(&message.read_value(), &receipts.read(), now.get())}</span>
+                    <span class="receipt">
+                        {move || receipt(&message.read_value(), &receipts.read(), now.get())}
+                    </span>
                     {thread}
-                    {can_answer.then(|| view! { <button on:click=move |_| replying_to.set(Some(message.get_value()))>"Reply"</button> })}
+                    {can_answer
+                        .then(|| {
+                            view! {
+                                <button on:click=move |_| {
+                                    replying_to.set(Some(message.get_value()))
+                                }>"Reply"</button>
+                            }
+                        })}
                 </p>
             </div>
         </li>

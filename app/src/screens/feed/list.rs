@@ -197,11 +197,17 @@ pub fn list(Snapshot { data, seq }: Snapshot<Latest>) -> AnyView {
     view! {
         <div class="feed-scroller" node_ref=list.scroller tabindex="0" on:scroll=catch_up>
             <div class="content">
-                <button class="button quiet" hidden=move || !list.has_older.get() on:click=move |_| list.show_older(Api::new(project.clone()), filter.clone())>
+                <button
+                    class="button quiet"
+                    hidden=move || !list.has_older.get()
+                    on:click=move |_| list.show_older(Api::new(project.clone()), filter.clone())
+                >
                     "Show earlier"
                 </button>
                 <Show when=move || list.shown.read().is_empty()>
-                    <Empty icon=LuMessageSquare title><p>{advice}</p></Empty>
+                    <Empty icon=LuMessageSquare title>
+                        <p>{advice}</p>
+                    </Empty>
                 </Show>
                 <ol class="feed" aria-label="Feed">
                     <For each=move || list.shown.get() key=|event| event.seq children=draw_item />

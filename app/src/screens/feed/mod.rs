@@ -48,7 +48,11 @@ pub fn Feed() -> impl IntoView {
             <div class="feed-main">
                 <PageHeader title="Feed" />
                 <filters::Filters />
-                {load(move || filter.get(), list::list, |error| view! { <LoadFailure error /> }.into_any())}
+                {load(
+                    move || filter.get(),
+                    list::list,
+                    |error| view! { <LoadFailure error /> }.into_any(),
+                )}
                 <composer::Composer />
             </div>
             <aside class="feed-side stack wide-gaps">{screen(|| (), roster::roster)}</aside>

@@ -71,14 +71,34 @@ pub fn roster(roster: RwSignal<Roster>) -> AnyView {
         <section class="stack" aria-label="Roster">
             <h2>"Members"</h2>
             <p class="muted" hidden=move || !roster.read().members.is_empty()>
-                "Nobody yet. Make a team, or run " <code>"a2a register NAME"</code> " in this project."
+                "Nobody yet. Make a team, or run "
+                <code>"a2a register NAME"</code>
+                " in this project."
             </p>
             <ul class="roster">
-                <For each=move || roster.get().members key=|it| (it.id.clone(), it.status, it.role.clone()) children=member />
+                <For
+                    each=move || roster.get().members
+                    key=|it| (it.id.clone(), it.status, it.role.clone())
+                    children=member
+                />
             </ul>
         </section>
-        {move || roster.with(|it| section("Waiting", it.waits.len(), it.waits.iter().take(LISTED).map(wait).collect()))}
-        {move || roster.with(|it| section("Claims", it.claims.len(), it.claims.iter().take(LISTED).map(claim).collect()))}
+        {move || {
+            roster
+                .with(|it| section(
+                    "Waiting",
+                    it.waits.len(),
+                    it.waits.iter().take(LISTED).map(wait).collect(),
+                ))
+        }}
+        {move || {
+            roster
+                .with(|it| section(
+                    "Claims",
+                    it.claims.len(),
+                    it.claims.iter().take(LISTED).map(claim).collect(),
+                ))
+        }}
         <Form class="stack" submit on_submit=toggle>
             <h2>"Watchdog"</h2>
             <p class="muted">
@@ -87,7 +107,9 @@ pub fn roster(roster: RwSignal<Roster>) -> AnyView {
                     false => "Watching for dead processes, missed deadlines and lapsed claims.",
                 }}
             </p>
-            <button class="button">{move || if roster.read().paused { "Resume" } else { "Pause" }}</button>
+            <button class="button">
+                {move || if roster.read().paused { "Resume" } else { "Pause" }}
+            </button>
         </Form>
     }
     .into_any()
@@ -103,13 +125,21 @@ fn member(Member { id, role, status, .. }: Member) -> AnyView {
     };
     view! {
         <li>
-            <a href=address(&page("feed"), &Filter { member: Some(id.clone()), ..Filter::default() })>
+            <a href=address(
+                &page("feed"),
+                &Filter {
+                    member: Some(id.clone()),
+                    ..Filter::default()
+                },
+            )>
                 <Mark name=id.clone() />
                 <span class="row-text">
                     <strong class="truncate">{id.clone()}</strong>
                     {role.map(|role| view! { <span class="muted truncate">{role}</span> })}
                 </span>
-                <span class="badge" data-status=colour.as_str()>{status.as_str()}</span>
+                <span class="badge" data-status=colour.as_str()>
+                    {status.as_str()}
+                </span>
             </a>
         </li>
     }
@@ -124,10 +154,22 @@ fn wait(Wait { message, member, on, awaited, since, .. }: &Wait) -> AnyView {
         ),
         Awaited::Veto => format!(" crosses its role unless message {message} is vetoed "),
     };
-    view! { <li><strong>{display_name(member).to_owned()}</strong> {what} <Ago at=*since /></li> }
-        .into_any()
+    view! {
+        <li>
+            <strong>{display_name(member).to_owned()}</strong>
+            {what}
+            <Ago at=*since />
+        </li>
+    }
+    .into_any()
 }
 
 fn claim(Claim { resource, holder, .. }: &Claim) -> AnyView {
-    view! { <li><strong>{display_name(holder).to_owned()}</strong> {format!(" holds {resource}")}</li> }.into_any()
+    view! {
+        <li>
+            <strong>{display_name(holder).to_owned()}</strong>
+            {format!(" holds {resource}")}
+        </li>
+    }
+    .into_any()
 }

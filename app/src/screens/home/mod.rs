@@ -37,8 +37,13 @@ pub fn Home() -> impl IntoView {
         <Title text="Projects" />
         <main class="home">
             <header>
-                <span class="brand"><span class="logo"></span> "Baton"</span>
-                <a class="button quiet" href="/docs">"HTTP API"</a>
+                <span class="brand">
+                    <span class="logo"></span>
+                    "Baton"
+                </span>
+                <a class="button quiet" href="/docs">
+                    "HTTP API"
+                </a>
                 <Form submit on_submit=sign_out>
                     <button class="button quiet">"Sign out"</button>
                 </Form>
@@ -125,7 +130,13 @@ fn AddProject() -> impl IntoView {
         <Form class="panel stack" submit on_submit=add>
             <h2>"Add a project"</h2>
             <Field label="Repository folder" hint="Work merges into its current branch.">
-                <TextInput class="mono" placeholder="~/code/my-app" required=true value=folder.value set=move |text| folder.value.set(text) />
+                <TextInput
+                    class="mono"
+                    placeholder="~/code/my-app"
+                    required=true
+                    value=folder.value
+                    set=move |text| folder.value.set(text)
+                />
             </Field>
             <button class="button primary">"Add project"</button>
         </Form>
@@ -146,7 +157,10 @@ fn StartDemo() -> impl IntoView {
             <p class="muted">
                 "Two scripted members fix a bug in a sample repository, and you review it. It takes a few seconds, with no agent CLI and no key."
             </p>
-            <button class="button"><Icon icon=LuFlaskConical /> "Run the demo"</button>
+            <button class="button">
+                <Icon icon=LuFlaskConical />
+                "Run the demo"
+            </button>
         </Form>
     }
 }

@@ -38,7 +38,12 @@ impl Screen for Choices {
 #[component]
 pub fn NewRun() -> impl IntoView {
     let content = |choices: RwSignal<Choices>| {
-        view! { <Show when=move || !choices.read().teams.is_empty() fallback=no_teams>{form(choices)}</Show> }.into_any()
+        view! {
+            <Show when=move || !choices.read().teams.is_empty() fallback=no_teams>
+                {form(choices)}
+            </Show>
+        }
+        .into_any()
     };
     view! {
         <PageHeader title="New run" />
@@ -86,19 +91,37 @@ fn form(choices: RwSignal<Choices>) -> AnyView {
     view! {
         <Form class="content stack wide-gaps" submit on_submit=start>
             <Field label="Goal">
-                <TextInput required=true placeholder="Let people export a report as CSV" value=goal.value set=move |text| goal.value.set(text) />
+                <TextInput
+                    required=true
+                    placeholder="Let people export a report as CSV"
+                    value=goal.value
+                    set=move |text| goal.value.set(text)
+                />
             </Field>
-            <Field label="Contract" hint="Markdown. Members see this and each other's handoffs, and nothing else that you know.">
+            <Field
+                label="Contract"
+                hint="Markdown. Members see this and each other's handoffs, and nothing else that you know."
+            >
                 <TextArea value=contract.value rows=9 placeholder=CONTRACT_HINT />
             </Field>
             <div class="side-by-side">
-                <Field label="Team"><Select options value=team_name set=move |name| chosen.set(Some(name)) /></Field>
+                <Field label="Team">
+                    <Select options value=team_name set=move |name| chosen.set(Some(name)) />
+                </Field>
                 <Field label="Merge into">
-                    <TextInput class="mono" placeholder="The current branch" value=target.value set=move |text| target.value.set(text) />
+                    <TextInput
+                        class="mono"
+                        placeholder="The current branch"
+                        value=target.value
+                        set=move |text| target.value.set(text)
+                    />
                 </Field>
             </div>
             <div class="panel stack">{move || team.read().as_ref().map(team_outline)}</div>
-            <button class="button primary"><Icon icon=LuPlay /> "Start the run"</button>
+            <button class="button primary">
+                <Icon icon=LuPlay />
+                "Start the run"
+            </button>
         </Form>
     }
     .into_any()

@@ -48,8 +48,12 @@ fn queue(queue: RwSignal<Queue>) -> AnyView {
     let nothing = || {
         view! {
             <Empty icon=LuInbox title="Nothing needs you">
-                <p>"Finished work waits here for your approval, and so does any run that has stopped."</p>
-                <a class="button" href=page("board")>"See the board"</a>
+                <p>
+                    "Finished work waits here for your approval, and so does any run that has stopped."
+                </p>
+                <a class="button" href=page("board")>
+                    "See the board"
+                </a>
             </Empty>
         }
     };
@@ -61,14 +65,26 @@ fn queue(queue: RwSignal<Queue>) -> AnyView {
                 <section class="stack" hidden=move || !has_reviews()>
                     <h2>"Ready for your decision"</h2>
                     <ul class="rows">
-                        <For each=move || queue.read().reviews.clone() key=|review| review.id children=review_row />
-                        <For each=move || queue.read().finished.clone() key=|task| task.id children=task_row />
+                        <For
+                            each=move || queue.read().reviews.clone()
+                            key=|review| review.id
+                            children=review_row
+                        />
+                        <For
+                            each=move || queue.read().finished.clone()
+                            key=|task| task.id
+                            children=task_row
+                        />
                     </ul>
                 </section>
                 <section class="stack" hidden=move || !has_blocked()>
                     <h2>"Blocked"</h2>
                     <ul class="rows">
-                        <For each=move || queue.read().blocked.clone() key=|task| (task.id, task.updated_at) children=task_row />
+                        <For
+                            each=move || queue.read().blocked.clone()
+                            key=|task| (task.id, task.updated_at)
+                            children=task_row
+                        />
                     </ul>
                 </section>
             </div>
@@ -84,7 +100,9 @@ fn review_row(review: Review) -> AnyView {
         passed => (Status::Done, format!("{} passed", count(passed, "check"))),
     };
     let end = view! {
-        <span class="badge" data-status=state.as_str()>{proof}</span>
+        <span class="badge" data-status=state.as_str()>
+            {proof}
+        </span>
         <Ago at=review.since />
     };
     let about = format!("{}: {}", review.from, headline(&review.summary, 200));

@@ -17,7 +17,11 @@ pub fn attempts(detail: Memo<TaskDetail>) -> AnyView {
     let attempt_at =
         move |at: usize| attempt(Memo::new(move |_| detail.read().attempts[at].clone()));
     view! {
-        <section class="stack" aria-label="Attempts" hidden=move || detail.read().attempts.is_empty()>
+        <section
+            class="stack"
+            aria-label="Attempts"
+            hidden=move || detail.read().attempts.is_empty()
+        >
             <h2>"Attempts"</h2>
             <For each=move || 0..detail.read().attempts.len() key=|&at| at children=attempt_at />
         </section>
@@ -38,7 +42,11 @@ fn attempt(attempt: Memo<Attempt>) -> AnyView {
         };
         let took =
             ended_at.map(|end| format!(" after {}", duration((end - started_at).max(0) as u64)));
-        view! { <span class="badge" data-status=colour.as_str()>{format!("{word}{}", took.unwrap_or_default())}</span> }
+        view! {
+            <span class="badge" data-status=colour.as_str()>
+                {format!("{word}{}", took.unwrap_or_default())}
+            </span>
+        }
     };
 
     let transcript = Transcript::default();
@@ -57,8 +65,23 @@ fn attempt(attempt: Memo<Attempt>) -> AnyView {
                 <span class="fold-end">{outcome} <Ago at=started_at /></span>
             </summary>
             <div>
-                <For each=move || 0..transcript.entries.read().len() key=|&at| at children=move |at| entry(&transcript.entries.read_untracked()[at]) />
-                {move || transcript.problem.get().or_else(|| attempt.get().error).map(|text| entry(&Entry { kind: EntryKind::Error, text }))}
+                <For
+                    each=move || 0..transcript.entries.read().len()
+                    key=|&at| at
+                    children=move |at| entry(&transcript.entries.read_untracked()[at])
+                />
+                {move || {
+                    transcript
+                        .problem
+                        .get()
+                        .or_else(|| attempt.get().error)
+                        .map(|text| entry(
+                            &Entry {
+                                kind: EntryKind::Error,
+                                text,
+                            },
+                        ))
+                }}
             </div>
         </details>
     }
@@ -108,7 +131,9 @@ fn entry(Entry { kind, text }: &Entry) -> AnyView {
     view! {
         <div class="entry" data-kind=kind.as_str()>
             <span>{label}</span>
-            <div class="output" tabindex="0">{printable(text)}</div>
+            <div class="output" tabindex="0">
+                {printable(text)}
+            </div>
         </div>
     }
     .into_any()

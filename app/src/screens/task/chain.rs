@@ -55,7 +55,10 @@ fn step(Step { at, by, action }: Step, follows_failed_checks: bool) -> AnyView {
             <Mark name=by.clone() />
             <div>
                 <p class="byline">
-                    <span><strong>{display_name(&by).to_owned()}</strong> {format!(" {phrase}")}</span>
+                    <span>
+                        <strong>{display_name(&by).to_owned()}</strong>
+                        {format!(" {phrase}")}
+                    </span>
                     <Ago at />
                 </p>
                 {(!note.trim().is_empty()).then(|| view! { <Markdown text=note /> })}
@@ -78,7 +81,9 @@ fn check(CheckResult { command, passed, output, millis }: CheckResult) -> AnyVie
                 <code class="truncate">{command}</code>
                 <span class="fold-end">{format!("{word} in {}", duration(millis))}</span>
             </summary>
-            <div class="output" tabindex="0">{output}</div>
+            <div class="output" tabindex="0">
+                {output}
+            </div>
         </details>
     }
     .into_any()

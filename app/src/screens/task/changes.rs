@@ -8,14 +8,23 @@ const OPEN_LINES: usize = 1500;
 
 pub fn changes(diff: Result<Vec<FileDiff>>) -> AnyView {
     let content = match diff {
-        Err(error) => view! { <p class="form-error" role="alert">{format!("The diff could not be read: {error}")}</p> }.into_any(),
-        Ok(files) if files.is_empty() => view! { <p class="muted">"No files were changed."</p> }.into_any(),
+        Err(error) => view! {
+            <p class="form-error" role="alert">
+                {format!("The diff could not be read: {error}")}
+            </p>
+        }
+        .into_any(),
+        Ok(files) if files.is_empty() => {
+            view! { <p class="muted">"No files were changed."</p> }.into_any()
+        }
         Ok(files) => {
-            let (added, removed) = files.iter().fold((0, 0), |sum, it| (sum.0 + it.added, sum.1 + it.removed));
+            let (added, removed) =
+                files.iter().fold((0, 0), |sum, it| (sum.0 + it.added, sum.1 + it.removed));
             let total = view! { <p class="muted">{count(files.len(), "file")} " " {tally(added, removed)}</p> };
             let mut room = OPEN_LINES;
             let files = files.into_iter().map(|it| {
-                let left = room.checked_sub(it.patch.as_ref().map_or(0, |patch| patch.lines().count()));
+                let left =
+                    room.checked_sub(it.patch.as_ref().map_or(0, |patch| patch.lines().count()));
                 room = left.unwrap_or(room);
                 file(it, left.is_some())
             });
@@ -48,8 +57,16 @@ fn file(
     let was_opened = RwSignal::new(starts_open);
     let content = move || {
         was_opened.get().then(|| match &patch {
-            Some(patch) => view! { <div class="diff" tabindex="0">{diff::lines(patch).map(line).collect_view()}</div> }.into_any(),
-            None => view! { <p class="output">"This file's changes are too large to show here."</p> }.into_any(),
+            Some(patch) => view! {
+                <div class="diff" tabindex="0">
+                    {diff::lines(patch).map(line).collect_view()}
+                </div>
+            }
+            .into_any(),
+            None => {
+                view! { <p class="output">"This file's changes are too large to show here."</p> }
+                    .into_any()
+            }
         })
     };
     view! {

@@ -81,7 +81,10 @@ fn callout(status: Status, title: &str, content: AnyView) -> AnyView {
     };
     view! {
         <section class="callout stack" data-status=status.as_str()>
-            <h2><Icon icon /> {title.to_owned()}</h2>
+            <h2>
+                <Icon icon />
+                {title.to_owned()}
+            </h2>
             {content}
         </section>
     }
@@ -120,17 +123,33 @@ fn review_form(
     };
     let form = view! {
         <Form class="stack" submit on_submit=reject>
-            <p>{proof} " " <a href="#changes" hidden=review.empty>"See the changes"</a></p>
+            <p>
+                {proof} " " <a href="#changes" hidden=review.empty>
+                    "See the changes"
+                </a>
+            </p>
             <Field label="Feedback">
-                <TextArea value=words.value rows=2 placeholder="To send it back, say what has to change" />
+                <TextArea
+                    value=words.value
+                    rows=2
+                    placeholder="To send it back, say what has to change"
+                />
             </Field>
             <div class="actions">
                 // Approving would throw the feedback away.
-                <button type="button" class="button primary" disabled=move || has_feedback() || !diff_is_shown.get() on:click=approve>
+                <button
+                    type="button"
+                    class="button primary"
+                    disabled=move || has_feedback() || !diff_is_shown.get()
+                    on:click=approve
+                >
                     <Icon icon=LuGitMerge />
                     {label}
                 </button>
-                <button class="button" disabled=move || !has_feedback()><Icon icon=LuUndo2 /> "Send back"</button>
+                <button class="button" disabled=move || !has_feedback()>
+                    <Icon icon=LuUndo2 />
+                    "Send back"
+                </button>
             </div>
         </Form>
     };
@@ -151,8 +170,18 @@ fn settle_form(address: String, status: Status) -> AnyView {
         <Form class="stack" submit on_submit=move || move_to(WorkState::InProgress)>
             <p>"A member took this task on by itself, so Baton has no diff or checks for it."</p>
             <div class="actions">
-                <button type="button" class="button primary" hidden=is_blocked on:click=move |_| move_to(WorkState::Done)>"Mark as done"</button>
-                <button class="button"><Icon icon=LuUndo2 /> "Put back in progress"</button>
+                <button
+                    type="button"
+                    class="button primary"
+                    hidden=is_blocked
+                    on:click=move |_| move_to(WorkState::Done)
+                >
+                    "Mark as done"
+                </button>
+                <button class="button">
+                    <Icon icon=LuUndo2 />
+                    "Put back in progress"
+                </button>
             </div>
         </Form>
     };
@@ -175,10 +204,20 @@ fn resume_form(address: String, reason: String, words: Draft<String>) -> AnyView
     let form = view! {
         <Form class="stack" submit on_submit=resume>
             <Markdown text=reason />
-            <Field label="Guidance" hint="Resuming grants the team's amount again of any limit that ran out.">
-                <TextArea value=words.value rows=2 placeholder="Optional. It goes into the next brief." />
+            <Field
+                label="Guidance"
+                hint="Resuming grants the team's amount again of any limit that ran out."
+            >
+                <TextArea
+                    value=words.value
+                    rows=2
+                    placeholder="Optional. It goes into the next brief."
+                />
             </Field>
-            <button class="button primary"><Icon icon=LuPlay /> "Resume the run"</button>
+            <button class="button primary">
+                <Icon icon=LuPlay />
+                "Resume the run"
+            </button>
         </Form>
     };
     callout(Status::Blocked, "The run has stopped", form.into_any())

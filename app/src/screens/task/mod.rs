@@ -65,14 +65,17 @@ fn task(page: RwSignal<Page>) -> AnyView {
         <Title text=task.title.clone() />
         <header class="page-header task-header">
             <h1>{task.title} <span class="muted">{format!(" #{}", task.id)}</span></h1>
-            <span role="status" aria-label="Task status">{move || view! { <StatusBadge status=status.get() /> }}</span>
+            <span role="status" aria-label="Task status">
+                {move || view! { <StatusBadge status=status.get() /> }}
+            </span>
         </header>
         <div class="task">
             <div class="task-main stack wide-gaps">
                 {progress::progress(detail)}
-                {decision::decision(detail, Signal::derive(move || matches!(*diff.read(), Some(Ok(_)))))}
-                {chain::chain(detail)}
-                {move || diff.get().map(changes::changes)}
+                {decision::decision(
+                    detail,
+                    Signal::derive(move || matches!(*diff.read(), Some(Ok(_)))),
+                )} {chain::chain(detail)} {move || diff.get().map(changes::changes)}
                 {attempts::attempts(detail)}
             </div>
             {summary::summary(detail)}

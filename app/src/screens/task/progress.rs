@@ -32,7 +32,13 @@ pub fn progress(detail: Memo<TaskDetail>) -> AnyView {
             </li>
         }
     };
-    let list = move |stops: Vec<Stop>| view! { <ol class="pipeline" aria-label="Progress">{stops.into_iter().map(stop).collect_view()}</ol> };
+    let list = move |stops: Vec<Stop>| {
+        view! {
+            <ol class="pipeline" aria-label="Progress">
+                {stops.into_iter().map(stop).collect_view()}
+            </ol>
+        }
+    };
     (move || stops.get().map(list)).into_any()
 }
 

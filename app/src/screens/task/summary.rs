@@ -20,20 +20,26 @@ pub fn summary(detail: Memo<TaskDetail>) -> AnyView {
         }
     };
     let not_started = move || match detail.read().task.assignee.clone() {
-        Some(name) => {
-            view! { <section class="stack"><h2>"Assignee"</h2> <MemberName name /></section> }
-                .into_any()
+        Some(name) => view! {
+            <section class="stack">
+                <h2>"Assignee"</h2>
+                <MemberName name />
+            </section>
         }
+        .into_any(),
         None => view! { <p class="muted">"Nobody has taken this task."</p> }.into_any(),
     };
     view! {
         <aside class="task-side stack wide-gaps">
-            {document("Contract", Document::Contract)}
-            {document("Plan", Document::Plan)}
+            {document("Contract", Document::Contract)} {document("Plan", Document::Plan)}
             {document("Work log", Document::WorkLog)}
             {move || detail.read().run.as_ref().map_or_else(not_started, facts)}
-            <a href=page(&format!("feed?task={}", detail.read_untracked().task.id))>"Messages about this task"</a>
-            <Show when=move || !detail.read().task.status.is_final()>{cancel(detail.read_untracked().task.id)}</Show>
+            <a href=page(
+                &format!("feed?task={}", detail.read_untracked().task.id),
+            )>"Messages about this task"</a>
+            <Show when=move || {
+                !detail.read().task.status.is_final()
+            }>{cancel(detail.read_untracked().task.id)}</Show>
         </aside>
     }
     .into_any()

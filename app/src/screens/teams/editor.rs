@@ -22,9 +22,12 @@ pub fn EditTeam() -> impl IntoView {
             let content = move || {
                 let Some(name) = name.get() else { return editor(roster, None) };
                 match roster.get_untracked().teams.into_iter().find(|team| team.name == name) {
-                Some(team) => editor(roster, Some(team)),
-                None => view! { <LoadFailure error=Error::not_found(format!("No team is named '{name}'.")) /> }.into_any(),
-            }
+                    Some(team) => editor(roster, Some(team)),
+                    None => {
+                        let error = Error::not_found(format!("No team is named '{name}'."));
+                        view! { <LoadFailure error /> }.into_any()
+                    }
+                }
             };
             content.into_any()
         },
@@ -73,7 +76,11 @@ fn editor(roster: RwSignal<Roster>, saved: Option<Team>) -> AnyView {
         <PageHeader title />
         <Form class="content stack wide-gaps" submit on_submit=save>
             <Field label="Team name">
-                <TextInput required=true value=Signal::derive(move || team.read().name.clone()) set=move |name| team.write().name = name />
+                <TextInput
+                    required=true
+                    value=Signal::derive(move || team.read().name.clone())
+                    set=move |name| team.write().name = name
+                />
             </Field>
             {members(team, roles)}
             {checks(team)}
@@ -87,7 +94,9 @@ fn editor(roster: RwSignal<Roster>, saved: Option<Team>) -> AnyView {
             {limits(team)}
             <div class="actions">
                 <button class="button primary">"Save team"</button>
-                <a class="button quiet" href=page("teams") on:click=move |_| form.discard()>"Cancel"</a>
+                <a class="button quiet" href=page("teams") on:click=move |_| form.discard()>
+                    "Cancel"
+                </a>
             </div>
         </Form>
     }
@@ -113,8 +122,14 @@ fn members(team: RwSignal<Team>, roles: Vec<Role>) -> AnyView {
                 <h2>"Members"</h2>
                 <p class="hint">"The task passes through them in this order."</p>
             </div>
-            <For each=move || 0..team.read().members.len() key=|&at| at children=move |at| view! { <MemberEditor team at roles /> } />
-            <div class="actions" role="group" aria-label="Add a member">{adders}</div>
+            <For
+                each=move || 0..team.read().members.len()
+                key=|&at| at
+                children=move |at| view! { <MemberEditor team at roles /> }
+            />
+            <div class="actions" role="group" aria-label="Add a member">
+                {adders}
+            </div>
         </section>
     }
     .into_any()
@@ -128,11 +143,18 @@ fn checks(team: RwSignal<Team>) -> AnyView {
                     <TextInput
                         class="mono"
                         placeholder="npm ci && npm test"
-                        value=Signal::derive(move || team.read().checks.get(at).cloned().unwrap_or_default())
+                        value=Signal::derive(move || {
+                            team.read().checks.get(at).cloned().unwrap_or_default()
+                        })
                         set=move |command| team.write().checks[at] = command
                     />
                 </Field>
-                <button type="button" class="button quiet square" aria-label="Remove this check" on:click=move |_| drop(team.write().checks.remove(at))>
+                <button
+                    type="button"
+                    class="button quiet square"
+                    aria-label="Remove this check"
+                    on:click=move |_| drop(team.write().checks.remove(at))
+                >
                     <Icon icon=LuX />
                 </button>
             </div>
@@ -142,10 +164,16 @@ fn checks(team: RwSignal<Team>) -> AnyView {
         <section class="stack">
             <div>
                 <h2>"Checks"</h2>
-                <p class="hint">"Baton runs these commands on a clean checkout of every handoff. A failure goes back to the author."</p>
+                <p class="hint">
+                    "Baton runs these commands on a clean checkout of every handoff. A failure goes back to the author."
+                </p>
             </div>
             <For each=move || 0..team.read().checks.len() key=|&at| at children=check />
-            <button type="button" class="button" on:click=move |_| team.write().checks.push(String::new())>
+            <button
+                type="button"
+                class="button"
+                on:click=move |_| team.write().checks.push(String::new())
+            >
                 <Icon icon=LuPlus />
                 "Add a check"
             </button>

@@ -47,21 +47,31 @@ pub fn MemberEditor(
             false => format!("{} Uses {} without asking.", role.description, role.tools.join(", ")),
         })
     };
-    let setting = move || {
-        match is_command() {
+    let setting = move || match is_command() {
         true => view! {
             <Field label="Command">
-                <TextInput class="mono" placeholder="./work.sh" required=true value=read(|it| shell_line(&it.command)) set=write(|it, line| it.command = vec!["sh".into(), "-c".into(), line]) />
+                <TextInput
+                    class="mono"
+                    placeholder="./work.sh"
+                    required=true
+                    value=read(|it| shell_line(&it.command))
+                    set=write(|it, line| it.command = vec!["sh".into(), "-c".into(), line])
+                />
             </Field>
         }
         .into_any(),
         false => view! {
             <Field label="Model">
-                <TextInput placeholder="Its default" value=read(|it| it.model.clone().unwrap_or_default()) set=write(|it, model| it.model = Some(model).filter(|model| !model.trim().is_empty())) />
+                <TextInput
+                    placeholder="Its default"
+                    value=read(|it| it.model.clone().unwrap_or_default())
+                    set=write(|it, model| {
+                        it.model = Some(model).filter(|model| !model.trim().is_empty());
+                    })
+                />
             </Field>
         }
         .into_any(),
-    }
     };
     let set_runtime = write(|it, word| {
         (it.runtime, it.model, it.command) = (word.parse().ok(), None, Vec::new())
@@ -69,18 +79,34 @@ pub fn MemberEditor(
     view! {
         <div class="panel member-editor" role="group" aria-label=format!("Member {}", at + 1)>
             <header>
-                {move || view! { <Mark name=name.get() /> }}
-                <p class="muted">{about}</p>
-                <button type="button" class="button quiet square" aria-label="Move earlier" disabled=at == 0 on:click=move |_| team.write().members.swap(at - 1, at)>
+                {move || view! { <Mark name=name.get() /> }} <p class="muted">{about}</p>
+                <button
+                    type="button"
+                    class="button quiet square"
+                    aria-label="Move earlier"
+                    disabled=at == 0
+                    on:click=move |_| team.write().members.swap(at - 1, at)
+                >
                     <Icon icon=LuArrowUp />
                 </button>
-                <button type="button" class="button quiet square" aria-label="Remove this member" on:click=move |_| drop(team.write().members.remove(at))>
+                <button
+                    type="button"
+                    class="button quiet square"
+                    aria-label="Remove this member"
+                    on:click=move |_| drop(team.write().members.remove(at))
+                >
                     <Icon icon=LuX />
                 </button>
             </header>
-            <Field label="Name"><TextInput required=true value=name set=write(|it, name| it.id = name) /></Field>
-            <Field label="Role"><Select options=role_options value=role set=write(|it, role| it.role = role) /></Field>
-            <Field label="Runtime"><Select options=runtime_options value=runtime set=set_runtime /></Field>
+            <Field label="Name">
+                <TextInput required=true value=name set=write(|it, name| it.id = name) />
+            </Field>
+            <Field label="Role">
+                <Select options=role_options value=role set=write(|it, role| it.role = role) />
+            </Field>
+            <Field label="Runtime">
+                <Select options=runtime_options value=runtime set=set_runtime />
+            </Field>
             {setting}
         </div>
     }

@@ -36,7 +36,10 @@ impl Screen for Roster {
 pub fn Teams() -> impl IntoView {
     view! {
         <PageHeader title="Teams">
-            <a class="button" href=page("teams/edit")><Icon icon=LuPlus /> "New team"</a>
+            <a class="button" href=page("teams/edit")>
+                <Icon icon=LuPlus />
+                "New team"
+            </a>
         </PageHeader>
         {screen(|| (), teams)}
     }
@@ -46,7 +49,9 @@ pub fn Teams() -> impl IntoView {
 fn teams(roster: RwSignal<Roster>) -> AnyView {
     view! {
         <Show when=move || !roster.read().teams.is_empty() fallback=no_teams>
-            <div class="content stack">{move || roster.get().teams.into_iter().map(team_card).collect_view()}</div>
+            <div class="content stack">
+                {move || roster.get().teams.into_iter().map(team_card).collect_view()}
+            </div>
         </Show>
     }
     .into_any()
@@ -55,8 +60,12 @@ fn teams(roster: RwSignal<Roster>) -> AnyView {
 pub fn no_teams() -> AnyView {
     view! {
         <Empty icon=LuUsers title="No teams yet">
-            <p>"A team is a line of members who hand a task on. An engineer and a reviewer make a good start."</p>
-            <a class="button primary" href=page("teams/edit")>"Make a team"</a>
+            <p>
+                "A team is a line of members who hand a task on. An engineer and a reviewer make a good start."
+            </p>
+            <a class="button primary" href=page("teams/edit")>
+                "Make a team"
+            </a>
         </Empty>
     }
     .into_any()
@@ -69,8 +78,14 @@ fn team_card(team: Team) -> AnyView {
             <header class="panel-header">
                 <h2 class="truncate">{team.name.clone()}</h2>
                 <div class="actions">
-                    <a class="button quiet" href=page(&format!("teams/edit?team={name}"))><Icon icon=LuPencil /> "Edit"</a>
-                    <a class="button" href=page(&format!("runs/new?team={name}"))><Icon icon=LuPlay /> "Give a goal"</a>
+                    <a class="button quiet" href=page(&format!("teams/edit?team={name}"))>
+                        <Icon icon=LuPencil />
+                        "Edit"
+                    </a>
+                    <a class="button" href=page(&format!("runs/new?team={name}"))>
+                        <Icon icon=LuPlay />
+                        "Give a goal"
+                    </a>
                 </div>
             </header>
             {team_outline(&team)}

@@ -50,7 +50,7 @@ pub fn skill(session: &Session, folder: Option<PathBuf>) -> Result<()> {
 pub fn completions(shell: Shell) -> Result<()> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Baton::command(), "baton", &mut script);
-    clap_complete::generate(shell, &mut A2a::command(), "a2a", &mut script);
+    clap_complete::generate(shell, &mut <A2a>::command(), "a2a", &mut script);
     Ok(std::io::stdout().write_all(&script)?)
 }
 

@@ -54,7 +54,11 @@ impl Scope {
         };
         // A script writes back the pid that it spawned, perhaps after that process has ended.
         let is_old_news = member.status == Presence::Done
-            && matches!((&member.process, &process), (Some(old), Some(new)) if old.pid == new.pid && new.birth.is_none());
+            && member
+                .process
+                .as_ref()
+                .zip(process.as_ref())
+                .is_some_and(|(old, new)| old.pid == new.pid && new.birth.is_none());
         if member.origin != Origin::Team {
             member.describe(&registration);
             member.status = if is_old_news { Presence::Done } else { Presence::Active };

@@ -41,10 +41,20 @@ impl Db {
     }
 
     /// Newest first.
-    pub async fn news_before(&mut self, project: i64, seq: i64, limit: i64) -> Result<Vec<Event>> {
+    pub async fn news_before(
+        &mut self,
+        project: i64,
+        seq: i64,
+        only_messages: bool,
+        limit: i64,
+    ) -> Result<Vec<Event>> {
         self.objects(sql!(
-            "SELECT json FROM events WHERE project = $1 AND seq < $2 AND news > 0 ORDER BY seq DESC LIMIT $3",
-            project, seq, limit,
+            "SELECT json FROM events WHERE project = $1 AND seq < $2 AND news BETWEEN 1 AND 2 - $3
+             ORDER BY seq DESC LIMIT $4",
+            project,
+            seq,
+            only_messages,
+            limit,
         ))
         .await
     }

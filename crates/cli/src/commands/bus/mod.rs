@@ -18,7 +18,8 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 pub use self::peers::{Launch, Lease, Watchdog};
-pub use self::reading::TimedOut;
+pub use self::reading::{Reading, TimedOut};
+pub use self::sending::Sending;
 pub use self::tasks::claim_task;
 use crate::session::Session;
 
@@ -31,10 +32,10 @@ pub enum Bus {
     Project,
     #[command(flatten)]
     Members(members::Members),
-    /// Write to a member, to `owner` or to `all`
-    Send(sending::Send),
     #[command(flatten)]
-    Reading(reading::Reading),
+    Sending(Sending),
+    #[command(flatten)]
+    Reading(Reading),
     #[command(flatten)]
     Claims(claims::Claims),
     #[command(flatten)]
@@ -73,7 +74,7 @@ impl Bus {
                 output.show(&facts, |facts| format!("{facts:#}"))
             }
             Self::Members(command) => command.run(session),
-            Self::Send(command) => command.run(session),
+            Self::Sending(command) => command.run(session),
             Self::Reading(command) => command.run(session),
             Self::Claims(command) => command.run(session),
             Self::Tasks(command) => command.run(session),

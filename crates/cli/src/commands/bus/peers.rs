@@ -55,7 +55,8 @@ pub struct PeerOptions {
     #[arg(long, value_name = "TOOL")]
     allow: Vec<String>,
     /// Let it do anything without asking
-    #[arg(long, env = "A2A_SKIP_PERMISSIONS", value_parser = FalseyValueParser::new(), alias = "dangerously-skip-permissions")]
+    #[arg(long, alias = "dangerously-skip-permissions")]
+    #[arg(env = "A2A_SKIP_PERMISSIONS", value_parser = FalseyValueParser::new())]
     skip_permissions: bool,
     /// Stop it after this long [default: 120]
     #[arg(long)]
@@ -74,7 +75,7 @@ pub struct Launch {
     #[arg(long)]
     id: String,
     /// Its whole brief
-    #[arg(long, value_name = "FILE", value_parser = |path: &str| read_text(path.as_ref()).map_err(|error| format!("{error:#}")))]
+    #[arg(long, value_name = "FILE", value_parser = read_kit)]
     kit_file: String,
     #[command(flatten)]
     options: PeerOptions,
@@ -87,13 +88,16 @@ pub struct Launch {
 #[derive(Args)]
 pub struct Watchdog {
     /// Repeat at this interval
-    #[arg(long = "loop", value_name = "SECONDS", num_args = 0..=1, default_missing_value = "60", value_parser = values::positive)]
+    #[arg(long = "loop", value_name = "SECONDS", num_args = 0..=1)]
+    #[arg(default_missing_value = "60", value_parser = values::positive)]
     interval: Option<u32>,
     /// The least time that a check-in may be late
-    #[arg(long, value_name = "SECONDS", env = "A2A_WD_MIN_GRACE_S", default_value_t = Patience::default().grace_seconds)]
+    #[arg(long, value_name = "SECONDS", env = "A2A_WD_MIN_GRACE_S")]
+    #[arg(default_value_t = Patience::default().grace_seconds)]
     grace: u32,
     /// The least time between two wake-ups of one member
-    #[arg(long, value_name = "SECONDS", env = "A2A_WD_COOLDOWN_S", default_value_t = Patience::default().cooldown_seconds)]
+    #[arg(long, value_name = "SECONDS", env = "A2A_WD_COOLDOWN_S")]
+    #[arg(default_value_t = Patience::default().cooldown_seconds)]
     cooldown: u32,
 }
 
@@ -104,6 +108,10 @@ pub struct Lease {
     seconds: u32,
     #[arg(default_value = "on", value_parser = ["on", "off"])]
     duty: String,
+}
+
+fn read_kit(path: &str) -> Result<String, String> {
+    read_text(path.as_ref()).map_err(|error| format!("{error:#}"))
 }
 
 impl Peers {

@@ -2,13 +2,27 @@ use std::path::Path;
 
 use anyhow::Result;
 use baton_model::message::{Kind, NewMessage, Priority, Sent};
-use clap::Args;
+use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
 use super::{format, values};
 use crate::commands::read_text;
 use crate::output::remark;
 use crate::session::Session;
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Sending {
+    /// Write to a member, to `owner` or to `all`
+    Send(Send),
+}
+
+impl Sending {
+    pub fn run(self, session: &Session) -> Result<()> {
+        let Self::Send(command) = self;
+        command.run(session)
+    }
+}
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
@@ -52,7 +66,7 @@ pub struct Send {
 }
 
 impl Send {
-    pub fn run(self, session: &Session) -> Result<()> {
+    fn run(self, session: &Session) -> Result<()> {
         let body = if self.body == "-" { read_text(Path::new("-"))? } else { self.body };
         if body.trim().is_empty() {
             remark("a2a: warning: sending empty message body");

@@ -32,6 +32,7 @@ pub fn statistics(session: &Session) -> Result<()> {
         (confirmations_asked - confirmations_given).max(0),
     );
 
+    let sender = |(agent, count): &(String, i64)| json!({ "agent": agent, "count": count });
     let facts = json!({
         "project": project,
         "messages": messages,
@@ -48,7 +49,7 @@ pub fn statistics(session: &Session) -> Result<()> {
         "tasks_blocked": states.get("blocked").unwrap_or(&0),
         "tasks_done": states.get("done").unwrap_or(&0),
         "tasks_by_status": states,
-        "top_senders": top_senders.iter().map(|(agent, count)| json!({ "agent": agent, "count": count })).collect::<Vec<_>>(),
+        "top_senders": top_senders.iter().map(sender).collect::<Vec<_>>(),
     });
     fn pairs(counts: &BTreeMap<impl std::fmt::Display, i64>) -> String {
         counts.iter().map(|(name, count)| format!("{name}={count}")).collect::<Vec<_>>().join(", ")

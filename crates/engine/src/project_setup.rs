@@ -1,0 +1,129 @@
+//! Adding a project, and tying it to its folder.
+
+use std::path::Path;
+
+use baton_model::access::{Access, Caller};
+use baton_model::project::{NewProject, Project};
+use baton_model::{Error, Result, text};
+use baton_runner::git::Repository;
+
+use crate::Engine;
+use crate::store::ProjectRow;
+
+impl Engine {
+    /// Finds the project with this name, or else this folder, and adds it if there is none.
+    pub async fn add_project(&self, caller: &Caller, request: NewProject) -> Result<Project> {
+        caller.require(Access::Admin, "add projects")?;
+        self.find_or_add_project(request, false).await
+    }
+
+    pub(crate) async fn find_or_add_project(
+        &self,
+        request: NewProject,
+        demo: bool,
+    ) -> Result<Project> {
+        let NewProject { name, path, target, attach } = request;
+        // Each command that names no project asks this, so the usual case runs no git.
+        if let (None, Some(_), None) = (&name, &path, &target) {
+            let rows = self.0.store.read().await?.projects().await?;
+            if let Some(row) = rows.into_iter().find(|row| row.project.path == path) {
+                return Ok(row.project);
+            }
+        }
+        name.iter().try_for_each(|name| text::check_project_name(name))?;
+        let (path, branch) = match path {
+            Some(path) => locate(&path, target.as_deref()).await?,
+            None => (None, None),
+        };
+        let natural_name = match (&name, &path) {
+            (Some(name), _) => name.clone(),
+            (None, Some(path)) => text::project_name(path.rsplit('/').next().unwrap_or_default()),
+            (None, None) => return Err(Error::invalid("a project needs a folder or a name")),
+        };
+        loop {
+            let rows = self.0.store.read().await?.projects().await?;
+            let named = |name: &str| rows.iter().find(|row| row.project.name == name);
+            let in_folder = rows.iter().find(|row| path.is_some() && row.project.path == path);
+
+            if let Some(row) = name.as_deref().map_or(in_folder, named) {
+                let mut project = row.project.clone();
+                if let Some(path) = path.as_deref().filter(|_| attach && project.path != path) {
+                    self.attach(row, path, in_folder).await?;
+                    project.path = Some(path.to_owned());
+                }
+                if let Some(target) = target.filter(|_| project.path == path) {
+                    self.0.store.write_directly().await?.set_target(row.id, &target).await?;
+                    project.target = Some(target);
+                }
+                return Ok(project);
+            }
+            // Two folders with one name never share a project, and a folder has only one.
+            let numbered = (2..).map(|number| format!("{natural_name}-{number}"));
+            let mut names = [natural_name.clone()].into_iter().chain(numbered);
+            let project = Project {
+                name: names.find(|name| named(name).is_none()).unwrap_or_default(),
+                path: path.clone().filter(|_| in_folder.is_none()),
+                target: branch.clone().filter(|_| in_folder.is_none()),
+                demo,
+                paused: false,
+            };
+            if self.0.store.write_directly().await?.add_project(&project).await? {
+                return Ok(project);
+            }
+        }
+    }
+
+    /// Gives a folder to a project that has none, or whose own has moved.
+    async fn attach(
+        &self,
+        row: &ProjectRow,
+        path: &str,
+        holder: Option<&ProjectRow>,
+    ) -> Result<()> {
+        if let Some(old) = row.project.path.as_deref().filter(|old| Path::new(old).exists()) {
+            return Err(Error::conflict(format!("project '{}' is in {old}", row.project.name)));
+        }
+        // Any command in a moved folder makes an empty project of it, which can give way.
+        if let Some(used) = holder.filter(|holder| holder.last_event > 0) {
+            return Err(Error::conflict(format!(
+                "{path} belongs to project '{}'",
+                used.project.name
+            )));
+        }
+        for (row, path) in
+            holder.map(|holder| (holder, None)).into_iter().chain([(row, Some(path))])
+        {
+            self.0.store.write_directly().await?.set_path(row.id, path).await?;
+            self.open_project(&row.project.name).await?.set_path(path);
+        }
+        Ok(())
+    }
+}
+
+/// The root of the repository or plain folder at `path`, and the branch to merge into.
+async fn locate(path: &str, target: Option<&str>) -> Result<(Option<String>, Option<String>)> {
+    let path = match (path.trim().strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => Path::new(path).to_owned(),
+    };
+    let unusable = |why: &str| Error::invalid(format!("{} {why}", path.display()));
+    if !path.is_absolute() {
+        return Err(unusable("is not a full path; start it with / or ~/"));
+    }
+    let folder = path.canonicalize().ok().filter(|folder| folder.is_dir());
+    let folder = folder.ok_or_else(|| unusable("is not a folder on this machine"))?;
+    let (root, branch) = match (Repository::find(&folder).await?, target) {
+        (Some(repository), Some(target)) => {
+            repository.tip(target).await?;
+            (repository.main_worktree().await?, Some(target.to_owned()))
+        }
+        (Some(repository), None) => {
+            let branch = repository.current_branch().await?;
+            (repository.main_worktree().await?, branch)
+        }
+        (None, Some(_)) => return Err(unusable("is not a git repository, so it has no branches")),
+        (None, None) => (folder, None),
+    };
+    let root = root.into_os_string().into_string().map_err(|_| unusable("is not valid UTF-8"))?;
+    Ok((Some(root), branch))
+}
