@@ -102,3 +102,13 @@ test("a CLI that fails at once is a failed launch", async ({ baton }) => {
   await expect(baton.sh(spawn)).rejects.toThrow(/claude failed to start.*Not logged in/s);
   expect(await members(baton)).toEqual([]);
 });
+
+test("a peer that ends during a pause is announced after it", async ({ baton, model }) => {
+  model.script = () => ({ say: "Bye." });
+  await baton.cli("project", "pause");
+  const pid = await baton.sh("a2a spawn ada --log ../log");
+  await expect.poll(() => baton.sh(`[ -e /proc/${pid} ] || echo gone`)).toBe("gone");
+  expect(await baton.sh("a2a recv --wait 0.5")).toBe("");
+  await baton.cli("project", "resume");
+  expect(await baton.sh("a2a recv --wait 60")).toContain("ada EXITED");
+});

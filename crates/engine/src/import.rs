@@ -3,7 +3,7 @@
 //! All of it is read and checked before anything is written. Messages go in batches, so that a
 //! large bus does not hold up the project, and importing again adds only what is missing.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use baton_model::access::{Access, OWNER};
@@ -123,42 +123,45 @@ impl Scope {
             )
         };
         let listeners = members.iter().filter(|(_, origin)| origin != Origin::Team.as_str());
-        let listeners: Vec<&str> = listeners.map(|(name, _)| name.as_str()).collect();
+        let listeners: Vec<String> = listeners.map(|(name, _)| name.clone()).collect();
         let marks = [
             (Reached::Acknowledged, by_message(&bus.reads)),
             (Reached::Confirmed, by_message(&bus.acknowledgments)),
         ];
-        let new: Vec<_> = bus.messages.iter().filter(|old| !here.contains(&key(old))).collect();
 
-        for batch in new.chunks(BATCH) {
+        let mut added = 0;
+        for batch in bus.messages.chunks(BATCH) {
             let mut tx = self.write().await?;
             let mut postings = Vec::new();
             let mut receipts: BTreeMap<(&str, Reached), Vec<i64>> = BTreeMap::new();
             for old in batch {
-                let message = message(old, claim_id(&mut tx.counters().message, old.id));
-                let mut has_read = HashSet::new();
+                let id = here.get(&key(old)).copied().unwrap_or_else(|| {
+                    let message = message(old, claim_id(&mut tx.counters().message, old.id));
+                    let recipients =
+                        message.recipient.clone().map_or(listeners.clone(), |one| vec![one]);
+                    postings
+                        .push_mut(Posting { message, key: Some(key(old)), recipients })
+                        .message
+                        .id
+                });
                 for (reached, marks) in &marks {
                     for &member in marks.get(&old.id).into_iter().flatten() {
-                        receipts.entry((member, *reached)).or_default().push(message.id);
-                        has_read.extend((*reached == Reached::Acknowledged).then_some(member));
+                        receipts.entry((member, *reached)).or_default().push(id);
                     }
                 }
-                let recipients =
-                    message.recipient.as_deref().map_or(listeners.clone(), |one| vec![one]);
-                let recipients = recipients
-                    .into_iter()
-                    .filter(|it| !has_read.contains(it))
-                    .map(str::to_owned)
-                    .collect();
-                postings.push(Posting { message, key: Some(key(old)), recipients });
             }
+            added += postings.len();
             tx.add_messages(postings)?;
             for ((member, reached), ids) in receipts {
+                if reached == Reached::Acknowledged {
+                    tx.acknowledge(member, None, &ids).await?;
+                }
+                // Also for a reader that has since left, and so has no inbox.
                 tx.give_receipts(member, &ids, reached).await?;
             }
             tx.commit().await?;
         }
-        Ok(new.len())
+        Ok(added)
     }
 }
 

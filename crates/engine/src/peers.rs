@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use baton_model::access::{Access, Caller};
+use baton_model::error::Code;
 use baton_model::member::{Member, NewPeer, Origin, Presence, Registration, WatchedProcess};
 use baton_model::message::span;
 use baton_model::{Error, Result, text};
@@ -67,10 +68,10 @@ impl Scope {
             running.ended.cancel();
             match (launched, outcome) {
                 (Some(launched), outcome) => drop(launched.send(outcome)),
-                (None, Err(error)) => {
+                (None, Err(error)) if error.code == Code::Unavailable => {
                     tracing::error!("the end of '{name}' was not recorded: {error}")
                 }
-                (None, Ok(_)) => {}
+                (None, _) => {}
             }
         });
         launch.await.map_err(Error::unavailable)?
@@ -134,7 +135,7 @@ impl Scope {
             Ok(how)
         };
         let ending = life.await;
-        let member = self.discharge(name, before, &ending).await;
+        let member = self.discharge(name, before, &ending, stop.is_cancelled()).await;
         remove_folder(&folder).await?;
         ending.and(member)
     }
@@ -178,11 +179,20 @@ impl Scope {
         name: &str,
         before: Option<Member>,
         ending: &Result<String>,
+        was_stopped: bool,
     ) -> Result<Member> {
         let mut tx = self.write().await?;
-        // It may have unregistered itself.
-        let mut member = tx.member(self.project.id, name).await?.ok_or_else(|| gone(name))?;
+        // It may have unregistered itself, and the name may be another's by now.
+        let member =
+            tx.member(self.project.id, name).await?.filter(|it| it.origin == Origin::Spawned);
+        let mut member = member.ok_or_else(|| gone(name))?;
+        let is_for_later =
+            !was_stopped && member.status != Presence::Done && self.is_paused(&mut tx).await?;
         match (ending, before) {
+            (Ok(_), _) if is_for_later => {
+                tx.revoke_process_token(self.project.id, name, None).await?;
+                tx.save_member(&member).await?;
+            }
             (Ok(how), _) => self.see_off(&mut tx, &mut member, how).await?,
             (Err(_), None) => self.dismiss(&mut tx, name).await?,
             (Err(_), Some(before)) => {

@@ -160,6 +160,9 @@ impl Scope {
             tx.emit(Change::RunAdvanced { task: id, fence: run.fence, stage: run.stage.clone() })?;
         }
         run.describe(&mut task);
+        if task.status.is_final() && !task_before.status.is_final() {
+            self.end_waits_of_run(tx, id, &run.team).await?;
+        }
         if task != task_before {
             tx.update_task(&mut task).await?;
         }

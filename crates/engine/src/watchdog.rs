@@ -12,9 +12,8 @@ use baton_model::event::Change;
 use baton_model::member::{Duty, Member, Origin, Patience, Patrol, Presence};
 use baton_model::message::{Kind, Priority};
 use baton_model::{Millis, Result};
-use baton_runner::process::birth;
 
-use crate::bus::Notice;
+use crate::bus::{Notice, is_running};
 use crate::store::Tx;
 use crate::{Scope, outage};
 
@@ -71,6 +70,10 @@ impl Scope {
         match change {
             Change::WaitBegan { wait } => wait.deadline,
             Change::ClaimChanged { claim } => Some(claim.expires_at),
+            // It may be a peer that has ended during a pause.
+            Change::MemberChanged { member } if member.origin == Origin::Spawned => {
+                Some(self.engine.now() + PROCESS_LOOKS)
+            }
             Change::MemberChanged { member } => self.next_look(member, Patience::default()),
             Change::WatchdogPaused { paused: false } => Some(self.engine.now()),
             _ => None,
@@ -86,7 +89,7 @@ impl Scope {
         look.into_iter().chain(wake).min()
     }
 
-    /// A peer that this server spawned reports its own end. One from before a restart cannot.
+    /// A running peer reports its own end. One that ended in a crash or a pause is left to us.
     fn is_ours_to_check(&self, member: &Member) -> bool {
         match member.origin {
             Origin::Joined => member.process.is_some() && member.status != Presence::Done,
@@ -106,14 +109,10 @@ impl Scope {
         }
 
         for mut member in tx.members(project).await? {
-            let is_alive = |member: &Member| {
-                member.origin == Origin::Joined
-                    && member
-                        .process
-                        .as_ref()
-                        .is_some_and(|it| it.birth.is_some() && it.birth == birth(it.pid))
+            let is_alive = || {
+                member.origin == Origin::Joined && member.process.as_ref().is_some_and(is_running)
             };
-            if self.is_ours_to_check(&member) && !is_alive(&member) {
+            if self.is_ours_to_check(&member) && !is_alive() {
                 patrol.exited.extend((member.status != Presence::Done).then(|| member.id.clone()));
                 self.see_off(&mut tx, &mut member, "its process has gone").await?;
             } else if let Some(duty) = member
@@ -200,7 +199,7 @@ impl Scope {
         .await
     }
 
-    async fn is_paused(&self, tx: &mut Tx) -> Result<bool> {
+    pub(crate) async fn is_paused(&self, tx: &mut Tx) -> Result<bool> {
         Ok(tx.is_paused().await? || self.has_pause_file())
     }
 

@@ -64,6 +64,8 @@ pub struct Wait {
     pub member: String,
     /// Absent where anyone may answer.
     pub on: Option<String>,
+    /// The run that it ends with.
+    pub task: Option<i64>,
     pub awaited: Awaited,
     pub since: Millis,
     pub deadline: Option<Millis>,

@@ -1,6 +1,8 @@
 //! Words, and queries over them. The store's index and the live feed both use these.
 
 const MAX_WORD: usize = 64;
+/// A word this long also finds those that start with it. A shorter one would find far too many.
+const SHORTEST_PREFIX: usize = 3;
 
 /// Lower-case words. Scripts with no spaces, and symbols, count one character as a word.
 pub fn words(text: &str) -> Vec<String> {
@@ -78,7 +80,9 @@ impl Query {
                 ("NOT", false) => negated = true,
                 ("OR", false) => alternatives.push(std::mem::take(&mut current)),
                 _ => {
-                    let phrase = Phrase { words: words(piece), is_prefix: piece.ends_with('*') };
+                    let is_long = piece.chars().count() >= SHORTEST_PREFIX;
+                    let is_prefix = piece.ends_with('*') || is_long && !is_quoted;
+                    let phrase = Phrase { words: words(piece), is_prefix };
                     let list = if std::mem::take(&mut negated) {
                         &mut current.none
                     } else {

@@ -27,7 +27,7 @@ pub struct Work {
     /// Made through the bus, and so removed when the bus is cleared.
     pub from_bus: bool,
     pub approved: bool,
-    /// Whose lease ran out. They may still finish, until another claims it.
+    /// Whose lease ran out, or ended with them. They may still finish, until another claims it.
     pub lapsed: Option<String>,
     pub claimed_at: Option<Millis>,
     pub completed_at: Option<Millis>,
@@ -115,17 +115,22 @@ impl Task {
         {
             from = WorkState::InProgress;
         }
-        // Claiming again renews, and a person's word on a review is final.
+        // Claiming again renews, and a person can settle a review or put any task back.
         let is_also_allowed = matches!(
             (from, to, member),
             (WorkState::InProgress, WorkState::InProgress, _)
                 | (WorkState::ReviewPending, WorkState::Done, None)
+                | (_, WorkState::Planned, None)
         );
         if !from.next().contains(&to) && !is_also_allowed {
             let next: Vec<&str> = from.next().iter().map(|state| state.as_str()).collect();
             return refuse(format!("cannot go from {from} to {to}, only to {}", next.join(" or ")));
         }
 
+        if to == WorkState::Planned {
+            self.reopen(false);
+            return Ok(());
+        }
         match to {
             WorkState::InProgress if from != to => self.work.claimed_at = Some(now),
             WorkState::Done => self.work.completed_at = Some(now),
@@ -137,7 +142,7 @@ impl Task {
         Ok(())
     }
 
-    /// Back on the board for anyone. A holder that only ran out of time keeps its chance to finish.
+    /// Back on the board for anyone. A holder that did not give it up keeps its chance to finish.
     pub fn reopen(&mut self, lapsed: bool) {
         self.work.lapsed = self.assignee.take().filter(|_| lapsed);
         self.set_work_state(WorkState::Planned);

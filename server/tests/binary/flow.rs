@@ -203,3 +203,14 @@ fn a_checkout_that_cannot_be_made_fails_visibly_and_runs_nothing() {
     assert!(refusal.contains("Not a directory"), "{refusal}");
     assert_eq!(world.sh("ls ~; git status --short"), "");
 }
+
+#[test]
+fn a_runs_waits_end_with_it() {
+    let world = World::new();
+    world.run(&["a2a send owner Why? --type query; sleep 600"], json!({}));
+    world.baton(&["bus", "recv", "--wait", "60"]);
+    world.baton(&["bus", "send", "engineer", "When?", "--type", "query", "--task", "1"]);
+    world.baton(&["task", "cancel", "1"]);
+    assert_eq!(world.json(&["bus", "waits"]), json!([]));
+    assert!(world.baton(&["bus", "recv"]).ends_with("got no answer: task 1 has ended."));
+}

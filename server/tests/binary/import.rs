@@ -60,8 +60,9 @@ fn an_old_bus_comes_in_with_its_read_marks_and_a_newer_one_adds_only_what_is_new
 
     write(&world, NEWER);
     assert_eq!(import(), json!({ "members": 0, "messages": 3, "tasks": 2 }));
+    write(&world, "INSERT INTO reads VALUES ('bo', 4, 0)");
     assert_eq!(import(), json!({ "members": 0, "messages": 0, "tasks": 0 }));
-    assert_eq!(column(&world, "recv --as bo", "body"), json!(["urgent", "unread", "confirmed"]));
+    assert_eq!(column(&world, "recv --as bo", "body"), json!(["urgent", "confirmed"]));
     assert_eq!(column(&world, "pending-acks --as bo", "id"), json!([7]));
     assert_eq!(column(&world, "task-list", "status"), json!(["approved", "done"]));
     assert_eq!(column(&world, "task-list", "dependencies"), json!([[1], null]));

@@ -182,6 +182,9 @@ fn settle_form(address: String, status: Status) -> AnyView {
                     <Icon icon=LuUndo2 />
                     "Put back in progress"
                 </button>
+                <button type="button" class="button" on:click=move |_| move_to(WorkState::Planned)>
+                    "Open it to anyone"
+                </button>
             </div>
         </Form>
     };

@@ -125,7 +125,7 @@ impl Scope {
         }
         let expires_at = tx.now + lease;
         let claim = match held {
-            Some(held) if actor.holds(&held) => Claim { lease, expires_at, ..held },
+            Some(held) if actor.holds(&held) => Claim { task, lease, expires_at, ..held },
             Some(held) => return Err(held_by_another(&held, tx.now)),
             None => Claim {
                 resource,

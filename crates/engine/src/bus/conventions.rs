@@ -71,13 +71,19 @@ impl Scope {
         subject: &str,
     ) -> Result<String> {
         let (named, _) = resource_name(subject);
+        let addressee = match message.reply_to {
+            Some(parent) => Some(tx.message(self.project.id, parent).await?.sender),
+            None => message.recipient.clone(),
+        };
         let mut contested = tx.claims(self.project.id).await?;
         contested.retain(|claim| {
             claim.contender.as_ref().is_some_and(|contender| {
                 let is_meant = named.is_empty()
                     || mentions(&named, &claim.resource)
                     || named == contender.to_lowercase();
-                sender.holds(claim) && is_meant && message.is_visible_to(contender)
+                sender.holds(claim)
+                    && is_meant
+                    && addressee.as_ref().is_none_or(|name| name == contender)
             })
         });
         let [claim @ Claim { contender: Some(contender), resource, .. }] = contested.as_slice()
@@ -88,16 +94,16 @@ impl Scope {
         // A team's member has to claim for itself, since its claims belong to an attempt.
         let heir =
             tx.member(self.project.id, contender).await?.filter(|member| member.can_inherit());
-        if heir.is_none() {
-            return Ok(format!("RELEASED: {resource}"));
+        let heir = Actor { name: contender.clone(), attempt: None, member: heir };
+        let taken = match heir.member {
+            Some(_) => self.take(tx, &heir, resource, DEFAULT_LEASE).await,
+            None => Err(Error::conflict("it has to claim again")),
+        };
+        match taken {
+            Err(error) if error.code == Code::Unavailable => return Err(error),
+            Err(_) => return Ok(format!("RELEASED: {resource}")),
+            Ok(_) => {}
         }
-        self.take(
-            tx,
-            &Actor { name: contender.clone(), attempt: None, member: heir },
-            resource,
-            DEFAULT_LEASE,
-        )
-        .await?;
         let outcome = granted(resource, contender);
         self.notify(tx, Notice::reply(contender, message.id, Kind::Ack, outcome.clone())).await?;
         Ok(outcome)
@@ -139,6 +145,7 @@ async fn begin_crossing(tx: &mut Tx, message: &Message) -> Result<String> {
         message: message.id,
         member,
         on: None,
+        task: message.task,
         awaited: Awaited::Veto,
         since,
         deadline,

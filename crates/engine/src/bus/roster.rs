@@ -8,6 +8,7 @@ use baton_model::member::{
     Duty, Heartbeat, Member, NewDuty, Origin, Presence, Registration, WatchedProcess,
     check_member_name,
 };
+use baton_model::task::Status;
 use baton_model::{Error, Result};
 use baton_runner::process::birth;
 
@@ -15,6 +16,10 @@ use crate::Scope;
 use crate::store::Tx;
 
 const MAX_MEMBERS: usize = 10_000;
+
+pub(crate) fn is_running(process: &WatchedProcess) -> bool {
+    process.birth.is_some() && process.birth == birth(process.pid)
+}
 
 impl Scope {
     pub async fn members(&self) -> Result<Vec<Member>> {
@@ -65,9 +70,7 @@ impl Scope {
         }
         // Baton knows best which process it started.
         if member.origin == Origin::Joined {
-            member.process = process.or(member
-                .process
-                .filter(|old| old.birth.is_some() && old.birth == birth(old.pid)));
+            member.process = process.or(member.process.filter(is_running));
         }
         member.last_seen = tx.now;
         tx.save_member(&member).await?;
@@ -123,6 +126,10 @@ impl Scope {
 
         // A team's member is watched through its attempts, of which it may have several.
         if member.origin != Origin::Team {
+            // One that has come back is no longer the process that ended.
+            if member.status == Presence::Done && member.origin == Origin::Joined {
+                member.process.take_if(|process| !is_running(process));
+            }
             member.status = beat.status.unwrap_or(member.status);
             member.duty = member.duty.map(|duty| Duty::starting(duty.every, now));
         }
@@ -165,6 +172,13 @@ impl Scope {
     /// For a member that has ended: frees its claims, and tells those who wait on it.
     pub(crate) async fn wind_up(&self, tx: &mut Tx, name: &str, how: &str) -> Result<()> {
         tx.free_claims(|claim| claim.holder == name).await?;
+        // A task that a person sent back, or that was imported, is in its hands with no lease.
+        for mut task in tx.tasks(self.project.id, Some(Status::InProgress), 0, i64::MAX).await? {
+            if task.team.is_none() && task.assignee.as_deref() == Some(name) {
+                task.reopen(true);
+                tx.update_task(&mut task).await?;
+            }
+        }
         for wait in tx.waits_involving(self.project.id, name).await? {
             match wait.member != name && wait.awaited == Awaited::Answer {
                 true => self.give_up_wait(tx, &wait, &format!("{name} {how}")).await?,

@@ -2,8 +2,9 @@ use baton_model::access::{BATON, OWNER};
 use baton_model::attempt::Usage;
 use baton_model::claim::{Awaited, Wait};
 use baton_model::flow::Input;
-use baton_model::member::Origin;
+use baton_model::member::{Origin, Presence};
 use baton_model::message::{Kind, Message, NewMessage, Priority, Sent, is_broadcast, span};
+use baton_model::team::Team;
 use baton_model::{Error, Result, text};
 
 use super::Actor;
@@ -166,18 +167,24 @@ impl Scope {
             tx.end_wait(request).await?;
         }
         if message.expects_answer() && tx.wait(self.project.id, message.id).await?.is_none() {
-            let Message { id, sender, recipient, sent_at, deadline, expires_at, .. } =
-                message.clone();
-            let deadline = deadline.or(expires_at);
-            tx.begin_wait(Wait {
-                message: id,
-                member: sender,
-                on: recipient,
+            let wait = Wait {
+                message: message.id,
+                member: message.sender.clone(),
+                on: message.recipient.clone(),
+                task: message.task,
                 awaited: Awaited::Answer,
-                since: sent_at,
-                deadline,
-            })
-            .await?;
+                since: message.sent_at,
+                deadline: message.deadline.or(message.expires_at),
+            };
+            tx.begin_wait(wait.clone()).await?;
+            if let Some(name) = &wait.on
+                && tx
+                    .member(self.project.id, name)
+                    .await?
+                    .is_some_and(|it| it.status == Presence::Done)
+            {
+                self.give_up_wait(tx, &wait, &format!("{name} is done")).await?;
+            }
         }
         Ok(())
     }
@@ -207,6 +214,20 @@ impl Scope {
         tx.end_wait(wait.message).await?;
         let body = format!("Your request #{} got no answer: {why}.", wait.message);
         self.notify(tx, Notice::reply(&wait.member, wait.message, Kind::Error, body)).await
+    }
+
+    /// For a run that has ended, whose members will neither answer nor read an answer.
+    pub(crate) async fn end_waits_of_run(&self, tx: &mut Tx, task: i64, team: &Team) -> Result<()> {
+        for wait in
+            tx.waits(self.project.id, i64::MAX).await?.iter().filter(|it| it.task == Some(task))
+        {
+            if team.has_member(&wait.member) {
+                tx.end_wait(wait.message).await?;
+            } else if wait.on.as_ref().is_some_and(|name| team.has_member(name)) {
+                self.give_up_wait(tx, wait, &format!("task {task} has ended")).await?;
+            }
+        }
+        Ok(())
     }
 
     /// The latest requests that have no answer yet, and role crossings that can still be vetoed.

@@ -44,7 +44,7 @@ impl Tx {
         }
     }
 
-    /// Frees what a claim held. `lapsed` says that its holder only ran out of time.
+    /// Frees what a claim held. `lapsed` says that its holder did not give it up.
     pub async fn free_claim(&mut self, claim: &Claim, lapsed: bool) -> Result<()> {
         if let Some(id) = claim.task {
             let project = self.project;
@@ -59,7 +59,7 @@ impl Tx {
         let project = self.project;
         for claim in self.claims(project).await? {
             if is_ended(&claim) {
-                self.free_claim(&claim, false).await?;
+                self.free_claim(&claim, true).await?;
             }
         }
         Ok(())

@@ -1,4 +1,4 @@
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use baton_model::event::Change;
 use baton_model::message::{Message, Own, Priority, Statistics};
@@ -45,13 +45,14 @@ impl Db {
         .await
     }
 
-    pub async fn keys_like(&mut self, project: i64, pattern: &str) -> Result<HashSet<String>> {
+    /// Each with its message's id.
+    pub async fn keys_like(&mut self, project: i64, pattern: &str) -> Result<HashMap<String, i64>> {
         let keys = sql!(
-            "SELECT idempotency_key FROM messages WHERE project = $1 AND idempotency_key LIKE $2",
+            "SELECT idempotency_key, id FROM messages WHERE project = $1 AND idempotency_key LIKE $2",
             project,
             pattern
         );
-        Ok(self.rows(keys).await?.into_iter().map(|(key,)| key).collect())
+        Ok(self.rows(keys).await?.into_iter().collect())
     }
 
     pub async fn unconfirmed(

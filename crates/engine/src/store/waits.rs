@@ -1,4 +1,4 @@
-use baton_model::claim::Wait;
+use baton_model::claim::{Awaited, Wait};
 use baton_model::event::Change;
 use baton_model::{Millis, Result};
 
@@ -32,11 +32,17 @@ impl Db {
         member: &str,
         other: &str,
     ) -> Result<Option<Wait>> {
-        self.object(sql!(
-            "SELECT json FROM waits WHERE project = $1 AND member = $2 AND other = $3 ORDER BY message LIMIT 1",
+        // A role crossing is among them too, hence more than one.
+        let oldest = sql!(
+            "SELECT json FROM waits WHERE project = $1 AND member = $2 AND (other = $3 OR other IS NULL)
+             ORDER BY message LIMIT 20",
             project, member, other,
-        ))
-        .await
+        );
+        Ok(self
+            .objects::<Wait>(oldest)
+            .await?
+            .into_iter()
+            .find(|wait| wait.awaited == Awaited::Answer))
     }
 
     /// Those of `member`, and those on it.

@@ -16,6 +16,8 @@ on_both_databases!(
     a_lapsed_holder_may_finish_only_until_another_claims,
     a_task_moves_only_by_its_holder_and_in_order,
     claim_messages_are_real_claims,
+    a_task_with_no_lease_is_not_stranded,
+    giving_way_says_what_really_happened,
     a_role_crossing_waits_a_minute_for_a_veto,
 );
 
@@ -137,4 +139,31 @@ async fn a_role_crossing_waits_a_minute_for_a_veto(it: Fixture) {
     assert!(take(&a).await.contains(&"ROLE-CROSS allowed: nobody vetoed it.".to_owned()));
     assert_eq!(take(&b).await.last().unwrap(), "ROLE-CROSS vetoed by c. Stay within your role.");
     claim(&a, "the test").await.unwrap();
+}
+
+async fn a_task_with_no_lease_is_not_stranded(it: Fixture) {
+    let (a, b) = (it.member("a").await, it.member("b").await);
+    claim(&a, "task 1").await.unwrap();
+    it.owner.create_task(task("t")).await.unwrap();
+    assert_eq!(claim(&a, "task 1").await.unwrap().task, Some(1));
+    move_to(&a, WorkState::ReviewPending).await.unwrap();
+    move_to(&it.owner, WorkState::InProgress).await.unwrap();
+    a.heartbeat(Heartbeat { status: Some(Presence::Done), member: None }).await.unwrap();
+
+    move_to(&b, WorkState::InProgress).await.unwrap();
+    move_to(&b, WorkState::Blocked).await.unwrap();
+    assert_eq!(move_to(&it.owner, WorkState::Planned).await.unwrap().task.assignee, None);
+    move_to(&a, WorkState::InProgress).await.unwrap();
+}
+
+async fn giving_way_says_what_really_happened(it: Fixture) {
+    let (a, b, c) = (it.member("a").await, it.member("b").await, it.member("c").await);
+    let other = c.send(message("all", "CLAIM: y"), None).await.unwrap().message.id;
+    say(&a, message("all", "CLAIM: x")).await;
+    say(&b, message("all", "CLAIM: x")).await;
+    let courtesy = NewMessage { reply_to: Some(other), ..message("all", "ACK-CLAIM") };
+    assert!(say(&a, courtesy).await.starts_with("NOTED"));
+    // While it crosses its role, b can take nothing.
+    say(&b, message("all", "ROLE-CROSS: why not")).await;
+    assert_eq!(say(&a, message("all", "ACK-CLAIM: x")).await, "RELEASED: x");
 }

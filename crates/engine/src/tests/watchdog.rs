@@ -38,12 +38,12 @@ async fn a_missed_deadline_is_an_explicit_error_even_after_a_restart(it: Fixture
 async fn only_an_answer_ends_a_wait(it: Fixture) {
     let (a, b) = (it.member("a").await, it.member("b").await);
     let reply = |to, kind, reply_to| NewMessage { kind, reply_to, ..message(to, "…") };
-    a.send(request("b"), None).await.unwrap();
+    a.send(request("all"), None).await.unwrap();
     a.send(request("b"), None).await.unwrap();
     for (sender, message, waits_left) in [
         (&b, reply("a", None, None), 2),
-        (&b, reply("a", Some(Kind::Ack), Some(1)), 2),
-        (&b, reply("owner", None, Some(1)), 2),
+        (&b, reply("a", Some(Kind::Ack), Some(2)), 2),
+        (&b, reply("owner", None, Some(2)), 2),
         (&a, reply("b", None, Some(1)), 2),
         (&b, reply("a", None, Some(2)), 1),
         (&b, reply("a", Some(Kind::Response), None), 0),
@@ -58,6 +58,8 @@ async fn a_wait_on_a_member_that_ends_fails_at_once(it: Fixture) {
     a.send(request("b"), None).await.unwrap();
     b.heartbeat(Heartbeat { status: Some(Presence::Done), member: None }).await.unwrap();
     assert_eq!(take(&a).await, ["Your request #1 got no answer: b is done."]);
+    a.send(request("b"), None).await.unwrap();
+    assert_eq!(take(&a).await, ["Your request #3 got no answer: b is done."]);
 }
 
 async fn a_reused_pid_does_not_pass_for_the_member(it: Fixture) {
@@ -76,6 +78,12 @@ async fn a_reused_pid_does_not_pass_for_the_member(it: Fixture) {
     it.pass(1).await;
     let notices = take(&it.owner).await;
     assert!(notices.len() == 1 && notices[0].starts_with("[A2A watchdog] a EXITED"), "{notices:?}");
+
+    // Back under the same name, it is not taken for the process that ended.
+    let back = Heartbeat { member: Some("a".into()), status: Some(Presence::Active) };
+    it.owner.heartbeat(back).await.unwrap();
+    it.pass(1).await;
+    assert!(take(&it.owner).await.is_empty());
 }
 
 async fn an_overdue_member_is_woken_but_not_often(it: Fixture) {

@@ -45,7 +45,7 @@ pub enum Tasks {
         #[command(flatten)]
         who: As,
     },
-    /// Move a task to in_progress, review_pending, approved, blocked or done
+    /// Move a task to in_progress, review_pending, approved, blocked or done; a person also to planned
     #[command(name = "task-status")]
     Status {
         id: i64,
