@@ -72,9 +72,10 @@ test("every screen: empty, busy and failing", async ({ page, baton }) => {
     a2a send all 'CLAIM: the pricing page — ada' --from ada; a2a recv --as ada
     a2a send bo 'Is the **free tier** staying?' --from ada --deadline 600 --priority 2 --data '{"seats": 5}'
     a2a send all 'ROLE-CROSS: the tests need fixing first' --from bo; a2a recv --as bo; a2a status done --as cy
-    a2a task-create 'Compare the three plans'; a2a task-claim 7 --as ada; a2a task-status 7 review_pending`);
+    a2a task-create 'Compare the three plans'; a2a task-claim 7 --as ada; a2a task-status 7 review_pending
+    a2a task-create "Draft the FAQ"; a2a task-claim 8 --as ada`);
 
-  const tasks = [1, 2, 3, 4, 5, 6, 7].map((id) => `tasks/${id}`);
+  const tasks = [1, 2, 3, 4, 5, 6, 7, 8].map((id) => `tasks/${id}`);
   await shootPages(page, baton, "busy", [
     "board",
     "reviews",

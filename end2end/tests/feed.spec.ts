@@ -129,6 +129,20 @@ test("peers, claims and their tasks show up live, and the watchdog can be paused
   await expect(page.getByText("No tasks yet")).toBeVisible();
 });
 
+test("a person takes a task back from a member, and it waits for another", async ({
+  page,
+  baton,
+}) => {
+  await baton.sh("a2a register cy; a2a register di; a2a task-create Research");
+  await visit(page, baton, "tasks/1");
+  await expect(page.getByText("a2a task-claim 1 --as NAME")).toBeVisible();
+  await baton.sh("a2a task-claim 1 --as cy");
+  await page.getByRole("button", { name: "Open it to anyone" }).click();
+  await expect(page.getByText("Waiting for a member")).toBeVisible();
+  await baton.sh("a2a task-claim 1 --as di");
+  await expect(page.getByRole("heading", { name: "Under way" })).toBeVisible();
+});
+
 test("the API's page lists each route with its fields", async ({ page }) => {
   await page.getByRole("link", { name: "HTTP API" }).click();
   await page.getByText("POST …/messages").click();

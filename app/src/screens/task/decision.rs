@@ -26,6 +26,7 @@ enum Ask {
     Finished(String),
     /// A task that a member took on by itself.
     Settle(Status),
+    Unclaimed(i64),
 }
 
 pub fn decision(detail: Memo<TaskDetail>, diff_is_shown: Signal<bool>) -> AnyView {
@@ -34,8 +35,9 @@ pub fn decision(detail: Memo<TaskDetail>, diff_is_shown: Signal<bool>) -> AnyVie
         let Some(run) = run else {
             return match task.status {
                 Status::Done => Some(Ask::Finished(task.result.clone().unwrap_or_default())),
-                Status::InReview | Status::Blocked => Some(Ask::Settle(task.status)),
-                _ => None,
+                Status::Open => Some(Ask::Unclaimed(task.id)),
+                Status::Failed | Status::Canceled => None,
+                status => Some(Ask::Settle(status)),
             };
         };
         match &run.stage {
@@ -64,6 +66,10 @@ pub fn decision(detail: Memo<TaskDetail>, diff_is_shown: Signal<bool>) -> AnyVie
             Ask::Retrying(reason) => callout(Status::Blocked, "An attempt failed", said(reason)),
             Ask::Finished(result) => callout(Status::Done, "Done", said(result)),
             Ask::Settle(status) => settle_form(format!("{address}/move"), status),
+            Ask::Unclaimed(id) => {
+                let how = format!("A member starts on it with `a2a task-claim {id} --as NAME`.");
+                callout(Status::Open, "Waiting for a member", said(how))
+            }
         })
     };
     content.into_any()
@@ -76,7 +82,8 @@ fn said(text: String) -> AnyView {
 fn callout(status: Status, title: &str, content: AnyView) -> AnyView {
     let icon = match status {
         Status::Done => LuCircleCheck,
-        Status::InReview => LuInbox,
+        Status::InProgress => LuPlay,
+        Status::Open | Status::InReview => LuInbox,
         _ => LuCirclePause,
     };
     view! {
@@ -165,7 +172,11 @@ fn settle_form(address: String, status: Status) -> AnyView {
             |_: IgnoredAny| (),
         )
     };
-    let is_blocked = status == Status::Blocked;
+    let title = match status {
+        Status::InProgress => "Under way",
+        Status::Blocked => "Marked as blocked",
+        _ => "Marked as ready for review",
+    };
     let form = view! {
         <Form class="stack" submit on_submit=move || move_to(WorkState::InProgress)>
             <p>"A member took this task on by itself, so Baton has no diff or checks for it."</p>
@@ -173,12 +184,12 @@ fn settle_form(address: String, status: Status) -> AnyView {
                 <button
                     type="button"
                     class="button primary"
-                    hidden=is_blocked
+                    hidden=status == Status::Blocked
                     on:click=move |_| move_to(WorkState::Done)
                 >
                     "Mark as done"
                 </button>
-                <button class="button">
+                <button class="button" hidden=status == Status::InProgress>
                     <Icon icon=LuUndo2 />
                     "Put back in progress"
                 </button>
@@ -188,11 +199,7 @@ fn settle_form(address: String, status: Status) -> AnyView {
             </div>
         </Form>
     };
-    callout(
-        status,
-        if is_blocked { "Marked as blocked" } else { "Marked as ready for review" },
-        form.into_any(),
-    )
+    callout(status, title, form.into_any())
 }
 
 fn resume_form(address: String, reason: String, words: Draft<String>) -> AnyView {
