@@ -11,6 +11,7 @@ CREATE TABLE projects (
     target TEXT,
     demo BIGINT NOT NULL,
     paused BIGINT NOT NULL DEFAULT 0,
+    commits_packets BIGINT NOT NULL DEFAULT 0,
     -- The search index holds the news up to this event.
     last_indexed BIGINT NOT NULL DEFAULT 0,
     -- Ids are handed out under this row's lock, so they commit in order.
@@ -110,35 +111,112 @@ CREATE TABLE teams (
     PRIMARY KEY (project, name)
 );
 
+CREATE TABLE roles (
+    project BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    json TEXT NOT NULL,
+    PRIMARY KEY (project, name)
+);
+
+CREATE TABLE schedules (
+    project BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    json TEXT NOT NULL,
+    PRIMARY KEY (project, name)
+);
+
+-- The columns between `id` and `json` repeat parts of `json`, to find tasks by.
 CREATE TABLE tasks (
     project BIGINT NOT NULL,
     id BIGINT NOT NULL,
     status TEXT NOT NULL,
+    -- The order of a column on the board.
+    rank BIGINT NOT NULL,
+    priority BIGINT NOT NULL,
+    parent BIGINT,
+    -- Set while it is ready: a member's name, '' for any member, or 'baton' for a run to start.
+    taker TEXT,
+    old_id TEXT,
+    facets TEXT NOT NULL,
     json TEXT NOT NULL,
     PRIMARY KEY (project, id)
 );
 CREATE INDEX tasks_by_status ON tasks (project, status, id);
+CREATE INDEX tasks_by_rank ON tasks (project, status, rank, id);
+CREATE INDEX ready_tasks ON tasks (project, taker, rank, id) WHERE taker IS NOT NULL;
+CREATE INDEX tasks_by_old_id ON tasks (project, old_id, id) WHERE old_id IS NOT NULL;
 
--- A revision of the work log is one more entry; of another document, its whole text.
+-- The graph of baton_model::links. `task` is the one whose fields make the link.
+CREATE TABLE links (
+    project BIGINT NOT NULL,
+    waiter BIGINT NOT NULL,
+    awaited BIGINT NOT NULL,
+    task BIGINT NOT NULL,
+    PRIMARY KEY (project, waiter, awaited, task)
+) /* clustered */;
+CREATE INDEX links_by_awaited ON links (project, awaited);
+CREATE INDEX links_by_task ON links (project, task);
+
+-- A revision of the work log is one more entry; of another part, its whole content.
 CREATE TABLE documents (
     project BIGINT NOT NULL,
     task BIGINT NOT NULL,
-    name TEXT NOT NULL,
+    part TEXT NOT NULL,
     revision BIGINT NOT NULL,
-    author TEXT NOT NULL,
+    -- 0 once a later revision has replaced it.
+    live BIGINT NOT NULL,
+    json TEXT NOT NULL,
+    -- Base64 for an attachment.
     body TEXT NOT NULL,
-    written_at BIGINT NOT NULL,
-    PRIMARY KEY (project, task, name, revision)
+    PRIMARY KEY (project, task, part, revision)
+);
+
+CREATE TABLE comments (
+    project BIGINT NOT NULL,
+    task BIGINT NOT NULL,
+    id BIGINT NOT NULL,
+    json TEXT NOT NULL,
+    PRIMARY KEY (project, task, id)
+);
+
+-- `added` and `archived` are revisions, which are numbered by their events.
+CREATE TABLE context (
+    project BIGINT NOT NULL,
+    task BIGINT NOT NULL,
+    id BIGINT NOT NULL,
+    added BIGINT NOT NULL,
+    archived BIGINT,
+    words TEXT NOT NULL,
+    json TEXT NOT NULL,
+    PRIMARY KEY (project, task, id)
+);
+
+-- Each imported record as it last was, to tell what a file has changed and to export it whole.
+CREATE TABLE origins (
+    project BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    task BIGINT,
+    json TEXT NOT NULL,
+    PRIMARY KEY (project, name)
+);
+
+-- The tasks whose status Beads has yet to be told.
+CREATE TABLE owed_reports (
+    project BIGINT NOT NULL,
+    task BIGINT NOT NULL,
+    PRIMARY KEY (project, task)
 );
 
 CREATE TABLE runs (
     project BIGINT NOT NULL,
     task BIGINT NOT NULL,
     active BIGINT NOT NULL,
+    unfinished BIGINT NOT NULL,
     json TEXT NOT NULL,
     PRIMARY KEY (project, task)
 );
 CREATE INDEX active_runs ON runs (project, task) WHERE active = 1;
+CREATE INDEX unfinished_runs ON runs (project, task) WHERE unfinished = 1;
 
 CREATE TABLE steps (
     project BIGINT NOT NULL,

@@ -14,7 +14,15 @@ fn main() -> Result<()> {
     let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("..");
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let is_release = env::var("PROFILE")? == "release";
-    for source in ["app", "frontend", "crates/model", "style", "Cargo.toml", "Cargo.lock"] {
+    for source in [
+        "app",
+        "frontend",
+        "crates/model",
+        "style",
+        "templates/packets",
+        "Cargo.toml",
+        "Cargo.lock",
+    ] {
         println!("cargo::rerun-if-changed=../{source}");
     }
 

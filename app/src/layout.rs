@@ -3,7 +3,8 @@
 use baton_model::project::ProjectSummary;
 use baton_model::{Error, Result, paths};
 use icondata_lu::{
-    LuChevronsUpDown, LuFlaskConical, LuInbox, LuMessageSquare, LuPlay, LuSquareKanban, LuUsers,
+    LuCalendarClock, LuChevronsUpDown, LuFlaskConical, LuInbox, LuMessageSquare, LuPlay,
+    LuSquareKanban, LuUsers,
 };
 use leptos::prelude::*;
 use leptos_router::components::{A, Outlet};
@@ -67,8 +68,8 @@ fn navigation(Snapshot { data, seq }: Snapshot<Overview>) -> AnyView {
         Connection::Open => ("open", "Live"),
         Connection::Lost => ("lost", "Reconnecting"),
     };
-    let (board, reviews, feed, teams) =
-        (page("board"), page("reviews"), page("feed"), page("teams"));
+    let [board, reviews, feed, teams, schedules] =
+        ["board", "reviews", "feed", "teams", "schedules"].map(page);
     view! {
         <a class="button primary new-run" href=page("runs/new")>
             <Icon icon=LuPlay />
@@ -93,6 +94,10 @@ fn navigation(Snapshot { data, seq }: Snapshot<Overview>) -> AnyView {
             <A href=teams>
                 <Icon icon=LuUsers />
                 "Teams"
+            </A>
+            <A href=schedules>
+                <Icon icon=LuCalendarClock />
+                "Schedules"
             </A>
         </nav>
         {project

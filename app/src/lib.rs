@@ -19,7 +19,8 @@ pub use crate::data::{Reply, Transport};
 pub use crate::document::{shell, signed_out_page};
 use crate::layout::ProjectLayout;
 use crate::screens::{
-    ApiDocs, Board, EditTeam, Feed, Home, NewRun, NotFound, Reviews, Task, Teams,
+    ApiDocs, Board, Context, EditTeam, Feed, Home, Import, NewRun, NewTask, NotFound, Packet,
+    Reviews, Schedules, Task, Teams,
 };
 
 #[component]
@@ -38,7 +39,12 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("teams") view=Teams />
                     <Route path=path!("teams/edit") view=EditTeam />
                     <Route path=path!("runs/new") view=NewRun />
+                    <Route path=path!("schedules") view=Schedules />
+                    <Route path=path!("import") view=Import />
+                    <Route path=path!("tasks/new") view=NewTask />
                     <Route path=path!("tasks/:task") view=Task />
+                    <Route path=path!("tasks/:task/packet") view=Packet />
+                    <Route path=path!("tasks/:task/context") view=Context />
                 </ParentRoute>
             </Routes>
         </Router>

@@ -22,7 +22,7 @@ async function shoot(page: Page, name: string): Promise<void> {
 async function shootPages(page: Page, baton: Baton, state: string, paths: string[]): Promise<void> {
   for (const path of paths) {
     await visit(page, baton, path);
-    await shoot(page, `${state}-${path.replace("/", "-")}`);
+    await shoot(page, `${state}-${path.replaceAll(/\W/g, "-")}`);
   }
 }
 
@@ -38,7 +38,17 @@ test("every screen: empty, busy and failing", async ({ page, baton }) => {
   await shoot(page, "empty-home");
   await baton.createRepository({ "cart.js": "export const total = 0;\n" });
   await baton.cli("project", "add");
-  await shootPages(page, baton, "empty", ["board", "reviews", "feed", "teams", "teams/edit"]);
+  await shootPages(page, baton, "empty", [
+    "board",
+    "board?view=graph",
+    "reviews",
+    "feed",
+    "teams",
+    "teams/edit",
+    "schedules",
+    "import",
+    "tasks/new",
+  ]);
 
   const work = `case $brief in
     *Export*) baton bus send owner 'Should the export include **refunds**?'; echo Reading; sleep 600 ;;
@@ -75,15 +85,60 @@ test("every screen: empty, busy and failing", async ({ page, baton }) => {
     a2a task-create 'Compare the three plans'; a2a task-claim 7 --as ada; a2a task-status 7 review_pending
     a2a task-create "Draft the FAQ"; a2a task-claim 8 --as ada`);
 
-  const tasks = [1, 2, 3, 4, 5, 6, 7, 8].map((id) => `tasks/${id}`);
+  await baton.sh(`cat >../backlog.csv <<'END'
+id,title,priority,labels,depends on,parent,acceptance criteria
+9,Checkout redesign,high,epic,,,
+10,Model the discount rules,critical,"billing,db",,9,- [ ] Rules stack in order (run: \`npm test\`)
+11,Discount API,high,"billing,api",10,9,
+12,Address form with autocomplete,normal,ui,,9,
+13,Payment step,normal,"ui,billing","11,12",9,
+14,Load test the new checkout,low,,9,,
+15,Drop the legacy coupon table,backlog,db,,,
+16,Rewrite the coupon report,low,,15,,
+END
+    b=${baton.program}; $b import ../backlog.csv; $b task fail 15 --reason 'Finance still reads it'
+    $b task give 13 --to build-and-review; $b task comment 10 'Percentages apply **before** fixed amounts.'
+    echo '1. Read the old rules' | $b task packet 10 plan --set -; $b task attach 10 cart.js
+    echo '1. Read the rules in use' | $b task packet 10 plan --set -; $b task log 10 'Asked finance'
+    echo 'Another plan' | $b task packet 10 plan --set - --base 1 || true
+    $b context add summary 'Discounts are data, not code.' --task 10; $b context add decisions 'Store cents' --task 10
+    $b context add summary 'Rules are rows, applied in order.' --replace --task 10
+    $b context add findings 'Three coupons in production have no end date.' --task 10 --as ada
+    $b schedule add nightly-audit 'Update dependencies with known flaws' --to build-and-review --cron '0 3 * * mon-fri' --zone Europe/Berlin
+    $b schedule add wake-ada 'Check the queue' --to ada --heartbeat 1s; sleep 2; $b schedule pause wake-ada`);
+
+  const tasks = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 13, 16].map((id) => `tasks/${id}`);
   await shootPages(page, baton, "busy", [
     "board",
     "reviews",
     "feed",
     "teams",
     "runs/new",
+    "board?view=list",
+    "board?view=graph",
+    "board?q=nothing",
+    "schedules",
+    "tasks/10/packet",
+    "tasks/10/packet?part=plan",
+    "tasks/10/packet?part=plan&revision=2",
+    "tasks/10/context",
     ...tasks,
   ]);
+  await visit(page, baton, "board?view=list");
+  await page.getByLabel("Select task 13").check();
+  await page.getByLabel("Move to").selectOption("in_progress");
+  await expect(page.getByRole("alert")).toBeVisible();
+  await shoot(page, "failing-bulk");
+  await visit(page, baton, "tasks/10/packet");
+  await page.getByRole("button", { name: "Bug" }).click();
+  await page.getByRole("button", { name: "Preview" }).click();
+  await shoot(page, "busy-editor");
+  await visit(page, baton, "import");
+  await baton.sh("echo '30,Gift cards,,,,,' >>../backlog.csv");
+  await page.getByLabel("File or folder").fill("../backlog.csv");
+  await page.getByRole("button", { name: "Preview" }).click();
+  await expect(page.getByRole("status", { name: "Changes" })).toBeVisible();
+  await shoot(page, "busy-import");
   await visit(page, baton, "tasks/3");
   await page.getByRole("region", { name: "Attempts" }).locator("summary").click();
   await expect(page.getByText("Told")).toBeVisible();

@@ -18,6 +18,7 @@ const TOOLS = "bash cat chmod env git grep ls mkdir mv node rm rmdir sed seq sh 
 export class Baton {
   readonly root = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "baton-")));
   readonly repository = join(this.root, "shop");
+  readonly program = BINARY;
   url = "http://127.0.0.1:0";
   link = "";
   private readonly env: Record<string, string>;

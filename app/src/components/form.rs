@@ -19,21 +19,23 @@ pub fn Form(
     view! {
         <form class=class on:submit=handle aria-busy=move || submit.pending.get().to_string()>
             <fieldset disabled=move || !ready.get()>{children()}</fieldset>
-            {move || {
-                submit
-                    .error
-                    .get()
-                    .map(|error| {
-                        view! {
-                            <p class="form-error sentence" role="alert">
-                                {error}
-                            </p>
-                        }
-                    })
-            }}
+            <Problem submit />
         </form>
     }
     .into_any()
+}
+
+/// Why the last request failed, if it did.
+#[component]
+pub fn Problem(submit: Submit, #[prop(optional)] class: &'static str) -> impl IntoView {
+    let alert = move |error| {
+        view! {
+            <p class=format!("form-error sentence {class}") role="alert">
+                {error}
+            </p>
+        }
+    };
+    move || submit.error.get().map(alert)
 }
 
 #[component]
@@ -76,7 +78,15 @@ pub fn TextInput(
     .into_any()
 }
 
-/// Ctrl-Enter, or Cmd-Enter, submits its form.
+/// For a text area: Ctrl-Enter, or Cmd-Enter, submits its form.
+pub fn submit_on_shortcut(event: KeyboardEvent) {
+    if event.key() == "Enter" && (event.ctrl_key() || event.meta_key()) {
+        let _ = event_target::<web_sys::HtmlTextAreaElement>(&event)
+            .form()
+            .map(|form| form.request_submit());
+    }
+}
+
 #[component]
 pub fn TextArea(
     value: RwSignal<String>,
@@ -84,12 +94,6 @@ pub fn TextArea(
     rows: u32,
     #[prop(optional)] area: NodeRef<leptos::html::Textarea>,
 ) -> impl IntoView {
-    let submit_on_shortcut = move |event: KeyboardEvent| {
-        if event.key() == "Enter" && (event.ctrl_key() || event.meta_key()) {
-            let _ =
-                area.get_untracked().and_then(|area| area.form()).map(|form| form.request_submit());
-        }
-    };
     view! {
         <textarea
             node_ref=area
@@ -124,6 +128,47 @@ pub fn Select(
         <select on:change:target=move |event| set.run((event.target().value(),))>
             <For each=move || options.get() key=Clone::clone children=option />
         </select>
+    }
+    .into_any()
+}
+
+/// A choice that acts at once, and goes back to its first option.
+#[component]
+pub fn Menu(
+    label: &'static str,
+    options: Vec<(String, String)>,
+    #[prop(into)] choose: Callback<(String,)>,
+) -> impl IntoView {
+    let option = |(value, label): (String, String)| view! { <option value=value>{label}</option> };
+    let act = move |select: web_sys::HtmlSelectElement| {
+        let choice = select.value();
+        select.set_value("");
+        choose.run((choice,));
+    };
+    view! {
+        <select aria-label=label on:change:target=move |event| act(event.target())>
+            {options.into_iter().map(option).collect_view()}
+        </select>
+    }
+    .into_any()
+}
+
+#[component]
+pub fn Checkbox(
+    label: &'static str,
+    #[prop(into)] value: Signal<bool>,
+    #[prop(into)] set: Callback<(bool,)>,
+) -> impl IntoView {
+    view! {
+        <label class="checkbox">
+            <input
+                type="checkbox"
+                checked=value.get_untracked()
+                prop:checked=value
+                on:change:target=move |event| set.run((event.target().checked(),))
+            />
+            {label}
+        </label>
     }
     .into_any()
 }

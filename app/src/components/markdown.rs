@@ -11,9 +11,18 @@ pub fn Markdown(#[prop(into)] text: Signal<String>) -> impl IntoView {
 fn to_html(text: &str) -> String {
     let text = printable(text);
     let mut open_links = Vec::new();
-    let events = Parser::new_ext(&text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH);
+    let events = Parser::new_ext(
+        &text,
+        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS,
+    );
     let events = events.filter_map(|event| match event {
         Event::Html(html) | Event::InlineHtml(html) => Some(Event::Text(html)),
+        Event::TaskListMarker(ticked) => {
+            let state = if ticked { "Ticked" } else { "Not ticked" };
+            Some(Event::InlineHtml(
+                format!(r#"<span class="box" role="img" aria-label="{state}"></span>"#).into(),
+            ))
+        }
         Event::Start(Tag::HtmlBlock) => Some(Event::Start(Tag::Paragraph)),
         Event::End(TagEnd::HtmlBlock) => Some(Event::End(TagEnd::Paragraph)),
         Event::Start(

@@ -13,6 +13,13 @@ pub fn status_label(status: Status) -> &'static str {
     }
 }
 
+/// For a [`super::Select`], after a blank choice with the label `first`.
+pub fn status_options(first: &str) -> Vec<(String, String)> {
+    let all =
+        Status::ALL.iter().map(|&status| (status.to_string(), status_label(status).to_owned()));
+    [(String::new(), first.to_owned())].into_iter().chain(all).collect()
+}
+
 #[component]
 pub fn StatusDot(status: Status) -> impl IntoView {
     view! { <span class="dot" data-status=status.as_str()></span> }

@@ -6,10 +6,8 @@ use crate::data::Browser;
 /// How long ago, with the exact local time on hover.
 #[component]
 pub fn Ago(at: Millis) -> impl IntoView {
-    let Browser { ready, now } = expect_context();
-    let exact = move || {
-        ready.get().then(|| String::from(js_sys::Date::new(&(at as f64).into()).to_string()))
-    };
+    let browser @ Browser { now, .. } = expect_context();
+    let exact = move || browser.exact(at);
     let relative = move || match (now.get() - at) / 60_000 {
         ..1 => "just now".to_owned(),
         minutes @ ..60 => format!("{minutes} min ago"),

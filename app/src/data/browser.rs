@@ -14,6 +14,13 @@ pub struct Browser {
     pub now: RwSignal<Millis>,
 }
 
+impl Browser {
+    /// In the browser's own time zone, once there is one.
+    pub fn exact(self, time: Millis) -> Option<String> {
+        self.ready.get().then(|| js_sys::Date::new(&(time as f64).into()).to_string().into())
+    }
+}
+
 pub fn provide_browser() {
     let browser = Browser { ready: RwSignal::new(false), now: RwSignal::new(now()) };
     Effect::new(move || {
@@ -30,11 +37,12 @@ fn now() -> Millis {
     }
 }
 
-/// A form's value that outlasts a reload or a visit to another page, for as long as the tab does.
+/// A form's value that outlasts a reload or a visit to another page.
 pub struct Draft<T: 'static> {
     pub value: RwSignal<T>,
     key: StoredValue<String>,
     blank: StoredValue<T>,
+    outlasts_tab: bool,
 }
 
 impl<T> Clone for Draft<T> {
@@ -45,15 +53,29 @@ impl<T> Clone for Draft<T> {
 
 impl<T> Copy for Draft<T> {}
 
-pub fn draft<T>(key: String, blank: T) -> Draft<T>
-where
-    T: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync,
+pub trait Drafted:
+    Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync + 'static
 {
+}
+impl<T: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync + 'static> Drafted for T {}
+
+/// For as long as the tab is open.
+pub fn draft<T: Drafted>(key: String, blank: T) -> Draft<T> {
+    kept(key, blank, false)
+}
+
+/// For longer writing, which a closed tab must not lose.
+pub fn lasting_draft<T: Drafted>(key: String, blank: T) -> Draft<T> {
+    kept(key, blank, true)
+}
+
+fn kept<T: Drafted>(key: String, blank: T, outlasts_tab: bool) -> Draft<T> {
     let value = RwSignal::new(blank.clone());
-    let draft = Draft { value, key: StoredValue::new(key), blank: StoredValue::new(blank) };
+    let draft =
+        Draft { value, key: StoredValue::new(key), blank: StoredValue::new(blank), outlasts_tab };
     Effect::new(move |ran_before: Option<()>| {
         if ran_before.is_none() {
-            let saved = storage().and_then(|it| it.get_item(&draft.key.get_value()).ok()?);
+            let saved = draft.storage().and_then(|it| it.get_item(&draft.key.get_value()).ok()?);
             if let Some(saved) = saved.and_then(|json| serde_json::from_str(&json).ok()) {
                 value.set(saved);
             }
@@ -63,7 +85,13 @@ where
     draft
 }
 
-impl<T: Clone + PartialEq + Serialize + Send + Sync> Draft<T> {
+impl<T: Drafted> Draft<T> {
+    /// One of its fields, as an input's value and the way to set it.
+    pub fn field<F: Drafted>(self, field: fn(&mut T) -> &mut F) -> (Signal<F>, Callback<(F,)>) {
+        let set = move |new: F| self.value.update(|all| *field(all) = new);
+        (Signal::derive(move || field(&mut self.value.get()).clone()), set.into())
+    }
+
     /// Takes effect at once, since the form may be about to go.
     pub fn discard(self) {
         if let Some(blank) = self.blank.try_get_value() {
@@ -76,12 +104,13 @@ impl<T: Clone + PartialEq + Serialize + Send + Sync> Draft<T> {
     fn save(self) -> Option<()> {
         let (value, key) = (self.value.read(), self.key.get_value());
         match *value == *self.blank.read_value() {
-            true => storage()?.remove_item(&key).ok(),
-            false => storage()?.set_item(&key, &serde_json::to_string(&*value).ok()?).ok(),
+            true => self.storage()?.remove_item(&key).ok(),
+            false => self.storage()?.set_item(&key, &serde_json::to_string(&*value).ok()?).ok(),
         }
     }
-}
 
-fn storage() -> Option<web_sys::Storage> {
-    window().session_storage().ok()?
+    fn storage(self) -> Option<web_sys::Storage> {
+        if self.outlasts_tab { window().local_storage() } else { window().session_storage() }
+            .ok()?
+    }
 }

@@ -18,6 +18,8 @@ use super::Api;
 
 const FIRST_RETRY_MILLIS: u32 = 200;
 const LATER_RETRIES_MILLIS: u32 = 3000;
+/// Past this many, all are taken as changed, so that a tab left open does not grow.
+const MOST_TOPICS: usize = 1000;
 
 /// The name of the project that is on screen.
 #[derive(Clone, Copy)]
@@ -35,7 +37,16 @@ pub enum Topic {
     Board,
     Teams,
     Roster,
+    Schedules,
     Task(i64),
+    AnyTask,
+}
+
+impl Topic {
+    /// An old id does not say which events are about its task.
+    pub fn of_task(name: &str) -> Self {
+        name.parse().map_or(Self::AnyTask, Self::Task)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,16 +77,33 @@ impl Live {
         follow(project, after, true, self.connection, move |Event { seq, change, .. }| {
             let topics: &[Topic] = match change {
                 Change::BusCleared => return self.restart(seq),
+                _ if self.latest.read_untracked().len() > MOST_TOPICS => return self.restart(seq),
                 Change::TaskCreated { .. } | Change::TaskChanged { .. } => &[Topic::Board],
-                Change::TeamSaved { .. } => &[Topic::Teams],
+                Change::TeamSaved { .. }
+                | Change::RoleSaved { .. }
+                | Change::SettingsChanged { .. } => &[Topic::Teams],
+                Change::ScheduleSaved { .. }
+                | Change::ScheduleRemoved { .. }
+                | Change::ScheduleFired { .. } => &[Topic::Schedules],
                 Change::DocumentWritten { .. }
+                | Change::CommentAdded { .. }
+                | Change::ContextChanged { .. }
                 | Change::UsageChanged { .. }
                 | Change::StepAdded { .. } => &[],
                 _ => &[Topic::Roster],
             };
-            for topic in topics.iter().copied().chain(change.task().map(Topic::Task)) {
-                self.latest.write().insert(topic, seq);
-            }
+            // A task's page also lists its subtasks and those that depend on it.
+            let linked = change
+                .new_state()
+                .into_iter()
+                .flat_map(|it| it.depends_on.iter().chain(&it.parent));
+            let tasks = linked
+                .copied()
+                .chain(change.task())
+                .flat_map(|id| [Topic::Task(id), Topic::AnyTask]);
+            self.latest
+                .write()
+                .extend(topics.iter().copied().chain(tasks).map(|topic| (topic, seq)));
         });
     }
 

@@ -7,7 +7,7 @@ mod load;
 mod submit;
 
 pub use self::api::{Api, Reply, Transport};
-pub use self::browser::{Browser, Draft, draft, provide_browser};
+pub use self::browser::{Browser, Draft, draft, lasting_draft, provide_browser};
 pub use self::live::{Connection, CurrentProject, Live, Topic, follow};
 pub use self::load::{Screen, Snapshot, load, screen};
 pub use self::submit::Submit;

@@ -2,10 +2,16 @@
 
 mod api_docs;
 mod board;
+mod context;
+mod crews;
 mod feed;
 mod home;
+mod import;
 mod new_run;
+mod new_task;
+mod packet;
 mod reviews;
+mod schedules;
 mod task;
 mod teams;
 
@@ -14,10 +20,15 @@ use leptos::prelude::*;
 
 pub use self::api_docs::ApiDocs;
 pub use self::board::Board;
+pub use self::context::Context;
 pub use self::feed::Feed;
 pub use self::home::Home;
+pub use self::import::Import;
 pub use self::new_run::NewRun;
+pub use self::new_task::NewTask;
+pub use self::packet::Packet;
 pub use self::reviews::Reviews;
+pub use self::schedules::Schedules;
 pub use self::task::Task;
 pub use self::teams::{EditTeam, Teams};
 use crate::components::LoadFailure;
@@ -48,11 +59,28 @@ fn route(rest: &str) -> String {
 
 /// Goes to another page. Unlike the router's own function, it can be copied into handlers.
 fn navigator() -> impl Fn(String) + Copy + Send + Sync {
+    go(false)
+}
+
+/// The same, but the Back button passes over the page that is left.
+fn replacer() -> impl Fn(String) + Copy + Send + Sync {
+    go(true)
+}
+
+fn confirm(question: &str) -> bool {
+    window().confirm_with_message(question) == Ok(true)
+}
+
+fn confirm_cancel() -> bool {
+    confirm("Cancel? A run under way stops, and cannot be resumed.")
+}
+
+fn go(replace: bool) -> impl Fn(String) + Copy + Send + Sync {
     let navigate = leptos_router::hooks::use_navigate();
     let destination = RwSignal::new(None::<String>);
     Effect::new(move |_| {
         if let Some(page) = destination.get() {
-            navigate(&page, Default::default());
+            navigate(&page, leptos_router::NavigateOptions { replace, ..Default::default() });
         }
     });
     move |page| destination.set(Some(page))

@@ -87,6 +87,10 @@ impl Client {
         read(self.open(path)?)
     }
 
+    pub fn download(&self, path: &str) -> Result<Vec<u8>> {
+        bytes(self.open(path)?)
+    }
+
     /// Also returns the event to follow from, to see all that happens after this reply.
     pub fn snapshot<T: DeserializeOwned>(&self, path: &str) -> Result<(T, i64)> {
         let response = self.open(path)?;
@@ -145,6 +149,11 @@ impl Client {
 }
 
 fn read<T: DeserializeOwned>(response: Response<Body>) -> Result<T> {
-    let bytes = response.into_body().into_with_config().limit(u64::MAX).read_to_vec()?;
-    serde_json::from_slice(&bytes).context("the server's reply was not understood")
+    let bytes = bytes(response)?;
+    let json = if bytes.is_empty() { b"null" } else { bytes.as_slice() };
+    serde_json::from_slice(json).context("the server's reply was not understood")
+}
+
+fn bytes(response: Response<Body>) -> Result<Vec<u8>> {
+    Ok(response.into_body().into_with_config().limit(u64::MAX).read_to_vec()?)
 }

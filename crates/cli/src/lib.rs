@@ -23,7 +23,7 @@ use crate::home::Home;
 use crate::session::Session;
 
 /// The names that `baton link` gives the binary.
-const TOOLS: [&str; 4] = ["a2a", "a2a-spawn", "a2a-watchdog", "a2a-lease"];
+const TOOLS: [&str; 5] = ["a2a", "a2a-spawn", "a2a-watchdog", "a2a-lease", "agent"];
 
 /// A self-hosted control room for teams of AI agents.
 ///
@@ -98,6 +98,7 @@ pub fn main(serve: impl FnOnce(Home, Serve) -> Result<()>) -> ExitCode {
         "a2a-spawn" => tool(Launch::run),
         "a2a-watchdog" => tool(Watchdog::run),
         "a2a-lease" => tool(Lease::run),
+        "agent" => tool(commands::Agent::run),
         _ => baton(Baton::parse(), serve),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };

@@ -56,6 +56,12 @@ pub fn remark(text: &str) {
     eprintln!("{}", printable(text));
 }
 
+/// To the minute, in the local time zone.
+pub fn time(millis: baton_model::Millis) -> String {
+    let time = jiff::Timestamp::from_millisecond(millis).unwrap_or_default();
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+}
+
 pub fn indent(text: &str) -> String {
     text.lines().map(|line| format!("    {line}\n")).collect()
 }

@@ -5,20 +5,25 @@
 //! and has the rest.
 
 mod access;
+mod beads;
 mod board;
 mod bus;
+mod context;
 mod demo;
 mod environment;
 mod feed;
 mod flow;
 mod import;
 mod log;
+mod packets;
 mod peers;
 mod project_setup;
 mod projects;
 mod reviews;
 mod roles;
 mod runs;
+mod schedules;
+mod starter;
 mod store;
 mod teams;
 #[cfg(test)]
@@ -38,7 +43,6 @@ use tokio_util::task::TaskTracker;
 pub use crate::access::new_secret;
 pub use crate::log::{Follower, Logged};
 use crate::projects::OpenProject;
-pub use crate::roles::built_in_roles;
 use crate::store::{Db, Store, Tx};
 
 const PARALLEL_ATTEMPTS: usize = 8;

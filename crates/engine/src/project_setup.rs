@@ -1,14 +1,14 @@
 //! Adding a project, and tying it to its folder.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use baton_model::access::{Access, Caller};
-use baton_model::project::{NewProject, Project};
+use baton_model::project::{NewProject, Project, Settings};
 use baton_model::{Error, Result, text};
 use baton_runner::git::Repository;
 
-use crate::Engine;
 use crate::store::ProjectRow;
+use crate::{Engine, Scope};
 
 impl Engine {
     /// Finds the project with this name, or else this folder, and adds it if there is none.
@@ -66,6 +66,7 @@ impl Engine {
                 target: branch.clone().filter(|_| in_folder.is_none()),
                 demo,
                 paused: false,
+                commits_packets: false,
             };
             if self.0.store.write_directly().await?.add_project(&project).await? {
                 return Ok(project);
@@ -100,12 +101,26 @@ impl Engine {
     }
 }
 
+impl Scope {
+    /// Runs under way keep the settings that they started with.
+    pub async fn change_settings(&self, settings: Settings) -> Result<()> {
+        self.caller.require(Access::Admin, "change a project's settings")?;
+        let mut tx = self.write().await?;
+        tx.save_settings(settings).await?;
+        tx.commit().await
+    }
+}
+
+pub(crate) fn expand_home(path: &str) -> PathBuf {
+    match (path.trim().strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => path.into(),
+    }
+}
+
 /// The root of the repository or plain folder at `path`, and the branch to merge into.
 async fn locate(path: &str, target: Option<&str>) -> Result<(Option<String>, Option<String>)> {
-    let path = match (path.trim().strip_prefix("~/"), std::env::home_dir()) {
-        (Some(rest), Some(home)) => home.join(rest),
-        _ => Path::new(path).to_owned(),
-    };
+    let path = expand_home(path);
     let unusable = |why: &str| Error::invalid(format!("{} {why}", path.display()));
     if !path.is_absolute() {
         return Err(unusable("is not a full path; start it with / or ~/"));

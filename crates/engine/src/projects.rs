@@ -5,11 +5,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use baton_model::access::Caller;
+use baton_model::board::TaskFilter;
 use baton_model::environment::Environment;
 use baton_model::project::ProjectSummary;
 use baton_model::task::Status;
 use baton_model::{Error, Result};
 use baton_runner::git::{Mirror, Repository};
+
+use futures::FutureExt;
 
 use crate::log::Log;
 use crate::peers::RunningPeer;
@@ -29,7 +32,11 @@ pub(crate) struct OpenProject {
     /// Merges take turns, so that each is checked against the target that it lands on.
     pub merge_queue: tokio::sync::Mutex<()>,
     /// By task, from whoever started the run. It holds keys, so it is never stored.
-    pub environments: parking_lot::Mutex<HashMap<i64, Environment>>,
+    pub environments: parking_lot::Mutex<HashMap<i64, Arc<Environment>>>,
+    /// The same, for `bd`.
+    pub beads_environment: parking_lot::Mutex<Arc<Environment>>,
+    /// The same, by schedule.
+    pub schedule_environments: parking_lot::Mutex<HashMap<String, Arc<Environment>>>,
 }
 
 impl OpenProject {
@@ -82,17 +89,22 @@ impl Engine {
                 log,
                 merge_queue: Default::default(),
                 environments: Default::default(),
+                schedule_environments: Default::default(),
+                beads_environment: Default::default(),
             });
             project.set_path(row.project.path.as_deref());
             let scope =
                 Scope { engine: self.clone(), project: project.clone(), caller: Caller::OWNER };
-            tokio::spawn(
-                self.0.closing.clone().run_until_cancelled_owned(scope.clone().keep_watch()),
-            );
-            tokio::spawn(
-                self.0.closing.clone().run_until_cancelled_owned(scope.clone().keep_indexing()),
-            );
-            flow::supervise(scope);
+            flow::supervise(scope.clone());
+            for duty in [
+                scope.clone().keep_watch().boxed(),
+                scope.clone().keep_indexing().boxed(),
+                scope.clone().keep_starting().boxed(),
+                scope.clone().keep_schedules().boxed(),
+                scope.keep_beads_told().boxed(),
+            ] {
+                tokio::spawn(self.0.closing.clone().run_until_cancelled_owned(duty));
+            }
             project
         });
         Ok(project.clone())
@@ -133,10 +145,13 @@ async fn summarize(
     db: &mut Db,
     ProjectRow { id, project, .. }: ProjectRow,
 ) -> Result<ProjectSummary> {
+    let with = |status| TaskFilter { status: Some(status), ..TaskFilter::default() };
     Ok(ProjectSummary {
         project,
-        in_progress: db.count_tasks(id, Status::InProgress).await?,
-        in_review: db.count_tasks(id, Status::InReview).await?,
-        blocked: db.count_tasks(id, Status::Blocked).await?,
+        in_progress: db.count_tasks(id, &with(Status::InProgress)).await?,
+        in_review: db.count_tasks(id, &with(Status::InReview)).await?,
+        blocked: db
+            .count_tasks(id, &TaskFilter { needs_person: true, ..TaskFilter::default() })
+            .await?,
     })
 }

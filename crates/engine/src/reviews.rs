@@ -14,7 +14,7 @@ impl Scope {
     pub async fn reviews(&self) -> Result<Vec<Review>> {
         let (mut db, project) = (self.read().await?, self.project.id);
         let mut reviews = Vec::new();
-        for task in db.tasks(project, Some(Status::InReview), 0, i64::MAX).await? {
+        for task in db.all_tasks(project, Some(Status::InReview)).await? {
             reviews.extend(db.run(project, task.id).await?.and_then(|run| run.review(&task)));
         }
         reviews.sort_by_key(|review| review.id);

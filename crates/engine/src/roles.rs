@@ -1,10 +1,15 @@
-//! The built-in roles: Markdown with YAML front matter, as in `.claude/agents/*.md`.
+//! Roles: Markdown with YAML front matter, as in `.claude/agents/*.md`.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use baton_model::member::check_member_name;
 use baton_model::team::Role;
-use baton_model::{Error, Result};
-use serde::Deserialize;
+use baton_model::{Error, Result, text};
+use serde_json::Value;
+
+use crate::Scope;
+use crate::store::Db;
 
 const TEMPLATES: [&str; 4] = [
     include_str!("../../../templates/roles/engineer.md"),
@@ -13,38 +18,139 @@ const TEMPLATES: [&str; 4] = [
     include_str!("../../../templates/roles/architect.md"),
 ];
 
-pub fn built_in_roles() -> &'static [Role] {
-    static ROLES: LazyLock<Vec<Role>> = LazyLock::new(|| {
-        TEMPLATES.iter().map(|text| parse(text).expect("built-in roles are valid")).collect()
-    });
-    &ROLES
+/// For a role that lists none.
+const ALL_TOOLS: [&str; 6] = ["Read", "Glob", "Grep", "Edit", "Write", "Bash"];
+const OTHER_TOOLS: [&str; 4] = ["WebFetch", "WebSearch", "NotebookEdit", "TodoWrite"];
+
+static BUILT_IN: LazyLock<Vec<Role>> = LazyLock::new(|| {
+    TEMPLATES.iter().map(|text| parse("", text).expect("built-in roles are valid")).collect()
+});
+
+impl Scope {
+    pub async fn roles(&self) -> Result<Vec<Role>> {
+        self.all_roles(&mut self.read().await?).await
+    }
+
+    /// The project's own take the place of built-in ones of the same name.
+    pub(crate) async fn all_roles(&self, db: &mut Db) -> Result<Vec<Role>> {
+        let own = db.roles(self.project.id).await?;
+        let built_in = BUILT_IN.iter().filter(|role| find(&own, &role.name).is_err());
+        Ok(built_in.chain(&own).cloned().collect())
+    }
 }
 
-pub(crate) fn find(name: &str) -> Result<&'static Role> {
-    let roles = built_in_roles();
-    roles.iter().find(|role| role.name.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
+pub(crate) fn find<'a>(roles: &'a [Role], name: &str) -> Result<&'a Role> {
+    roles.iter().find(|role| text::same(&role.name, name)).ok_or_else(|| {
         let names: Vec<&str> = roles.iter().map(|role| role.name.as_str()).collect();
         Error::invalid(Error::unknown("role", name, &names))
     })
 }
 
-fn parse(text: &str) -> Option<Role> {
-    #[derive(Deserialize)]
-    struct FrontMatter {
-        name: String,
-        description: String,
-        capabilities: String,
-        tools: String,
+/// YAML whose keys are read in any letter case.
+pub(crate) struct Fields(BTreeMap<String, Value>);
+
+impl Fields {
+    pub fn parse(yaml: &str) -> Result<Self> {
+        let fields: Option<BTreeMap<String, Value>> =
+            serde_saphyr::from_str(yaml).map_err(Error::invalid)?;
+        Ok(Self::new(fields.into_iter().flatten()))
     }
 
-    let (front, instructions) = text.strip_prefix("---\n")?.split_once("\n---\n")?;
-    let front: FrontMatter = serde_saphyr::from_str(front).ok()?;
-    let list = |words: &str| words.split(',').map(|word| word.trim().to_owned()).collect();
-    Some(Role {
-        name: front.name,
-        description: front.description,
-        capabilities: list(&front.capabilities),
-        tools: list(&front.tools),
-        instructions: instructions.trim().to_owned(),
-    })
+    fn new(fields: impl Iterator<Item = (String, Value)>) -> Self {
+        Self(fields.map(|(key, value)| (key.to_lowercase(), value)).collect())
+    }
+
+    pub fn within(&self, key: &str) -> Self {
+        Self::new(self.0.get(key).and_then(Value::as_object).cloned().into_iter().flatten())
+    }
+
+    pub fn text(&self, key: &str) -> Option<String> {
+        self.0.get(key).filter(|value| !value.is_null()).map(plain).filter(|text| !text.is_empty())
+    }
+
+    /// A list, or words with commas between them.
+    pub fn list(&self, key: &str) -> Vec<String> {
+        match self.0.get(key) {
+            Some(Value::Array(items)) => items.iter().map(plain).collect(),
+            _ => self
+                .text(key)
+                .iter()
+                .flat_map(|words| words.split(','))
+                .map(|word| word.trim().to_owned())
+                .collect(),
+        }
+    }
+
+    /// Named `fallback` if it gives no name.
+    pub fn role(&self, fallback: &str, instructions: &str) -> Result<Role> {
+        let name = self.text("name").unwrap_or_else(|| fallback.to_owned());
+        let name = text::one_line(&name).to_lowercase().replace(' ', "-");
+        check_member_name(&name)?;
+        text::check_name("a role's name", &name)?;
+        text::check_filled("a role's instructions", instructions, text::MAX_DOCUMENT)?;
+        let spelt = |tool: String| {
+            let known = ALL_TOOLS
+                .iter()
+                .chain(&OTHER_TOOLS)
+                .find(|it| text::same(it, &tool.replace('_', "")));
+            known.map_or(tool, |it| (*it).to_owned())
+        };
+        let mut tools: Vec<String> =
+            self.list("tools").into_iter().filter(|it| !it.is_empty()).map(spelt).collect();
+        if tools.is_empty() || tools == ["*"] {
+            tools = ALL_TOOLS.map(String::from).into();
+        }
+        let denied: Vec<String> = self.list("disallowedtools").into_iter().map(spelt).collect();
+        tools.retain(|tool| !denied.contains(tool));
+        let mut capabilities: Vec<String> =
+            self.list("capabilities").iter().map(|it| it.to_lowercase()).collect();
+        // Work is never sent back to a role that judges it, whoever wrote the role.
+        if capabilities.is_empty() && ["reviewer", "tester"].iter().any(|it| name.ends_with(it)) {
+            capabilities.push("review".to_owned());
+        }
+        Ok(Role {
+            name,
+            description: text::headline(
+                &self.text("description").unwrap_or_default(),
+                text::MAX_TITLE,
+            ),
+            capabilities,
+            tools,
+            instructions: instructions.trim().to_owned(),
+            model: self.text("model").filter(|model| !text::same(model, "inherit")),
+            minutes: None,
+        })
+    }
+}
+
+fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned())
+}
+
+/// The front matter, with the lines before it so that their numbers hold, and the rest.
+pub(crate) fn split_front_matter(text: &str) -> Option<(&str, &str)> {
+    let mut end = 0;
+    let mut lines = text.split_inclusive('\n').map(|line| {
+        end += line.len();
+        (line.trim(), end - line.len(), end)
+    });
+    lines.find(|line| !line.0.is_empty()).filter(|line| line.0 == "---")?;
+    let (_, front_end, rest) = lines.find(|line| line.0 == "---")?;
+    Some((&text[..front_end], &text[rest..]))
+}
+
+pub(crate) fn parse(fallback_name: &str, text: &str) -> Result<Role> {
+    let (front, instructions) = split_front_matter(text).unwrap_or(("", text));
+    // Claude Code takes a description with colons in it, which YAML does not.
+    let quoted = front.lines().map(|line| match line.split_once(':') {
+        Some((key, rest))
+            if key.eq_ignore_ascii_case("description")
+                && rest.contains(": ")
+                && !rest.trim().starts_with(['"', '\'']) =>
+        {
+            format!("{key}: {}\n", Value::from(rest.trim()))
+        }
+        _ => format!("{line}\n"),
+    });
+    Fields::parse(&quoted.collect::<String>())?.role(fallback_name, instructions)
 }

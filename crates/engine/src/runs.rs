@@ -1,29 +1,25 @@
 //! Starting runs, and what members and people tell them.
 
-use baton_model::access::Access;
+use baton_model::access::{Access, Caller};
 use baton_model::attempt::{Attempt, AttemptStatus, Report, Usage, Verdict};
+use baton_model::board::TaskEdit;
 use baton_model::event::Change;
 use baton_model::flow::{Input, Run};
-use baton_model::task::{NewRun, NewTask, TaskDetail};
+use baton_model::task::{NewRun, NewTask, Status, Task, TaskDetail};
 use baton_model::work::{Move, WorkState};
 use baton_model::{Error, Result, text};
 use baton_runner::git::Repository;
 
+use crate::Scope;
 use crate::store::Tx;
-use crate::{Scope, roles};
 
-const MAX_GOAL_AS_TITLE: usize = 200;
+pub(crate) const MAX_GOAL_AS_TITLE: usize = 200;
 
 impl Scope {
     pub async fn start_run(&self, request: NewRun) -> Result<TaskDetail> {
         self.caller.require(Access::Operator, "start runs")?;
         text::check_filled("the goal", &request.goal, text::MAX_BODY)?;
-        let team = self.team(&request.team).await?;
-        let roles = team.members.iter().map(|member| roles::find(&member.role).cloned());
-        let roles = roles.collect::<Result<_>>()?;
-        let target = self.target(request.target).await?;
-        let base = self.project.mirror()?.refresh(&target).await?;
-        let run = Run::new(team, roles, target, base);
+        let mut run = self.plan_run(request.team.trim(), request.target).await?;
 
         // A goal too long for a title is kept whole at the head of the contract.
         let (goal, title) = (request.goal.trim(), text::headline(&request.goal, MAX_GOAL_AS_TITLE));
@@ -35,19 +31,14 @@ impl Scope {
         let new_task = NewTask { title, description: Some(contract), ..Default::default() };
 
         let mut tx = self.write().await?;
-        let created = self.add_task(&mut tx, new_task, Some(run.clone())).await?;
-        let task = created.task.id;
-        tx.save_run(task, &run).await?;
-        tx.emit(Change::RunAdvanced { task, fence: run.fence, stage: run.stage })?;
-        // A PATH chooses which programs run, and that is for an admin to say.
-        let is_admin = self.caller.require(Access::Admin, "").is_ok();
-        let environment = if is_admin { request.environment } else { Default::default() };
-        self.project.environments.lock().insert(task, environment);
+        let created = self.add_task(&mut tx, new_task, |task| run.describe(task)).await?;
+        self.launch(&mut tx, &created.task, &mut run).await?;
+        self.project.environments.lock().insert(created.task.id, self.trusted(request.environment));
         tx.commit().await?;
-        Ok(created)
+        Ok(TaskDetail { run: Some(run), ..created })
     }
 
-    async fn target(&self, chosen: Option<String>) -> Result<String> {
+    pub(crate) async fn target(&self, chosen: Option<String>) -> Result<String> {
         let origin = self.project.mirror()?.origin.clone();
         let place = origin.path.display();
         if Repository::find(&origin.path).await?.is_none() {
@@ -70,6 +61,13 @@ impl Scope {
         self.caller.require(Access::Operator, "resume runs")?;
         text::check("the guidance", &guidance, text::MAX_BODY)?;
         let mut tx = self.write().await?;
+        // It is given to a team, and could not start.
+        if let Task { team: None, given_to: Some(_), status: Status::Blocked, .. } =
+            tx.task(self.project.id, task).await?
+        {
+            self.set_status(&mut tx, task, Status::Open, None).await?;
+            return tx.commit().await;
+        }
         // A verdict that a limit cut short would be collected as it is, with the guidance unread.
         if let Some(mut last) = tx.last_attempt(self.project.id, task).await?
             && last.status == AttemptStatus::Stopped
@@ -87,8 +85,24 @@ impl Scope {
         if self.read().await?.task(self.project.id, task).await?.team.is_some() {
             return self.give_verdict(task, Verdict::Done(report)).await;
         }
+        if self.caller.attempt().is_some_and(|attempt| attempt.task == task) {
+            return Err(Error::conflict("this attempt has ended"));
+        }
         let done = Move { to: WorkState::Done, result: Some(report.summary), member: None };
         self.move_task(task, done).await.map(drop)
+    }
+
+    /// Gives up on a task that no team runs.
+    pub async fn fail_task(&self, task: i64, reason: String) -> Result<()> {
+        text::check_filled("the reason", &reason, text::MAX_BODY)?;
+        if let Caller::Member { .. } = self.caller {
+            let failed = Move { to: WorkState::Failed, result: Some(reason), member: None };
+            return self.move_task(task, failed).await.map(drop);
+        }
+        let (tasks, status) = (vec![task.into()], Some(Status::Failed));
+        self.edit_tasks(TaskEdit { tasks, status, reason: Some(reason), ..TaskEdit::default() })
+            .await
+            .map(drop)
     }
 
     /// Records what the calling member decided. Giving the same verdict twice is harmless.
@@ -140,7 +154,7 @@ impl Scope {
         input: Input,
     ) -> Result<Run> {
         let mut task = tx.task(self.project.id, id).await?;
-        let run = tx.run(self.project.id, id).await?;
+        let run = tx.run(self.project.id, id).await?.filter(|_| task.team.is_some());
         let mut run =
             run.ok_or_else(|| Error::conflict(format!("no team is running task {id}")))?;
         let (fence_before, spent_before, task_before) = (run.fence, run.spent, task.clone());
@@ -162,6 +176,9 @@ impl Scope {
         run.describe(&mut task);
         if task.status.is_final() && !task_before.status.is_final() {
             self.end_waits_of_run(tx, id, &run.team).await?;
+        }
+        if task.status != task_before.status {
+            tx.owe_report(&task).await?;
         }
         if task != task_before {
             tx.update_task(&mut task).await?;

@@ -13,8 +13,9 @@ impl Scope {
     pub async fn save_team(&self, mut team: Team) -> Result<Team> {
         self.caller.require(Access::Admin, "define teams")?;
         team.validate()?;
+        let known = self.roles().await?;
         for member in &mut team.members {
-            member.role.clone_from(&roles::find(&member.role)?.name);
+            member.role.clone_from(&roles::find(&known, &member.role)?.name);
             member.runtime = Some(member.runtime());
         }
         let mut tx = self.write().await?;
@@ -27,23 +28,8 @@ impl Scope {
     /// Puts the team's members on the bus, and takes off those that no team or run has any more.
     async fn update_roster(&self, tx: &mut Tx, team: &Team) -> Result<()> {
         let project = self.project.id;
-        for seat @ TeamMember { id, role, .. } in &team.members {
-            let known = tx.member(project, id).await?;
-            let member = match known.clone() {
-                Some(member) if member.origin == Origin::Spawned => {
-                    return Err(Error::conflict(format!(
-                        "a peer named '{id}' is running; stop it, or choose another name"
-                    )));
-                }
-                Some(member) => member,
-                None => self.admit(tx, id, Origin::Team).await?,
-            };
-            let (role, cli) = (Some(role.clone()), Some(seat.runtime().to_string()));
-            let member =
-                Member { origin: Origin::Team, role, cli, process: None, duty: None, ..member };
-            if known.as_ref() != Some(&member) {
-                tx.save_member(&member).await?;
-            }
+        for seat in &team.members {
+            self.seat(tx, seat).await?;
         }
         let mut teams = tx.teams(project).await?;
         teams.extend(tx.unfinished_runs(project).await?.into_iter().map(|run| run.team));
@@ -51,6 +37,30 @@ impl Scope {
             if origin == Origin::Team.as_str() && !teams.iter().any(|team| team.has_member(&name)) {
                 self.dismiss(tx, &name).await?;
             }
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn seat(
+        &self,
+        tx: &mut Tx,
+        seat @ TeamMember { id, role, .. }: &TeamMember,
+    ) -> Result<()> {
+        let known = tx.member(self.project.id, id).await?;
+        let member = match known.clone() {
+            Some(member) if member.origin == Origin::Spawned => {
+                return Err(Error::conflict(format!(
+                    "a peer named '{id}' is running; stop it, or choose another name"
+                )));
+            }
+            Some(member) => member,
+            None => self.admit(tx, id, Origin::Team).await?,
+        };
+        let (role, cli) = (Some(role.clone()), Some(seat.runtime().to_string()));
+        let member =
+            Member { origin: Origin::Team, role, cli, process: None, duty: None, ..member };
+        if known.as_ref() != Some(&member) {
+            tx.save_member(&member).await?;
         }
         Ok(())
     }

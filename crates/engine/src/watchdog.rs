@@ -19,7 +19,7 @@ use crate::{Scope, outage};
 
 const PROCESS_LOOKS: Millis = 1000;
 /// Timers stand still while the machine sleeps, and the clock can be set.
-const LONGEST_SLEEP: Millis = 60_000;
+pub(crate) const LONGEST_SLEEP: Millis = 60_000;
 const WAITS_A_PASS: i64 = 200;
 
 impl Scope {
@@ -171,6 +171,7 @@ impl Scope {
                 kind: Kind::Message,
                 priority: Priority::Low,
                 about: None,
+                task: None,
                 body,
             },
         )
@@ -193,6 +194,7 @@ impl Scope {
                 kind: Kind::Message,
                 priority: Priority::High,
                 about: None,
+                task: None,
                 body,
             },
         )

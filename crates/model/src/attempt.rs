@@ -100,6 +100,31 @@ impl std::ops::AddAssign for Usage {
     }
 }
 
+/// What a task has cost, over all its runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Cost {
+    pub tokens: u64,
+    /// Unknown until something reports a price.
+    pub usd: Option<f64>,
+}
+
+impl Cost {
+    pub fn plus(self, spent: Usage) -> Self {
+        let mut total = Usage { tokens: self.tokens, usd: self.usd, ..Usage::default() };
+        total += spent;
+        Self { tokens: total.tokens, usd: total.usd }
+    }
+}
+
+impl std::fmt::Display for Cost {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.usd {
+            Some(usd) => write!(f, "${usd:.2}"),
+            None => f.write_str("cost unknown"),
+        }
+    }
+}
+
 words! {
     EntryKind, "transcript entry" {
         /// What Baton told the member.

@@ -2,9 +2,11 @@
 
 use crate::access::OWNER;
 use crate::chain::Handoff;
+use crate::context::{self, SharedContext};
 use crate::flow::{Feedback, Run, Stage};
 use crate::message::Message;
-use crate::task::{Packet, Task};
+use crate::packet::{ATTACHMENTS, Document};
+use crate::task::{Status, TaskDetail};
 use crate::text::short_commit;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,8 +19,13 @@ pub struct Brief {
 impl Brief {
     /// For the member who holds the run. If an earlier attempt of this turn left files behind,
     /// `resumed` has the messages that it was given.
-    pub fn new(run: &Run, task: &Task, packet: &Packet, resumed: Option<&[Message]>) -> Self {
-        Self { role: role(run), assignment: assignment(run, task, packet, resumed) }
+    pub fn new(
+        run: &Run,
+        detail: &TaskDetail,
+        context: &SharedContext,
+        resumed: Option<&[Message]>,
+    ) -> Self {
+        Self { role: role(run), assignment: assignment(run, detail, context, resumed) }
     }
 }
 
@@ -38,7 +45,7 @@ fn role(run: &Run) -> String {
     let role = &run.roles[run.holder];
     let roster: Vec<String> =
         run.team.members.iter().map(|member| format!("{} ({})", member.id, member.role)).collect();
-    let checks: String = run.team.checks.iter().map(|check| format!("- `{check}`\n")).collect();
+    let checks: String = run.checks().iter().map(|check| format!("- `{check}`\n")).collect();
     let checks = match checks.is_empty() {
         true => checks,
         false => {
@@ -60,7 +67,15 @@ fn role(run: &Run) -> String {
          - `baton bus send NAME TEXT` writes to a member, to `all`, or to `{OWNER}`, the person \
          in charge. Nobody may be there to answer, so do not wait.\n\
          - `baton bus recv` prints messages sent to you.\n\
-         - `baton task log \"$BATON_TASK\" TEXT` adds to the work log.\n",
+         - `baton task log \"$BATON_TASK\" TEXT` adds to the work log.\n\
+         - `baton context add FIELD TEXT` tells the team what you learnt, where FIELD is \
+         findings, notes, artifacts, decisions, open_questions, next_steps or summary. \
+         `baton context show` prints it all, and so does `{context}`. Put no secrets there.\n\n\
+         The task's packet is in `{packet}/`. What you write to its plan, work log, review and \
+         acceptance files, or put in its `{ATTACHMENTS}/`, is saved as you go. You cannot change \
+         the contract.\n",
+        context = context::FILE,
+        packet = run.packet_folder,
         role = role.name,
         instructions = role.instructions.trim(),
         name = run.member_name(run.holder),
@@ -69,16 +84,37 @@ fn role(run: &Run) -> String {
     )
 }
 
-fn assignment(run: &Run, task: &Task, packet: &Packet, resumed: Option<&[Message]>) -> String {
+fn assignment(
+    run: &Run,
+    detail: &TaskDetail,
+    context: &SharedContext,
+    resumed: Option<&[Message]>,
+) -> String {
+    const COMMENTS_TOLD: usize = 20;
+    let TaskDetail { task, packet, comments, related, .. } = detail;
     let mut text = format!("# Task {}: {}\n", task.id, task.title);
     let mut section = |title: &str, body: &str| {
         if !body.trim().is_empty() {
             text.push_str(&format!("\n## {title}\n\n{}\n", body.trim_end()));
         }
     };
-    section("Contract", &packet.contract);
-    section("Plan", &packet.plan);
-    section("Work log", &packet.work_log);
+    for &document in Document::ALL {
+        section(document.title(), packet.get(document));
+    }
+    let files = packet.attachments().map(|it| format!("- `{}/{}`\n", run.packet_folder, it.part));
+    section("Attachments", &files.collect::<String>());
+    let built_on = related.iter().filter(|it| {
+        it.status == Status::Done
+            && (task.depends_on.contains(&it.id) || it.parent == Some(task.id))
+    });
+    let built_on = built_on.map(|it| {
+        format!("- Task {}: {}. {}\n", it.id, it.title, it.result.as_deref().unwrap_or_default())
+    });
+    section("Finished work that this builds on", &built_on.collect::<String>());
+    for comment in &comments[comments.len().saturating_sub(COMMENTS_TOLD)..] {
+        section(&format!("Comment by {}", comment.author), &comment.text);
+    }
+    section("Shared context", &context.to_markdown());
     if let Some(handoff) = &run.handoff {
         section(&format!("Last handoff, from {}", handoff.from), &describe(handoff));
     }

@@ -37,7 +37,7 @@ pub struct ClaimRequest {
 
 /// One spelling for each resource, and the task that it could be.
 pub fn resource_name(text: &str) -> (String, Option<i64>) {
-    let name = text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
+    let name = crate::text::one_line(text).to_lowercase();
     let number = name.strip_prefix("task").unwrap_or(&name).trim_start_matches([' ', '#', '-']);
     match number.parse::<u32>() {
         Ok(task) => (task_resource(task.into()), Some(task.into())),

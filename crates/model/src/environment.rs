@@ -20,6 +20,8 @@ const TOOLS: &str = "PATH HOME USER LOGNAME SHELL TMPDIR TZ LANG LC_* \
                      SSL_CERT_DIR SSL_CERT_FILE NODE_EXTRA_CA_CERTS \
                      HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy";
 
+const BEADS: &str = "BEADS_* BD_*";
+
 impl AgentCli {
     const fn sign_in_variables(self) -> &'static str {
         match self {
@@ -50,13 +52,17 @@ pub fn for_tools(variables: &Environment) -> Environment {
     only(TOOLS, variables)
 }
 
+pub fn for_beads(variables: &Environment) -> Environment {
+    only(&format!("{TOOLS} {BEADS}"), variables)
+}
+
 pub fn for_sign_in(cli: AgentCli, variables: &Environment) -> Environment {
     only(cli.sign_in_variables(), variables)
 }
 
 /// The part of an environment that some child could be given.
 pub fn inheritable(variables: impl Iterator<Item = (OsString, OsString)>) -> Environment {
-    let lists = || AgentCli::ALL.iter().map(|cli| cli.sign_in_variables()).chain([TOOLS]);
+    let lists = || AgentCli::ALL.iter().map(|cli| cli.sign_in_variables()).chain([TOOLS, BEADS]);
     variables
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
         .filter(|(name, _)| lists().any(|list| is_listed(list, name)))

@@ -7,11 +7,15 @@ use crate::Millis;
 use crate::attempt::{Attempt, Usage};
 use crate::chain::Step;
 use crate::claim::{Claim, Wait};
+use crate::context::ContextEntry;
 use crate::flow::Stage;
 use crate::member::Member;
 use crate::message::{Message, Reached};
-use crate::task::{Document, Task};
-use crate::team::Team;
+use crate::packet::Revision;
+use crate::project::Settings;
+use crate::schedule::{Firing, Schedule};
+use crate::task::{Comment, Task};
+use crate::team::{Role, Team};
 
 /// Goes up when an event's form changes in a way that old readers would misread.
 pub const VERSION: u32 = 1;
@@ -72,10 +76,34 @@ pub enum Change {
     },
     DocumentWritten {
         task: i64,
-        document: Document,
-        revision: i64,
-        by: String,
-        text: String,
+        revision: Revision,
+        /// Left out for an attachment.
+        text: Option<String>,
+    },
+    CommentAdded {
+        task: i64,
+        comment: Comment,
+    },
+    ContextChanged {
+        task: i64,
+        added: Vec<ContextEntry>,
+        archived: Vec<i64>,
+    },
+    RoleSaved {
+        role: Role,
+    },
+    SettingsChanged {
+        settings: Settings,
+    },
+    ScheduleSaved {
+        schedule: Schedule,
+    },
+    ScheduleRemoved {
+        name: String,
+    },
+    ScheduleFired {
+        name: String,
+        firing: Firing,
     },
     AttemptChanged {
         attempt: Attempt,
@@ -122,12 +150,22 @@ impl Change {
         }
     }
 
+    /// The task as it now is.
+    pub fn new_state(&self) -> Option<&Task> {
+        match self {
+            Self::TaskCreated { task } | Self::TaskChanged { task } => Some(task),
+            _ => None,
+        }
+    }
+
     /// The task whose page it changes.
     pub fn task(&self) -> Option<i64> {
         match self {
             Self::TaskCreated { task } | Self::TaskChanged { task } => Some(task.id),
             Self::AttemptChanged { attempt } => Some(attempt.task),
             Self::DocumentWritten { task, .. }
+            | Self::CommentAdded { task, .. }
+            | Self::ContextChanged { task, .. }
             | Self::RunAdvanced { task, .. }
             | Self::UsageChanged { task, .. }
             | Self::StepAdded { task, .. } => Some(*task),

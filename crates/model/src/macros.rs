@@ -1,4 +1,4 @@
-/// An enum that people write as a word: in any letter case, with `-` or `_`.
+/// An enum that people write as a word: in any letter case, with `-`, `_` or a space.
 macro_rules! words {
     ($(#[$meta:meta])* $name:ident, $noun:literal {
         $($(#[$variant_meta:meta])* $variant:ident = $word:literal,)+
@@ -54,7 +54,7 @@ macro_rules! words {
 }
 
 pub fn find_word(noun: &str, text: &str, words: &[&str]) -> crate::Result<usize> {
-    let plain = |word: &str| word.trim().to_ascii_lowercase().replace('_', "-");
+    let plain = |word: &str| word.trim().to_ascii_lowercase().replace(['_', ' '], "-");
     words.iter().position(|word| plain(word) == plain(text)).ok_or_else(|| {
         crate::Error::invalid(format!("'{text}' is not a known {noun}; use {}", words.join(", ")))
     })

@@ -234,17 +234,3 @@ pub struct NewPeer {
     #[serde(default)]
     pub environment: Environment,
 }
-
-/// An `a2a` database on the server's machine.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Import {
-    pub path: String,
-}
-
-/// How much was new.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Imported {
-    pub members: usize,
-    pub messages: usize,
-    pub tasks: usize,
-}

@@ -27,6 +27,14 @@ pub fn span(what: &str, seconds: f64) -> Result<Millis> {
     }
 }
 
+/// How long a request waits for something to arrive.
+pub fn patience(seconds: f64) -> Result<std::time::Duration> {
+    match (0.0..=MAX_WAIT_SECONDS).contains(&seconds) {
+        true => Ok(std::time::Duration::from_secs_f64(seconds)),
+        false => Err(Error::invalid(format!("a wait is from 0 to {MAX_WAIT_SECONDS} seconds"))),
+    }
+}
+
 words! {
     #[derive(Default)]
     Kind, "message type" {
@@ -142,13 +150,17 @@ impl NewMessage {
         self.thread
             .iter()
             .try_for_each(|thread| text::check_filled("the thread", thread, MAX_THREAD))?;
-        match &self.data {
-            Some(data) if depth(data) > MAX_DATA_DEPTH => {
-                Err(Error::invalid(format!("the data is nested more than {MAX_DATA_DEPTH} deep")))
-            }
-            Some(data) => text::check("the data", &data.to_string(), text::MAX_BODY),
-            None => Ok(()),
-        }
+        self.data.iter().try_for_each(|data| {
+            check_depth(data)?;
+            text::check("the data", &data.to_string(), text::MAX_BODY)
+        })
+    }
+}
+
+pub(crate) fn check_depth(data: &Value) -> Result<()> {
+    match depth(data) > MAX_DATA_DEPTH {
+        true => Err(Error::invalid(format!("the data is nested more than {MAX_DATA_DEPTH} deep"))),
+        false => Ok(()),
     }
 }
 

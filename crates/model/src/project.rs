@@ -12,6 +12,8 @@ pub struct Project {
     pub demo: bool,
     /// Whether its watchdog is paused.
     pub paused: bool,
+    /// Whether a run's packet goes into its commits.
+    pub commits_packets: bool,
 }
 
 /// A project, with how many of its tasks are under way or wait for a person.
@@ -21,6 +23,7 @@ pub struct ProjectSummary {
     pub project: Project,
     pub in_progress: i64,
     pub in_review: i64,
+    /// Leaves out those that only wait for other tasks.
     pub blocked: i64,
 }
 
@@ -33,6 +36,11 @@ pub struct NewProject {
     pub target: Option<String>,
     /// Gives `path` to the named project, if that has no folder or its folder has gone.
     pub attach: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Settings {
+    pub commits_packets: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

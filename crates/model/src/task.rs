@@ -3,12 +3,19 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::attempt::Attempt;
+use crate::attempt::{Attempt, Cost};
 use crate::chain::Step;
 use crate::environment::Environment;
 use crate::flow::Run;
+use crate::links::Hold;
+use crate::packet::Packet;
 use crate::work::Work;
-use crate::{Error, Millis, Result};
+use crate::{Error, Millis, Result, text};
+
+pub const DEFAULT_PRIORITY: u8 = 2;
+const MAX_DEPENDENCIES: usize = 1000;
+const MAX_LABELS: usize = 100;
+const MAX_LABEL: usize = 256;
 
 words! {
     #[derive(Default)]
@@ -30,78 +37,90 @@ impl Status {
     }
 }
 
-words! {
-    /// A part of a task's packet.
-    Document, "packet document" {
-        Contract = "contract",
-        Plan = "plan",
-        WorkLog = "work-log",
-    }
-}
-
-impl Document {
-    pub const fn file_name(self) -> &'static str {
-        match self {
-            Self::Contract => "00-contract.md",
-            Self::Plan => "10-plan.md",
-            Self::WorkLog => "20-work-log.md",
-        }
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Packet {
-    pub contract: String,
-    pub plan: String,
-    pub work_log: String,
-}
-
-impl Packet {
-    pub fn get(&self, document: Document) -> &str {
-        match document {
-            Document::Contract => &self.contract,
-            Document::Plan => &self.plan,
-            Document::WorkLog => &self.work_log,
-        }
-    }
-}
-
-pub const DEFAULT_PRIORITY: u8 = 2;
-
 /// Reads `0` (most urgent) to `4`, `P0` to `P4`, or a word.
 pub fn parse_priority(text: &str) -> Result<u8> {
     match text.trim().to_ascii_lowercase().as_str() {
-        "0" | "p0" | "critical" | "urgent" => Ok(0),
+        "0" | "p0" | "critical" | "urgent" | "highest" => Ok(0),
         "1" | "p1" | "high" => Ok(1),
         "2" | "p2" | "normal" | "medium" => Ok(2),
         "3" | "p3" | "low" => Ok(3),
-        "4" | "p4" | "backlog" => Ok(4),
+        "4" | "p4" | "backlog" | "lowest" => Ok(4),
         _ => Err(Error::invalid(format!(
             "'{text}' is not a priority; use 0 to 4, P0 to P4, critical, high, normal, low or backlog"
         ))),
     }
 }
 
-fn priority<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<u8>, D::Error> {
+/// For a field that takes a priority as a number or as text.
+pub fn any_priority<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<u8>, D::Error> {
     let given = Option::<serde_json::Value>::deserialize(input)?;
     let text = given.map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
     text.map(|text| parse_priority(&text).map_err(serde::de::Error::custom)).transpose()
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+/// A task's number, or the id that it had before it was imported.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum TaskName {
+    Number(i64),
+    Text(String),
+}
+
+impl std::fmt::Display for TaskName {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Number(id) => id.fmt(f),
+            Self::Text(text) => text.fmt(f),
+        }
+    }
+}
+
+impl From<i64> for TaskName {
+    fn from(id: i64) -> Self {
+        Self::Number(id)
+    }
+}
+
+impl From<&str> for TaskName {
+    fn from(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Task {
     pub id: i64,
     pub title: String,
     pub status: Status,
     pub priority: u8,
+    pub labels: Vec<String>,
+    /// Set once a run has started on it.
     pub team: Option<String>,
     pub assignee: Option<String>,
     /// Why it waits.
     pub reason: Option<String>,
     pub result: Option<String>,
     pub depends_on: Vec<i64>,
+    pub parent: Option<i64>,
     pub created_at: Millis,
     pub updated_at: Millis,
+    /// When its status or assignee last changed.
+    pub since: Millis,
+    /// The team or role that starts on it as soon as it is ready.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub given_to: Option<String>,
+    /// The branch for that run, if not the project's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
+    /// Set while other tasks keep it from starting.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hold: Option<Hold>,
+    /// What its runs have used.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Cost>,
+    /// Its id in the file that it was imported from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub old_id: Option<String>,
     #[serde(default, skip_serializing_if = "Work::is_blank")]
     pub work: Work,
     /// The contract, in a list that asked for it.
@@ -109,33 +128,65 @@ pub struct Task {
     pub description: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+impl Task {
+    /// Puts what people typed into its one stored form, and refuses what cannot be stored.
+    pub fn tidy(&mut self) -> Result<()> {
+        text::check_filled("the title", &self.title, text::MAX_TITLE)?;
+        self.title = text::one_line(&self.title);
+        parse_priority(&self.priority.to_string())?;
+        for (what, name) in [("the assignee", &self.assignee), ("the old id", &self.old_id)] {
+            name.iter().try_for_each(|name| text::check_line(what, name, MAX_LABEL))?;
+        }
+        self.depends_on.sort_unstable();
+        self.depends_on.dedup();
+        if self.depends_on.len() > MAX_DEPENDENCIES || self.labels.len() > MAX_LABELS {
+            return Err(Error::invalid(format!(
+                "a task has at most {MAX_DEPENDENCIES} dependencies and {MAX_LABELS} labels"
+            )));
+        }
+        for label in std::mem::take(&mut self.labels).iter().map(|label| text::one_line(label)) {
+            text::check_line("a label", &label, MAX_LABEL)?;
+            if !self.labels.iter().any(|known| text::same(known, &label)) {
+                self.labels.push(label);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether Baton has to start a run on it now.
+    pub fn is_due(&self) -> bool {
+        self.status == Status::Open && self.given_to.is_some()
+    }
+
+    /// Blocked, and not merely until other work is done.
+    pub fn needs_person(&self) -> bool {
+        self.status == Status::Blocked && self.hold != Some(Hold::Waiting)
+    }
+
+    /// The member that has it, or else whoever is to.
+    pub fn holder(&self) -> Option<&String> {
+        self.assignee.as_ref().or(self.team.as_ref()).or(self.given_to.as_ref())
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TaskDetail {
     #[serde(flatten)]
     pub task: Task,
     pub packet: Packet,
+    pub comments: Vec<Comment>,
+    /// Its parent, prerequisites, subtasks and dependents; the first thousand.
+    pub related: Vec<Task>,
     pub chain: Vec<Step>,
     pub attempts: Vec<Attempt>,
     pub run: Option<Run>,
 }
 
-/// One status on the board: how many tasks have it, and the newest of them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Column {
-    pub status: Status,
-    pub count: i64,
-    pub tasks: Vec<Task>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct TaskFilter {
-    pub status: Option<Status>,
-    /// Only tasks with a higher id, for paging.
-    pub after: Option<i64>,
-    pub limit: Option<u32>,
-    /// Adds each task's contract, as `description`.
-    pub descriptions: bool,
+pub struct Comment {
+    pub author: String,
+    pub text: String,
+    pub at: Millis,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -144,16 +195,46 @@ pub struct NewTask {
     /// Becomes the contract.
     pub description: Option<String>,
     /// From 0, the most urgent, to 4. `"P1"` and words such as `"high"` are taken too.
-    #[serde(default, deserialize_with = "priority")]
+    #[serde(default, deserialize_with = "any_priority")]
     pub priority: Option<u8>,
+    #[serde(default)]
+    pub labels: Vec<String>,
     /// The only member that may claim it.
     pub assignee: Option<String>,
-    /// Recorded and shown. It does not stop a claim.
     #[serde(default)]
-    pub depends_on: Vec<i64>,
+    pub depends_on: Vec<TaskName>,
+    pub parent: Option<TaskName>,
+    pub give: Option<Give>,
     /// Removes it when the bus is cleared.
     #[serde(default)]
     pub from_bus: bool,
+}
+
+/// Has a run start on a task as soon as it is ready.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Give {
+    /// A team, one of a team's members, or a role.
+    pub to: String,
+    /// The branch to merge into, if not the project's.
+    pub target: Option<String>,
+    /// The caller's PATH and sign-in variables. Kept in memory only.
+    #[serde(default)]
+    pub environment: Environment,
+}
+
+/// Leaves out the environment, which holds keys.
+impl std::fmt::Debug for Give {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Give").field("to", &self.to).finish_non_exhaustive()
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct NewAgent {
+    /// A task on the board, the id of one in the repository's Beads, or a goal of several words.
+    pub task: String,
+    #[serde(flatten)]
+    pub give: Give,
 }
 
 // No `Debug`: the environment holds keys.
@@ -169,7 +250,7 @@ pub struct NewRun {
     pub environment: Environment,
 }
 
-/// A work log entry, or guidance for a run that is tried again.
+/// A comment, a work log entry, or guidance for a run that is tried again.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Note {
     #[serde(default)]

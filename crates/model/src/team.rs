@@ -9,15 +9,21 @@ use crate::{Error, Result, text};
 
 pub const MAX_MEMBERS: usize = 200;
 pub const MAX_CHECKS: usize = 50;
-const MAX_COMMAND: usize = 10_000;
+pub const MAX_COMMAND: usize = 10_000;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Role {
     pub name: String,
     pub description: String,
     pub capabilities: Vec<String>,
     pub tools: Vec<String>,
     pub instructions: String,
+    /// For a member that names none of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// Its limit on minutes where it works alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub minutes: Option<u32>,
 }
 
 impl Role {
@@ -175,6 +181,23 @@ impl TeamMember {
 }
 
 impl Team {
+    /// A role at work by itself, as the member `id`.
+    pub fn of_one(role: &Role, id: String) -> Self {
+        let (runtime, mut limits) = (Some(Runtime::Claude), Limits::default());
+        limits.minutes = role.minutes.map_or(limits.minutes, f64::from);
+        let member =
+            TeamMember { id, role: role.name.clone(), runtime, model: None, command: vec![] };
+        let (pattern, approval) = Default::default();
+        Self {
+            name: role.name.clone(),
+            pattern,
+            members: vec![member],
+            checks: vec![],
+            approval,
+            limits,
+        }
+    }
+
     pub fn has_member(&self, name: &str) -> bool {
         self.members.iter().any(|member| member.id == name)
     }

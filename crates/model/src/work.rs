@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::access::OWNER;
 use crate::task::{Status, Task};
 use crate::{Error, Millis, Result};
 
@@ -31,6 +32,10 @@ pub struct Work {
     pub lapsed: Option<String>,
     pub claimed_at: Option<Millis>,
     pub completed_at: Option<Millis>,
+    /// The name of the folder that its packet was imported from.
+    pub packet_folder: Option<String>,
+    /// It is in the repository's own Beads, which is told how its runs go.
+    pub in_beads: bool,
 }
 
 impl Work {
@@ -70,6 +75,7 @@ impl WorkState {
 impl Task {
     pub fn work_state(&self) -> WorkState {
         match self.status {
+            _ if self.hold.is_some() => WorkState::Planned,
             Status::Open => WorkState::Planned,
             Status::InProgress => WorkState::InProgress,
             Status::InReview if self.work.approved => WorkState::Approved,
@@ -83,6 +89,7 @@ impl Task {
 
     pub fn set_work_state(&mut self, state: WorkState) {
         self.work.approved = state == WorkState::Approved;
+        (self.hold, self.reason) = (None, None);
         self.status = match state {
             WorkState::Planned => Status::Open,
             WorkState::InProgress => Status::InProgress,
@@ -104,6 +111,13 @@ impl Task {
         if self.status.is_final() {
             return refuse(format!("is already {from}"));
         }
+        if let Some(name) = &self.given_to {
+            return refuse(format!("is given to '{name}', and starts by itself"));
+        }
+        // The `a2a` tools only record a dependency, and their scripts claim past it.
+        if let (Some(_), Some(reason), false) = (self.hold, &self.reason, self.work.from_bus) {
+            return refuse(format!("is not ready. {reason}"));
+        }
         if let (Some(member), Some(assignee)) = (member, &self.assignee)
             && member != assignee
         {
@@ -118,7 +132,7 @@ impl Task {
         // Claiming again renews, and a person can settle a review or put any task back.
         let is_also_allowed = matches!(
             (from, to, member),
-            (WorkState::InProgress, WorkState::InProgress, _)
+            (WorkState::InProgress, WorkState::InProgress | WorkState::Failed, _)
                 | (WorkState::ReviewPending, WorkState::Done, None)
                 | (_, WorkState::Planned, None)
         );
@@ -139,6 +153,28 @@ impl Task {
         let lapsed = self.work.lapsed.take();
         self.assignee = member.map(str::to_owned).or(self.assignee.take()).or(lapsed);
         self.set_work_state(to);
+        Ok(())
+    }
+
+    /// By a person, who may move a task with no run under way to anywhere.
+    pub fn put(&mut self, to: Status, now: Millis) -> Result<()> {
+        if let (Some(_), Some(reason), Status::Open | Status::InProgress) =
+            (self.hold, &self.reason, to)
+        {
+            return Err(Error::conflict(format!("task #{} is not ready. {reason}", self.id)));
+        }
+        // Only a start that failed is tried again. Reopening must not spend by itself.
+        if (self.status, to) != (Status::Blocked, Status::Open) {
+            (self.given_to, self.target) = (None, None);
+        }
+        match to {
+            Status::Open => (self.assignee, self.result) = (None, None),
+            Status::InProgress => drop(self.assignee.get_or_insert_with(|| OWNER.to_owned())),
+            Status::Done => self.work.completed_at = Some(now),
+            _ => {}
+        }
+        (self.status, self.team, self.hold, self.reason) = (to, None, None, None);
+        (self.work.approved, self.work.lapsed) = (false, None);
         Ok(())
     }
 

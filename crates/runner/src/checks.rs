@@ -20,7 +20,7 @@ pub async fn run(
     commands: &[String],
 ) -> Result<Proof> {
     workspace.clear().await?;
-    workspace.prepare(mirror, commit, 0).await?;
+    workspace.prepare(mirror, commit, 0, &[]).await?;
     let mut checks = Vec::new();
     for command in commands {
         checks.push(run_one(workspace, command).await?);

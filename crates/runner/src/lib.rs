@@ -1,10 +1,12 @@
 //! Processes, checkouts and runtimes. This crate knows no database.
 
+pub mod beads;
 pub mod checks;
 pub mod git;
 pub mod peer;
 pub mod process;
 pub mod runtime;
+pub mod shelf;
 pub mod workspace;
 
 use std::path::Path;

@@ -3,19 +3,19 @@
 //! Git runs inside a checkout only under its keeper and with its member's environment, because
 //! the member can plant configuration there that makes git run commands.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::ffi::OsStr;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use baton_model::environment::Environment;
-use baton_model::task::{Document, Packet};
 use baton_model::{Error, Result};
 
 use crate::git::Mirror;
+use crate::io_error;
 use crate::process::Launcher;
-use crate::{io_error, remove_folder};
 
 /// Replaces `.git` and the tracked files, and keeps ignored ones such as build caches.
+/// The arguments after the mirror and the commit are paths that git is to leave alone.
 const RESET: &str = r#"
 rm -rf fresh checkout/.git
 git -c protocol.file.allow=always -c safe.bareRepository=all \
@@ -28,6 +28,14 @@ rmdir fresh
 cd checkout
 git -c core.hooksPath=/dev/null checkout --quiet --force -B baton/work "$2" --
 git clean -ffdq
+shift 2
+for private; do
+    printf '\n/%s\n' "$private" >>.git/info/exclude
+    if [ -e "$private" ]; then
+        git clean -ffdxq -- "$private"
+        git ls-files -z -- "$private" | git update-index -z --skip-worktree --stdin
+    fi
+done
 "#;
 
 /// No other process is alive here, so a lock is one that a killed git left behind.
@@ -56,6 +64,14 @@ if [ -n "$(git ls-files --unmerged)" ]; then
     esac
 fi
 git add --all
+start=$1 wanted=$2
+shift 2
+[ -z "$wanted" ] || git add --force -- "$wanted"
+if [ -n "$(git ls-files -- "$@")" ]; then
+    for private; do
+        git cat-file -e "$start:$private" 2>/dev/null || git rm -rqf --cached --ignore-unmatch -- "$private"
+    done
+fi
 if [ -e .git/MERGE_HEAD ] || ! git diff --cached --quiet; then
     git -c core.hooksPath=/dev/null commit --quiet --cleanup=whitespace --file -
 fi
@@ -77,20 +93,23 @@ impl Workspace {
         self.root.join("checkout")
     }
 
-    pub fn packet(&self) -> PathBuf {
-        self.root.join("packet")
-    }
-
     /// Puts the checkout at `commit`, unless it was already prepared for this turn. Returns
     /// whether it was, in which case the files are as the last attempt left them.
-    pub async fn prepare(&self, mirror: &Mirror, commit: &str, turn: i64) -> Result<bool> {
+    pub async fn prepare(
+        &self,
+        mirror: &Mirror,
+        commit: &str,
+        turn: i64,
+        private: &[&str],
+    ) -> Result<bool> {
         let (marker, turn) = (self.root.join("turn"), turn.to_string());
         if fs::read_to_string(&marker).is_ok_and(|last| last == turn) && self.checkout().is_dir() {
             self.launcher.script(&self.checkout(), UNLOCK, &[], "").await?;
             return Ok(true);
         }
         fs::create_dir_all(&self.root).map_err(io_error(&self.root))?;
-        let arguments = [mirror.path.as_os_str(), commit.as_ref()];
+        let mut arguments = vec![mirror.path.as_os_str(), commit.as_ref()];
+        arguments.extend(private.iter().map(OsStr::new));
         self.launcher.script(&self.root, RESET, &arguments, "").await.map_err(|error| {
             Error::unavailable(format!("the checkout could not be made: {error}"))
         })?;
@@ -98,32 +117,38 @@ impl Workspace {
         Ok(false)
     }
 
-    /// Read-only, since changes to these copies would go nowhere.
-    pub async fn write_packet(&self, packet: &Packet) -> Result<()> {
-        let folder = self.packet();
-        remove_folder(&folder).await?;
-        fs::create_dir(&folder).map_err(io_error(&folder))?;
-        Document::ALL.iter().try_for_each(|&document| {
-            let file = folder.join(document.file_name());
-            fs::write(&file, packet.get(document))
-                .and_then(|()| fs::set_permissions(&file, Permissions::from_mode(0o444)))
-                .map_err(io_error(&file))
-        })
-    }
-
     /// Writes a file beside the checkout, where git does not see it.
-    pub fn write_aside(&self, name: &str, text: &str) -> Result<PathBuf> {
-        let file = self.root.join(name);
-        fs::write(&file, text).map_err(io_error(&file))?;
+    pub fn write_aside(&self, name: &str, content: &[u8]) -> Result<PathBuf> {
+        let (file, partial) = (self.root.join(name), self.root.join("partial"));
+        fs::write(&partial, content)
+            .and_then(|()| fs::rename(&partial, &file))
+            .map_err(io_error(&file))?;
         Ok(file)
     }
 
-    /// Commits whatever was left uncommitted.
-    pub async fn commit(&self, message: &str) -> Result<()> {
+    pub fn read_aside(&self, name: &str) -> Option<Vec<u8>> {
+        fs::read(self.root.join(name)).ok()
+    }
+
+    /// Commits whatever was left uncommitted, with `wanted` even if it is ignored. Private paths
+    /// that `start` did not have stay out, even if the member added them.
+    pub async fn commit(
+        &self,
+        message: &str,
+        start: &str,
+        wanted: Option<&str>,
+        private: &[&str],
+    ) -> Result<()> {
+        let arguments: Vec<&OsStr> = [start, wanted.unwrap_or_default()]
+            .iter()
+            .chain(private)
+            .copied()
+            .map(OsStr::new)
+            .collect();
         let script = format!("{UNLOCK}{COMMIT}");
-        self.launcher.script(&self.checkout(), &script, &[], message).await.map_err(|error| {
-            Error::unavailable(format!("its work could not be committed: {error}"))
-        })
+        self.launcher.script(&self.checkout(), &script, &arguments, message).await.map_err(
+            |error| Error::unavailable(format!("its work could not be committed: {error}")),
+        )
     }
 
     /// Waits for whatever still runs here, then empties the checkout.

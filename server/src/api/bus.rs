@@ -6,7 +6,7 @@ use baton_engine::Scope;
 use baton_model::Error;
 use baton_model::claim::{Claim, ClaimRequest, Wait};
 use baton_model::feed::Filter;
-use baton_model::member::{As, Import, Imported};
+use baton_model::member::As;
 use baton_model::message::{
     Acknowledgement, InboxQuery, Message, NewMessage, Receipt, Sent, Statistics,
 };
@@ -56,7 +56,6 @@ pub fn routes() -> ApiRouter<Shared> {
         )
         .api_route("/claims/release", post_with(release, about("Give up a claim")))
         .api_route("/statistics", get_with(statistics, about("Counts of messages")))
-        .api_route("/import", post_with(import, about("Bring in a database of the a2a tools")))
         .api_route(
             "/clear",
             post_with(
@@ -114,10 +113,6 @@ async fn release(scope: Extension<Scope>, body: Body<ClaimRequest>) -> Reply<Don
 
 async fn statistics(scope: Extension<Scope>) -> Reply<Statistics> {
     reply(scope.statistics().await)
-}
-
-async fn import(scope: Extension<Scope>, body: Body<Import>) -> Reply<Imported> {
-    reply(scope.import(body.0).await)
 }
 
 async fn clear(scope: Extension<Scope>) -> Reply<Done> {

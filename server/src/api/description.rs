@@ -7,7 +7,7 @@ use aide::transform::{TransformOpenApi, TransformOperation, TransformPathItem};
 use aide::{OperationInput, OperationOutput};
 use schemars::JsonSchema;
 
-use super::extract::{Body, InProject, Path, Query};
+use super::extract::{Body, Id, InProject, Path, Query, TaskId};
 use crate::problem::{Details, PROBLEM_TYPE, Problem};
 
 pub fn about(summary: &'static str) -> impl FnOnce(TransformOperation) -> TransformOperation {
@@ -51,6 +51,12 @@ macro_rules! described_as {
 }
 
 described_as!(Body => axum::Json<T>, Query => axum::extract::Query<T>, Path => axum::extract::Path<T>);
+
+impl OperationInput for TaskId {
+    fn operation_input(context: &mut GenContext, operation: &mut Operation) {
+        Path::<Id<String>>::operation_input(context, operation);
+    }
+}
 
 impl OperationOutput for Problem {
     type Inner = ();

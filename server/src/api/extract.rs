@@ -5,10 +5,13 @@ use axum::body::Bytes;
 use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::extract::{FromRequest, FromRequestParts, Request, State};
 use axum::http::StatusCode;
+use axum::http::request::Parts;
 use axum::middleware::Next;
 use axum::response::Response;
+use baton_engine::Scope;
 use baton_model::access::Caller;
 use baton_model::error::Code;
+use baton_model::task::TaskName;
 use baton_model::{Error, paths};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -18,6 +21,8 @@ use crate::problem::Problem;
 use crate::serve::Shared;
 
 pub const MAX_BODY_BYTES: usize = 8 << 20;
+/// Room for the files of an import, in base64.
+pub const MAX_IMPORT_BODY_BYTES: usize = 65 << 20;
 
 #[derive(FromRequestParts)]
 #[from_request(via(axum::extract::Query), rejection(Problem))]
@@ -33,6 +38,22 @@ pub struct Id<T = i64> {
     pub id: T,
 }
 
+/// The `{id}` of a task: its number, or the id that it was imported with.
+pub struct TaskId(pub i64);
+
+impl<S: Send + Sync> FromRequestParts<S> for TaskId {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        let Path(Id::<String> { id }) = Path::from_request_parts(parts, state).await?;
+        let scope = parts
+            .extensions
+            .get::<Scope>()
+            .ok_or_else(|| Error::invalid("no project was named"))?;
+        Ok(Self(scope.task_id(&TaskName::Text(id)).await?))
+    }
+}
+
 /// A JSON body, whatever its Content-Type says; `curl -d` says it is a form.
 pub struct Body<T>(pub T);
 
@@ -44,7 +65,11 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
             match refusal.status() {
                 StatusCode::PAYLOAD_TOO_LARGE => Error::new(
                     Code::TooLarge,
-                    format!("a request's body is at most {} MiB", MAX_BODY_BYTES >> 20),
+                    format!(
+                        "a request's body is at most {} MiB, and an import's {}",
+                        MAX_BODY_BYTES >> 20,
+                        MAX_IMPORT_BODY_BYTES >> 20
+                    ),
                 ),
                 _ => Error::invalid(refusal.body_text()),
             }

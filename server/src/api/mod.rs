@@ -4,8 +4,11 @@ mod bus;
 mod description;
 mod events;
 mod extract;
+mod files;
 mod members;
+mod packets;
 mod reviews;
+mod schedules;
 mod server;
 mod tasks;
 mod teams;
@@ -48,6 +51,9 @@ pub fn routes(server: Shared) -> Router {
     let project = tagged(bus::routes(), "Messages and claims")
         .merge(tagged(members::routes(), "Members"))
         .merge(tagged(tasks::routes(), "Tasks"))
+        .merge(tagged(packets::routes(), "Packets and shared context"))
+        .merge(tagged(schedules::routes(), "Schedules"))
+        .merge(tagged(files::routes(), "Import and export"))
         .merge(tagged(reviews::routes(), "Reviews"))
         .merge(tagged(teams::routes(), "Teams"))
         .merge(tagged(events::routes(), "Events"))

@@ -4,11 +4,9 @@ use aide::axum::ApiRouter;
 use aide::axum::routing::{get_with, post_with};
 use axum::extract::State;
 use axum::{Extension, Json};
-use baton_engine::built_in_roles;
 use baton_model::Error;
 use baton_model::access::{Access, Caller, NewToken, Secret};
 use baton_model::project::{Demo, NewProject, Project, ProjectSummary, ServerStatus, Stop};
-use baton_model::team::Role;
 use tower_sessions::Session;
 
 use super::extract::Body;
@@ -26,7 +24,6 @@ pub fn routes() -> ApiRouter<Shared> {
             ),
         )
         .api_route("/demo", post_with(demo, about("Start the demo in a new project")))
-        .api_route("/roles", get_with(roles, about("The built-in roles")))
         .api_route(
             "/tokens",
             post_with(create_token, about("Make a token for a person or a member")),
@@ -52,10 +49,6 @@ async fn stop(server: State<Shared>, caller: Extension<Caller>, body: Body<Stop>
     }
     server.stopping.cancel();
     done(Ok(()))
-}
-
-async fn roles() -> Json<&'static [Role]> {
-    Json(built_in_roles())
 }
 
 async fn create_sign_in_code(server: State<Shared>, caller: Extension<Caller>) -> Reply<Secret> {

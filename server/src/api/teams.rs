@@ -2,7 +2,7 @@ use aide::axum::ApiRouter;
 use aide::axum::routing::{get_with, post_with};
 use axum::Extension;
 use baton_engine::Scope;
-use baton_model::team::{Team, TeamFile};
+use baton_model::team::{Role, Team, TeamFile};
 
 use super::extract::{Body, Id, Path};
 use super::{Reply, about, reply};
@@ -13,12 +13,20 @@ pub fn routes() -> ApiRouter<Shared> {
         .api_route("/teams", get_with(list, about("The project's teams")))
         .api_route("/teams", post_with(save, about("Add or replace a team")))
         .api_route("/teams/{id}", get_with(show, about("A team, by name")))
+        .api_route(
+            "/roles",
+            get_with(roles, about("The built-in roles, and those that were imported")),
+        )
         .api_route("/team-files", post_with(import, about("Add or replace a team from its YAML")))
         .api_route("/team-files/{id}", get_with(export, about("A team's YAML")))
 }
 
 async fn list(scope: Extension<Scope>) -> Reply<Vec<Team>> {
     reply(scope.teams().await)
+}
+
+async fn roles(scope: Extension<Scope>) -> Reply<Vec<Role>> {
+    reply(scope.roles().await)
 }
 
 async fn save(scope: Extension<Scope>, body: Body<Team>) -> Reply<Team> {

@@ -51,7 +51,7 @@ fn mistakes_are_named_with_the_way_out() {
     for (arguments, cause) in [
         (&["team", "add", "../bad.yaml"][..], "no role named 'wizard'; choose from: engineer"),
         (&["team", "add", "missing.yaml"], "cannot read missing.yaml"),
-        (&["run", "taem", "Goal"], "no team named 'taem'; choose from: team"),
+        (&["run", "taem", "Goal"], "no team or role named 'taem'; choose from: team"),
         (&["run", "team", " "], "the goal must not be empty"),
         (&["run", "team", "Goal", "--target", "main~1"], "has no branch 'main~1'"),
         (&["--project", "ap", "task", "list"], "no project named 'ap'; choose from: app"),

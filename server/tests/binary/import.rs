@@ -50,7 +50,12 @@ fn column(world: &World, command: &str, name: &str) -> Value {
 #[test]
 fn an_old_bus_comes_in_with_its_read_marks_and_a_newer_one_adds_only_what_is_new() {
     let world = World::new();
-    let import = || world.json(&["import", "../home/.a2a/job"]);
+    let import = || {
+        let preview = world.json(&["import", "../home/.a2a/job", "--preview"]);
+        let added = world.json(&["import", "../home/.a2a/job"]);
+        assert_eq!(preview, added);
+        json!({ "members": added["members"], "messages": added["messages"], "tasks": added["tasks"] })
+    };
     write(&world, OLD);
     assert_eq!(import(), json!({ "members": 2, "messages": 3, "tasks": 0 }));
     assert_eq!(column(&world, "recv --as bo --peek", "id"), json!([4]));
@@ -72,7 +77,15 @@ fn an_old_bus_comes_in_with_its_read_marks_and_a_newer_one_adds_only_what_is_new
 #[test]
 fn a_bad_file_is_named_and_brings_in_nothing() {
     let world = World::new();
-    assert!(world.refusal(&["import", "value"]).contains("cannot be read as an a2a database"));
+    assert!(
+        world.refusal(&["import", "value"]).contains("value:1: a table of tasks needs a header")
+    );
+    write(&world, "CREATE TABLE other (id)");
+    assert!(
+        world
+            .refusal(&["import", "../home/.a2a/job"])
+            .contains("cannot be read as an a2a database")
+    );
     write(&world, OLD);
     write(&world, "UPDATE messages SET created_at = 'soon' WHERE id = 4");
     assert!(world.refusal(&["import", "../home/.a2a/job"]).contains("messages, row 4"));

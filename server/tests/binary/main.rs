@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod a2a;
+mod board;
 mod commands;
 mod flow;
 mod harness;
@@ -10,6 +11,7 @@ mod import;
 mod limits;
 mod live;
 mod merging;
+mod packets;
 mod processes;
 mod repositories;
 mod security;

@@ -153,7 +153,7 @@ fn bad_requests_get_problem_details() {
         ("POST", "/messages", r#"{"to": "owner"}"#, 400, "body"),
         ("POST", "/messages", &long, 413, "100000"),
         ("POST", "/tasks", &"[".repeat(100_000), 400, "JSON"),
-        ("GET", "/tasks/x", "", 400, "x"),
+        ("GET", "/tasks/x", "", 404, "x"),
         ("GET", "/tasks/9", "", 404, "no task 9"),
         ("GET", "/tasks?status=nope", "", 400, "in_progress"),
         ("GET", "/inbox?wait=NaN", "", 400, "3600"),

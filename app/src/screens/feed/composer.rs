@@ -97,20 +97,20 @@ pub fn Composer() -> impl IntoView {
     let quote =
         move || {
             replying_to.get().map(|parent| view! {
-            <p class="replying">
-                <span class="truncate">
-                    {format!("Replying to {}: {}", parent.sender, headline(&parent.body, 200))}
-                </span>
-                <button
-                    type="button"
-                    class="button quiet square"
-                    aria-label="Do not reply"
-                    on:click=move |_| replying_to.set(None)
-                >
-                    <Icon icon=LuX />
-                </button>
-            </p>
-        })
+                <p class="replying">
+                    <span class="truncate">
+                        {format!("Replying to {}: {}", parent.sender, headline(&parent.body, 200))}
+                    </span>
+                    <button
+                        type="button"
+                        class="button quiet square"
+                        aria-label="Do not reply"
+                        on:click=move |_| replying_to.set(None)
+                    >
+                        <Icon icon=LuX />
+                    </button>
+                </p>
+            })
         };
     let recipient = move || match message().to {
         to if is_broadcast(&to) => "To everyone".to_owned(),

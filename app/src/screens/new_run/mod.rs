@@ -1,5 +1,6 @@
 //! What should be done, and by whom?
 
+use baton_model::packet::Document;
 use baton_model::project::ProjectSummary;
 use baton_model::task::{self, TaskDetail};
 use baton_model::team::Team;
@@ -11,11 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use super::teams::{no_teams, team_outline};
 use super::{navigator, route};
-use crate::components::{Field, Form, Icon, PageHeader, Select, TextArea, TextInput};
-use crate::data::{Api, Screen, Submit, Topic, draft, screen};
-
-const CONTRACT_HINT: &str = "What has to be true at the end, and what must not change.\n\n\
-                             Acceptance criteria\n- …";
+use crate::components::{Editor, Field, Form, Icon, PageHeader, Select, TextInput};
+use crate::data::{Api, Screen, Submit, Topic, lasting_draft, screen};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Choices {
@@ -55,7 +53,7 @@ pub fn NewRun() -> impl IntoView {
 fn form(choices: RwSignal<Choices>) -> AnyView {
     let (submit, go, address) = (Submit::default(), navigator(), route("runs"));
     let project = choices.read_untracked().summary.project.clone();
-    let field = |name: &str, blank: String| draft(format!("{address} {name}"), blank);
+    let field = |name: &str, blank: String| lasting_draft(format!("{address} {name}"), blank);
     let (goal, contract) = (field("goal", String::new()), field("contract", String::new()));
     let target = field("target", project.target.unwrap_or_default());
 
@@ -98,12 +96,12 @@ fn form(choices: RwSignal<Choices>) -> AnyView {
                     set=move |text| goal.value.set(text)
                 />
             </Field>
-            <Field
-                label="Contract"
-                hint="Markdown. Members see this and each other's handoffs, and nothing else that you know."
-            >
-                <TextArea value=contract.value rows=9 placeholder=CONTRACT_HINT />
-            </Field>
+            <Editor
+                document=Document::Contract
+                rows=7
+                value=contract.value
+                set=move |text| contract.value.set(text)
+            />
             <div class="side-by-side">
                 <Field label="Team">
                     <Select options value=team_name set=move |name| chosen.set(Some(name)) />

@@ -31,7 +31,11 @@ impl Screen for Queue {
         let reviews = api.get("reviews").await?;
         let mut finished: Vec<Task> = api.get("tasks?status=in_review&limit=10000").await?;
         finished.retain(|task| task.team.is_none());
-        Ok(Self { reviews, finished, blocked: api.get("tasks?status=blocked&limit=10000").await? })
+        Ok(Self {
+            reviews,
+            finished,
+            blocked: api.get("tasks?needs_person=true&limit=10000").await?,
+        })
     }
 }
 

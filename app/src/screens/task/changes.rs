@@ -57,12 +57,7 @@ fn file(
     let was_opened = RwSignal::new(starts_open);
     let content = move || {
         was_opened.get().then(|| match &patch {
-            Some(patch) => view! {
-                <div class="diff" tabindex="0">
-                    {diff::lines(patch).map(line).collect_view()}
-                </div>
-            }
-            .into_any(),
+            Some(text) => self::patch(text),
             None => {
                 view! { <p class="output">"This file's changes are too large to show here."</p> }
                     .into_any()
@@ -77,6 +72,15 @@ fn file(
             </summary>
             {content}
         </details>
+    }
+    .into_any()
+}
+
+pub fn patch(text: &str) -> AnyView {
+    view! {
+        <div class="diff" tabindex="0">
+            {diff::lines(text).map(line).collect_view()}
+        </div>
     }
     .into_any()
 }

@@ -5,40 +5,30 @@ use baton_model::chain::Review;
 use baton_model::flow::{Progress, Stage};
 use baton_model::task::{Note, Status, TaskDetail};
 use baton_model::text::{count, short_commit};
-use baton_model::work::{Move, WorkState};
 use icondata_lu::{LuCircleCheck, LuCirclePause, LuGitMerge, LuInbox, LuPlay, LuUndo2};
 use leptos::prelude::*;
 use serde::de::IgnoredAny;
 
+use super::steering::{Standing, steering};
 use crate::components::{Field, Form, Icon, Markdown, TextArea};
 use crate::data::{Draft, Submit, draft};
+use crate::screens::crews::Crews;
 use crate::screens::route;
 
 #[derive(Clone, PartialEq)]
 enum Ask {
-    Review {
-        review: Review,
-        merges: bool,
-    },
+    Review { review: Review, merges: bool },
     Resume(String),
     MakeWay(String),
     Retrying(String),
-    Finished(String),
-    /// A task that a member took on by itself.
-    Settle(Status),
-    Unclaimed(i64),
+    Steer(Standing),
 }
 
-pub fn decision(detail: Memo<TaskDetail>, diff_is_shown: Signal<bool>) -> AnyView {
+pub fn decision(detail: Memo<TaskDetail>, diff_is_shown: Signal<bool>, crews: Crews) -> AnyView {
     let ask = Memo::new(move |_| {
         let TaskDetail { task, run, .. } = &*detail.read();
-        let Some(run) = run else {
-            return match task.status {
-                Status::Done => Some(Ask::Finished(task.result.clone().unwrap_or_default())),
-                Status::Open => Some(Ask::Unclaimed(task.id)),
-                Status::Failed | Status::Canceled => None,
-                status => Some(Ask::Settle(status)),
-            };
+        let Some(run) = run.as_ref().filter(|run| !run.has_ended()) else {
+            return Some(Ask::Steer(Standing::of(task)));
         };
         match &run.stage {
             Stage::Reviewing => {
@@ -49,8 +39,7 @@ pub fn decision(detail: Memo<TaskDetail>, diff_is_shown: Signal<bool>) -> AnyVie
                 obstacle.clone().map(Ask::MakeWay)
             }
             Stage::Working { .. } => task.reason.clone().map(Ask::Retrying),
-            Stage::Done => task.result.clone().map(Ask::Finished),
-            Stage::Checking | Stage::Canceled => None,
+            Stage::Checking | Stage::Done | Stage::Canceled => None,
         }
     });
     // One draft for the task, so that words written to a review outlive it if it is overtaken.
@@ -64,22 +53,17 @@ pub fn decision(detail: Memo<TaskDetail>, diff_is_shown: Signal<bool>) -> AnyVie
                 callout(Status::Blocked, "Approved, and waiting to merge", said(reason))
             }
             Ask::Retrying(reason) => callout(Status::Blocked, "An attempt failed", said(reason)),
-            Ask::Finished(result) => callout(Status::Done, "Done", said(result)),
-            Ask::Settle(status) => settle_form(format!("{address}/move"), status),
-            Ask::Unclaimed(id) => {
-                let how = format!("A member starts on it with `a2a task-claim {id} --as NAME`.");
-                callout(Status::Open, "Waiting for a member", said(how))
-            }
+            Ask::Steer(standing) => steering(standing, detail, crews.clone()),
         })
     };
     content.into_any()
 }
 
-fn said(text: String) -> AnyView {
+pub fn said(text: String) -> AnyView {
     view! { <Markdown text /> }.into_any()
 }
 
-fn callout(status: Status, title: &str, content: AnyView) -> AnyView {
+pub fn callout(status: Status, title: &str, content: AnyView) -> AnyView {
     let icon = match status {
         Status::Done => LuCircleCheck,
         Status::InProgress => LuPlay,
@@ -161,45 +145,6 @@ fn review_form(
         </Form>
     };
     callout(Status::InReview, "Ready for your review", form.into_any())
-}
-
-fn settle_form(address: String, status: Status) -> AnyView {
-    let (submit, address) = (Submit::default(), StoredValue::new(address));
-    let move_to = move |to| {
-        submit.post(
-            address.get_value(),
-            &Move { to, result: None, member: None },
-            |_: IgnoredAny| (),
-        )
-    };
-    let title = match status {
-        Status::InProgress => "Under way",
-        Status::Blocked => "Marked as blocked",
-        _ => "Marked as ready for review",
-    };
-    let form = view! {
-        <Form class="stack" submit on_submit=move || move_to(WorkState::InProgress)>
-            <p>"A member took this task on by itself, so Baton has no diff or checks for it."</p>
-            <div class="actions">
-                <button
-                    type="button"
-                    class="button primary"
-                    hidden=status == Status::Blocked
-                    on:click=move |_| move_to(WorkState::Done)
-                >
-                    "Mark as done"
-                </button>
-                <button class="button" hidden=status == Status::InProgress>
-                    <Icon icon=LuUndo2 />
-                    "Put back in progress"
-                </button>
-                <button type="button" class="button" on:click=move |_| move_to(WorkState::Planned)>
-                    "Open it to anyone"
-                </button>
-            </div>
-        </Form>
-    };
-    callout(status, title, form.into_any())
 }
 
 fn resume_form(address: String, reason: String, words: Draft<String>) -> AnyView {

@@ -1,46 +1,59 @@
 //! Beside the task: its packet, what it has used, and the way to cancel it.
 
 use baton_model::flow::Run;
-use baton_model::task::{Document, TaskDetail};
+use baton_model::packet::{Document, Part};
+use baton_model::task::TaskDetail;
 use leptos::prelude::*;
 use serde::de::IgnoredAny;
 
+use super::details::details;
 use crate::components::{Form, Markdown, MemberName, duration};
 use crate::data::Submit;
-use crate::screens::{page, route};
+use crate::screens::packet::part_page;
+use crate::screens::{confirm_cancel, page, route};
 
-pub fn summary(detail: Memo<TaskDetail>) -> AnyView {
-    let document = move |title: &'static str, document: Document| {
+pub fn documents(detail: Memo<TaskDetail>) -> AnyView {
+    let document = move |&document: &Document| {
         let text = Memo::new(move |_| detail.read().packet.get(document).to_owned());
+        let link = part_page(detail.read_untracked().task.id, &Part::Document(document));
         view! {
-            <section class="stack" aria-label=title hidden=move || text.read().is_empty()>
-                <h2>{title}</h2>
+            <section
+                class="stack"
+                aria-label=document.title()
+                hidden=move || text.read().is_empty() && document != Document::Contract
+            >
+                <header class="panel-header">
+                    <h2>{document.title()}</h2>
+                    <a href=link>
+                        {move || if text.read().is_empty() { "Write it" } else { "Open" }}
+                    </a>
+                </header>
                 <Markdown text />
             </section>
         }
     };
-    let not_started = move || match detail.read().task.assignee.clone() {
-        Some(name) => view! {
-            <section class="stack">
-                <h2>"Assignee"</h2>
-                <MemberName name />
-            </section>
-        }
-        .into_any(),
-        None => view! { <p class="muted">"Nobody has taken this task."</p> }.into_any(),
+    Document::ALL.iter().map(document).collect_view().into_any()
+}
+
+pub fn summary(detail: Memo<TaskDetail>) -> AnyView {
+    let id = detail.read_untracked().task.id;
+    let assignee = move || {
+        let name = detail.read().task.assignee.clone();
+        name.map(|name| {
+            view! {
+                <section class="stack">
+                    <h2>"Assignee"</h2>
+                    <MemberName name />
+                </section>
+            }
+        })
+        .into_any()
     };
     view! {
-        <aside class="task-side stack wide-gaps">
-            {document("Contract", Document::Contract)} {document("Plan", Document::Plan)}
-            {document("Work log", Document::WorkLog)}
-            {move || detail.read().run.as_ref().map_or_else(not_started, facts)}
-            <a href=page(
-                &format!("feed?task={}", detail.read_untracked().task.id),
-            )>"Messages about this task"</a>
-            <Show when=move || {
-                !detail.read().task.status.is_final()
-            }>{cancel(detail.read_untracked().task.id)}</Show>
-        </aside>
+        {move || detail.read().run.as_ref().map_or_else(assignee, facts)}
+        {details(detail)}
+        <a href=page(&format!("feed?task={id}"))>"Messages about this task"</a>
+        <Show when=move || !detail.read().task.status.is_final()>{cancel(id)}</Show>
     }
     .into_any()
 }
@@ -80,7 +93,7 @@ fn grouped(number: u64) -> String {
 fn cancel(task: i64) -> AnyView {
     let (submit, address) = (Submit::default(), route(&format!("tasks/{task}/cancel")));
     let cancel = move || {
-        if window().confirm_with_message("Cancel this task? It cannot be resumed.") == Ok(true) {
+        if confirm_cancel() {
             submit.post(address.clone(), &(), |_: IgnoredAny| ());
         }
     };

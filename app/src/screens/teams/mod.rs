@@ -28,7 +28,7 @@ impl Screen for Roster {
     }
 
     async fn load(api: &mut Api, (): (), _: Option<Self>) -> Result<Self> {
-        Ok(Self { teams: api.get("teams").await?, roles: api.get_global("roles").await? })
+        Ok(Self { teams: api.get("teams").await?, roles: api.get("roles").await? })
     }
 }
 

@@ -1,11 +1,14 @@
 mod attempt;
 pub mod bus;
+mod context;
 mod import;
 mod install;
 mod project;
 mod review;
 mod run;
+mod schedule;
 pub mod server;
+mod status;
 mod task;
 mod team;
 
@@ -16,6 +19,7 @@ use anyhow::{Context, Result, ensure};
 use baton_model::text::MAX_DOCUMENT;
 use clap::Subcommand;
 
+pub use self::run::Agent;
 use crate::Serve;
 use crate::session::Session;
 
@@ -53,24 +57,38 @@ pub enum ClientCommand {
     Team(team::Team),
     /// Give a team a goal, and print the id of its task
     Run(run::Run),
+    /// Put one agent on one task, and print the task's id
+    Agent(Agent),
+    /// Sum up the project: what needs you, what is under way and what is ready
+    Status,
     /// Work with the board
     #[command(subcommand)]
     Task(task::Task),
+    /// Read and write a run's shared context
+    Context(context::Context),
+    /// Have work start at set times
+    #[command(subcommand)]
+    Schedule(schedule::Schedule),
     /// Decide on the work that waits for you
     #[command(subcommand)]
     Review(review::Review),
     /// Messages, claims and peers: the a2a command set
     #[command(subcommand)]
     Bus(bus::Bus),
-    /// Make a2a, a2a-spawn, a2a-watchdog and a2a-lease in a folder, as links to this program
+    /// Make a2a, a2a-spawn, a2a-watchdog, a2a-lease and agent in a folder, as links to this program
     Link { folder: PathBuf },
     /// Install the /a2a skill for agent CLIs
     Skill {
         /// A folder of skills [default: ~/.claude/skills and ~/.agents/skills]
         folder: Option<PathBuf>,
     },
-    /// Bring in a database of the a2a tools, such as ~/.a2a/NAME
-    Import { path: PathBuf },
+    /// Bring in Beads issues, a CSV of tasks, packets, roles, a shared context or an a2a database
+    Import(import::Import),
+    /// Write the board as Beads' issues.jsonl
+    Export {
+        /// [default: stdout]
+        file: Option<PathBuf>,
+    },
     /// Print a shell's completions for baton and a2a
     Completions { shell: clap_complete::Shell },
     #[command(flatten)]
@@ -92,7 +110,12 @@ impl ClientCommand {
             Self::Bus(command) => command.run(session),
             Self::Link { folder } => install::link(session, &folder),
             Self::Skill { folder } => install::skill(session, folder),
-            Self::Import { path } => import::import(session, &path),
+            Self::Import(command) => command.run(session),
+            Self::Export { file } => import::export(session, file),
+            Self::Agent(command) => command.run(session),
+            Self::Status => status::status(session),
+            Self::Context(command) => command.run(session),
+            Self::Schedule(command) => command.run(session),
             Self::Completions { shell } => install::completions(shell),
             Self::Attempt(command) => command.run(session),
         }
@@ -101,17 +124,23 @@ impl ClientCommand {
 
 /// A UTF-8 file, or standard input for `-`.
 fn read_text(path: &Path) -> Result<String> {
-    /// No text within the server's limit is longer than this in bytes.
-    const MAX_BYTES: usize = 4 * MAX_DOCUMENT;
+    // No text within the server's limit is longer than this in bytes.
+    let text = String::from_utf8(read_bytes(path, 4 * MAX_DOCUMENT)?);
+    text.ok().with_context(|| {
+        format!("cannot read {}: it is not UTF-8 text; save it as UTF-8", path.display())
+    })
+}
+
+fn read_bytes(path: &Path, most: usize) -> Result<Vec<u8>> {
     let read = || {
         let source: Box<dyn Read> = match path == Path::new("-") {
             true => Box::new(std::io::stdin()),
             false => Box::new(std::fs::File::open(path)?),
         };
         let mut bytes = Vec::new();
-        source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-        ensure!(bytes.len() <= MAX_BYTES, "it is over {MAX_DOCUMENT} characters");
-        String::from_utf8(bytes).context("it is not UTF-8 text; save it as UTF-8")
+        source.take(most as u64 + 1).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() <= most, "it is over {most} bytes");
+        Ok(bytes)
     };
     read().with_context(|| format!("cannot read {}", path.display()))
 }

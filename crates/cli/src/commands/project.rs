@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use baton_model::paths;
-use baton_model::project::{self, NewProject, Pause, ProjectSummary};
+use baton_model::project::{self, NewProject, Pause, ProjectSummary, Settings};
 use clap::Subcommand;
 
 use crate::output::or_dash;
@@ -18,6 +18,12 @@ pub enum Project {
         /// The branch that runs merge into [default: the one checked out]
         #[arg(long, value_name = "BRANCH")]
         target: Option<String>,
+    },
+    /// Change a setting
+    Set {
+        /// Whether each run's packet goes into its commits
+        #[arg(long, value_name = "true|false", action = clap::ArgAction::Set, value_parser = clap::builder::BoolishValueParser::new())]
+        commit_packets: bool,
     },
     /// List the projects
     List,
@@ -46,6 +52,10 @@ impl Project {
                 } else {
                     "The watchdog is running."
                 })
+            }
+            Self::Set { commit_packets } => {
+                session.tell("settings", &Settings { commits_packets: commit_packets })?;
+                session.output.confirm("")
             }
             Self::List => {
                 let projects: Vec<ProjectSummary> = client.get(&address)?;

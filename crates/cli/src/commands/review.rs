@@ -65,7 +65,7 @@ impl Review {
                 let detail: TaskDetail =
                     session.post(&format!("reviews/{id}/approve"), &json!({}))?;
                 match wait {
-                    true => super::run::wait(session, detail.task.id),
+                    true => super::run::wait(session, &detail.task.id.to_string(), false),
                     false => output.show(&detail, |it| {
                         format!("Approved review {id} of task {}.", it.task.id)
                     }),

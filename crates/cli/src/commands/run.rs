@@ -1,16 +1,26 @@
 //! Starting a run, and waiting for one.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
+use baton_model::attempt::{Attempt, AttemptStatus, EntryKind};
+use baton_model::criteria::{NO_CRITERIA, criteria};
 use baton_model::environment::inheritable;
 use baton_model::event::Change;
-use baton_model::task::{NewRun, Status, Task, TaskDetail};
+use baton_model::links::Hold;
+use baton_model::task::{Give, NewAgent, NewRun, Status, Task, TaskDetail};
+use baton_model::text::headline;
 use clap::Args;
 
 use super::read_text;
+use super::task::{route, transcript_page};
 use crate::output::remark;
 use crate::session::Session;
+
+/// Transcripts stay out of the project's log, so they are asked for.
+const READ_EVERY: Duration = Duration::from_millis(200);
 
 #[derive(Args)]
 pub struct Run {
@@ -27,6 +37,31 @@ pub struct Run {
     wait: bool,
 }
 
+/// Put one agent on one task, and print the task's id
+#[derive(Args)]
+pub struct Agent {
+    /// A role, one of a team's members, or a team
+    role: String,
+    /// A task's id, here or in the repository's Beads; or a goal of several words
+    task: String,
+    /// The branch to merge into [default: the project's]
+    #[arg(long, value_name = "BRANCH")]
+    target: Option<String>,
+    /// Stay in the foreground, and show its output until it ends or needs you
+    #[arg(long, visible_alias = "stream")]
+    wait: bool,
+}
+
+pub fn give(to: String, target: Option<String>) -> Give {
+    Give { to, target, environment: inheritable(std::env::vars_os()) }
+}
+
+pub fn point_out_no_criteria(contract: &str) {
+    if criteria(contract).is_empty() {
+        remark(NO_CRITERIA);
+    }
+}
+
 impl Run {
     pub fn run(self, session: &Session) -> Result<()> {
         let request = NewRun {
@@ -36,23 +71,40 @@ impl Run {
             target: self.target,
             environment: inheritable(std::env::vars_os()),
         };
-        let started: TaskDetail = session.post("runs", &request)?;
-        // With JSON, waiting prints the task as it ends up, and one document is all there may be.
-        if !(self.wait && session.output.json) {
-            session.output.show(&started, |started| started.task.id.to_string())?;
-        }
-        if self.wait { wait(session, started.task.id) } else { Ok(()) }
+        started(session, session.post("runs", &request)?, self.wait, false)
     }
 }
 
+impl Agent {
+    pub fn run(self, session: &Session) -> Result<()> {
+        let request = NewAgent { task: self.task, give: give(self.role, self.target) };
+        started(session, session.post("agents", &request)?, self.wait, true)
+    }
+}
+
+fn started(session: &Session, detail: TaskDetail, waits: bool, shows_output: bool) -> Result<()> {
+    point_out_no_criteria(&detail.packet.contract);
+    detail.task.reason.iter().for_each(|reason| remark(reason));
+    // With JSON, waiting prints the task as it ends up, and one document is all there may be.
+    if !(waits && session.output.json) {
+        session.output.show(&detail, |detail| detail.task.id.to_string())?;
+    }
+    if waits { wait(session, &detail.task.id.to_string(), shows_output) } else { Ok(()) }
+}
+
 /// Succeeds if the task is done or ready for review.
-pub fn wait(session: &Session, id: i64) -> Result<()> {
-    let (client, address) = (session.client()?, session.path(&format!("tasks/{id}"))?);
-    let is_moving = |task: &Task| matches!(task.status, Status::Open | Status::InProgress);
+pub fn wait(session: &Session, name: &str, shows_output: bool) -> Result<()> {
+    let (client, address) = (session.client()?, session.path(&route(name, ""))?);
+    let is_moving = |task: &Task| {
+        matches!(task.status, Status::Open | Status::InProgress) || task.hold == Some(Hold::Waiting)
+    };
     let (mut detail, seq) = client.snapshot::<TaskDetail>(&address)?;
-    let mut events = client.events(&session.path(&format!("events?after={seq}"))?)?;
-    let mut told = 0;
+    let mut events = client.events(&session.path(&format!("events?quiet=true&after={seq}"))?)?;
+    let (id, mut told, mut cursors) = (detail.task.id, 0, HashMap::new());
     loop {
+        if shows_output {
+            show_output(session, &detail.attempts, &mut cursors)?;
+        }
         for step in &detail.chain[told..] {
             remark(&format!("{} {}", step.by, step.action.phrase()));
         }
@@ -62,9 +114,18 @@ pub fn wait(session: &Session, id: i64) -> Result<()> {
         }
         let is_news = |change: &Change| {
             change.task() == Some(id)
-                && matches!(change, Change::StepAdded { .. } | Change::TaskChanged { .. })
+                && matches!(
+                    change,
+                    Change::StepAdded { .. }
+                        | Change::TaskChanged { .. }
+                        | Change::AttemptChanged { .. }
+                )
         };
-        if !events.any(|event| is_news(&event.change)) {
+        if shows_output
+            && detail.attempts.last().is_some_and(|it| it.status == AttemptStatus::Running)
+        {
+            std::thread::sleep(READ_EVERY);
+        } else if !events.any(|event| is_news(&event.change)) {
             bail!("the server went away; the run goes on when it starts again");
         }
         detail = client.get(&address)?;
@@ -86,4 +147,32 @@ pub fn wait(session: &Session, id: i64) -> Result<()> {
             None => bail!("task {id} is {status}"),
         },
     }
+}
+
+/// `cursors` says how far each attempt has been shown; none once that is all of it.
+fn show_output(
+    session: &Session,
+    attempts: &[Attempt],
+    cursors: &mut HashMap<i64, Option<i64>>,
+) -> Result<()> {
+    for attempt in attempts {
+        let cursor = cursors.entry(attempt.id).or_insert(Some(0));
+        while let Some(after) = *cursor {
+            let page = transcript_page(session, attempt.id, after)?;
+            for entry in page.entries {
+                match entry.kind {
+                    EntryKind::Prompt | EntryKind::Other => {}
+                    EntryKind::ToolCall => remark(&format!("> {}", headline(&entry.text, 200))),
+                    EntryKind::ToolResult => remark(&format!("  {}", headline(&entry.text, 200))),
+                    EntryKind::Text | EntryKind::Output | EntryKind::Error => remark(&entry.text),
+                }
+            }
+            *cursor =
+                Some(page.cursor).filter(|_| page.more || attempt.status == AttemptStatus::Running);
+            if !page.more {
+                break;
+            }
+        }
+    }
+    Ok(())
 }

@@ -49,7 +49,7 @@ impl Team {
                 output.show(&file, |file| file.yaml.clone())
             }
             Self::Roles => {
-                let roles: Vec<Role> = session.client()?.get(&paths::api("roles"))?;
+                let roles: Vec<Role> = session.get("roles")?;
                 output.table(&roles, ["NAME", "DOES"], |role| {
                     [role.name.clone(), role.description.clone()]
                 })

@@ -60,7 +60,10 @@ impl Scope {
         } else {
             let held = self.live_claim(&mut tx, &resource).await?;
             let mut task = self.moved(&mut tx, &actor, id, request.to, held.as_ref()).await?;
-            task.result = request.result.or(task.result);
+            match request.to {
+                WorkState::Blocked | WorkState::Failed => task.reason = request.result,
+                _ => task.result = request.result.or(task.result),
+            }
             tx.update_task(&mut task).await?;
             if request.to != WorkState::InProgress {
                 tx.delete_claim(&resource).await?;
@@ -72,7 +75,7 @@ impl Scope {
     }
 
     /// The `a2a` tools let a name claim without registering, so this does too.
-    async fn begin_claiming(&self, member: Option<&str>) -> Result<(Tx, Actor)> {
+    pub(crate) async fn begin_claiming(&self, member: Option<&str>) -> Result<(Tx, Actor)> {
         self.caller.require_participant("claim work")?;
         let mut tx = self.write().await?;
         let actor = self.actor_or_stranger(&mut tx, member).await?;
@@ -84,7 +87,7 @@ impl Scope {
     }
 
     /// A refusal leaves the transaction fit to commit.
-    pub(super) async fn take(
+    pub(crate) async fn take(
         &self,
         tx: &mut Tx,
         actor: &Actor,
@@ -163,7 +166,7 @@ impl Scope {
     }
 
     /// One that has run out is freed here, whether or not the watchdog has come by.
-    pub(super) async fn live_claim(&self, tx: &mut Tx, resource: &str) -> Result<Option<Claim>> {
+    pub(crate) async fn live_claim(&self, tx: &mut Tx, resource: &str) -> Result<Option<Claim>> {
         match tx.claim(self.project.id, resource).await? {
             Some(claim) if claim.expires_at <= tx.now => {
                 tx.free_claim(&claim, true).await.map(|()| None)

@@ -73,7 +73,7 @@ impl Scope {
         Ok(Actor { name: name.to_owned(), attempt: self.caller.attempt(), member })
     }
 
-    async fn unknown_member(&self, db: &mut Db, name: &str) -> Error {
+    pub(crate) async fn unknown_member(&self, db: &mut Db, name: &str) -> Error {
         let known = async {
             text::check("a member's name", name, MAX_MEMBER_NAME)?;
             db.member_names(self.project.id).await

@@ -1,10 +1,8 @@
-use std::time::Duration;
-
 use baton_model::access::OWNER;
 use baton_model::event::Change;
 use baton_model::message::{
-    Acknowledgement, INBOX_PAGE, InboxQuery, MAX_WAIT_SECONDS, Message, Priority, Reached, Receipt,
-    Statistics,
+    Acknowledgement, INBOX_PAGE, InboxQuery, Message, Priority, Reached, Receipt, Statistics,
+    patience,
 };
 use baton_model::{Error, Result};
 
@@ -19,15 +17,13 @@ impl Scope {
     /// The same messages come again until they are acknowledged.
     pub async fn inbox(&self, query: InboxQuery) -> Result<Vec<Message>> {
         let (count, limit) = (query.count.unwrap_or(1), query.limit.unwrap_or(INBOX_PAGE));
-        if !(0.0..=MAX_WAIT_SECONDS).contains(&query.wait) {
-            return Err(Error::invalid(format!("a wait is from 0 to {MAX_WAIT_SECONDS} seconds")));
-        }
+
         if !(1..=INBOX_PAGE).contains(&limit) || count > limit {
             return Err(Error::invalid(format!(
                 "the limit is from 1 to {INBOX_PAGE}, and the count no higher"
             )));
         }
-        let deadline = tokio::time::Instant::now() + Duration::from_secs_f64(query.wait);
+        let deadline = tokio::time::Instant::now() + patience(query.wait)?;
         // Followed before the first look, so that nothing can arrive unseen in between.
         let mut events = self.follow_from_now();
         let (reader, messages) = loop {

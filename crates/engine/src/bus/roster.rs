@@ -173,7 +173,7 @@ impl Scope {
     pub(crate) async fn wind_up(&self, tx: &mut Tx, name: &str, how: &str) -> Result<()> {
         tx.free_claims(|claim| claim.holder == name).await?;
         // A task that a person sent back, or that was imported, is in its hands with no lease.
-        for mut task in tx.tasks(self.project.id, Some(Status::InProgress), 0, i64::MAX).await? {
+        for mut task in tx.all_tasks(self.project.id, Some(Status::InProgress)).await? {
             if task.team.is_none() && task.assignee.as_deref() == Some(name) {
                 task.reopen(true);
                 tx.update_task(&mut task).await?;

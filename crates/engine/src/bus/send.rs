@@ -21,6 +21,7 @@ pub(crate) struct Notice<'a> {
     pub kind: Kind,
     pub priority: Priority,
     pub about: Option<i64>,
+    pub task: Option<i64>,
     pub body: String,
 }
 
@@ -33,8 +34,17 @@ impl<'a> Notice<'a> {
             kind,
             priority: Priority::Normal,
             about: Some(message),
+            task: None,
             body,
         }
+    }
+
+    pub fn to(member: &'a str, body: String) -> Self {
+        Self { about: None, ..Self::reply(member, 0, Kind::Message, body) }
+    }
+
+    pub fn on_task(member: &'a str, task: i64, body: String) -> Self {
+        Self { task: Some(task), ..Self::to(member, body) }
     }
 }
 
@@ -201,7 +211,7 @@ impl Scope {
             kind: notice.kind,
             priority: notice.priority,
             thread: about.as_ref().map(Message::thread_name),
-            task: about.and_then(|about| about.task),
+            task: notice.task.or(about.and_then(|about| about.task)),
             reply_to: notice.about,
             sent_at: tx.now,
             ..Message::default()

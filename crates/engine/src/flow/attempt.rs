@@ -8,7 +8,7 @@ use baton_model::brief::Brief;
 use baton_model::chain::Handoff;
 use baton_model::environment::Environment;
 use baton_model::flow::{Input, Retry, Run};
-use baton_model::task::Document;
+use baton_model::packet::Part;
 use baton_model::team::TeamMember;
 use baton_model::{Error, Result, text};
 use baton_runner::git::Identity;
@@ -16,6 +16,7 @@ use baton_runner::runtime::{Assignment, Ending, Session};
 use baton_runner::workspace::Workspace;
 
 use super::Job;
+use super::files::Files;
 use super::watch::Watch;
 use crate::{Scope, new_secret};
 
@@ -24,11 +25,14 @@ const MAX_BACK_OFF: i64 = 5 * 60 * 1000;
 impl Job {
     pub(super) async fn work(&self, run: &Run, retry: Option<&Retry>) -> Result<()> {
         let engine = &self.scope.engine;
-        let root = self.folder().join(format!("member-{}", run.holder + 1));
+        // A canceled run's checkouts may hold the only copy of some work, so each run has its own.
+        let again = if run.number > 1 { format!("-run-{}", run.number) } else { String::new() };
+        let root = self.folder().join(format!("member-{}{again}", run.holder + 1));
         let environment = self.environment(&run.team.members[run.holder]);
         let mut workspace = Workspace::new(root, &engine.0.config.program, environment);
 
         if let Some(attempt) = self.unconcluded_attempt(run).await? {
+            Files::open(self, run, &workspace).await?;
             let ending = Ending::Clean { summary: None };
             return self.unless_stopped(self.conclude(run, &workspace, attempt, ending)).await;
         }
@@ -43,7 +47,7 @@ impl Job {
         let Some(_slot) = self.stop.run_until_cancelled(ready).await else { return Ok(()) };
 
         let (attempt, token) = self.begin_attempt(run).await?;
-        let packet = workspace.packet().display().to_string();
+        let packet = workspace.checkout().join(&run.packet_folder).display().to_string();
         let variables = [("BATON_TOKEN".to_owned(), token), ("BATON_PACKET".to_owned(), packet)];
         workspace.launcher.environment.extend(variables);
 
@@ -51,7 +55,9 @@ impl Job {
             return Ok(());
         };
         let ending = match started {
-            Ok(session) => Watch::new(self, run, &attempt, session).until_ended().await?,
+            Ok((session, files)) => {
+                Watch::new(self, run, &attempt, session, files).until_ended().await?
+            }
             Err(error) => Ending::Failed(error.detail),
         };
         let latest =
@@ -121,31 +127,33 @@ impl Job {
         Scope { caller: Caller::Member { project, name, attempt }, ..self.scope.clone() }
     }
 
-    async fn start(&self, run: &Run, workspace: &Workspace) -> Result<Session> {
+    async fn start<'a>(
+        &'a self,
+        run: &'a Run,
+        workspace: &'a Workspace,
+    ) -> Result<(Session, Files<'a>)> {
         let (project, mirror) = (self.scope.project.id, self.scope.project.mirror()?);
         // The first turn starts from a mirror that was refreshed as the run began.
-        if run.turn > 1 {
+        if run.handoff.is_some() {
             mirror.refresh(&run.target).await?;
         }
-        let resumed = workspace.prepare(&mirror, &run.head, run.turn).await?;
+        let resumed = workspace.prepare(&mirror, &run.head, run.turn, &run.private_paths()).await?;
+        let files = Files::open(self, run, workspace).await?;
+        let (detail, context) =
+            (self.scope.task(self.task).await?, self.scope.context(self.task).await?);
         let mut db = self.scope.read().await?;
-        let (task, packet) =
-            (db.task(project, self.task).await?, db.packet(project, self.task).await?);
         let mut heard = Vec::new();
-        for attempt in
-            db.attempts(project, self.task).await?.into_iter().filter(|it| it.turn == run.turn)
-        {
+        for attempt in detail.attempts.iter().filter(|it| it.turn == run.turn) {
             heard.extend(db.messages(project, &attempt.heard).await?);
         }
         drop(db);
-        workspace.write_packet(&packet).await?;
         let assignment = Assignment {
             member: &run.team.members[run.holder],
             role: &run.roles[run.holder],
-            brief: &Brief::new(run, &task, &packet, resumed.then_some(&heard)),
+            brief: &Brief::new(run, &detail, &context, resumed.then_some(&heard)),
             usd_left: run.usd_left(),
         };
-        Session::start(workspace, &assignment)
+        Ok((Session::start(workspace, &assignment)?, files))
     }
 
     /// Ends the attempt and moves the run on, in one write.
@@ -211,7 +219,8 @@ impl Job {
         let (project, mirror) = (self.scope.project.id, self.scope.project.mirror()?);
         let subject = text::headline(&report.summary, 72);
         let commit = async {
-            workspace.commit(&subject).await?;
+            let packet = Some(run.packet_folder.as_str()).filter(|_| run.commits_packet);
+            workspace.commit(&subject, &run.head, packet, &run.private_paths()).await?;
             mirror.take_work(&workspace.checkout(), attempt.id).await
         };
         let (commit, tip) = match tokio::join!(commit, mirror.refresh(&run.target)) {
@@ -239,8 +248,8 @@ impl Job {
             report,
             commit,
             base,
-            empty: changes.is_empty(),
-            contract_revision: db.document_extent(project, self.task, Document::Contract).await?.0,
+            empty: changes.keys().all(|path| path.starts_with(&run.packet_folder)),
+            contract_revision: db.packet(project, self.task).await?.base(&Part::CONTRACT),
         }))
     }
 }

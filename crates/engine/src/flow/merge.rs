@@ -86,7 +86,7 @@ impl Job {
                 .await
             }
             Merge::Clean { commit, already_checked }
-                if already_checked || run.team.checks.is_empty() =>
+                if already_checked || run.checks().is_empty() =>
             {
                 Ok(Some(commit))
             }

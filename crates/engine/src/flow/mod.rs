@@ -1,12 +1,14 @@
 //! Performs each run's stage. The rules for what comes next are in `baton_model::flow`.
 
 mod attempt;
+mod files;
 mod merge;
 mod transcript;
 mod watch;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use baton_model::Result;
 use baton_model::chain::Proof;
@@ -122,7 +124,11 @@ impl Job {
             Stage::Checking => self.unless_stopped(self.check_handoff(&run)).await,
             Stage::Merging { progress } => self.unless_stopped(self.merge(&run, progress)).await,
             Stage::Done | Stage::Canceled => {
-                self.scope.project.environments.lock().remove(&self.task);
+                // Unless it has been given to someone again.
+                let task = self.scope.read().await?.task(self.scope.project.id, self.task).await?;
+                if task.status.is_final() {
+                    self.scope.project.environments.lock().remove(&self.task);
+                }
                 // A canceled run's checkouts may hold the only copy of some work.
                 if run.stage == Stage::Done
                     && let Err(error) = self.unless_stopped(remove_folder(&self.folder())).await
@@ -159,12 +165,12 @@ impl Job {
         let workspace =
             Workspace::new(self.folder().join("checks"), &engine.config.program, environment);
         let proof =
-            checks::run(&workspace, &*self.scope.project.mirror()?, commit, &run.team.checks).await;
+            checks::run(&workspace, &*self.scope.project.mirror()?, commit, &run.checks()).await;
         workspace.clear().await?;
         proof
     }
 
-    fn starter(&self) -> Environment {
+    fn starter(&self) -> Arc<Environment> {
         self.scope.project.environments.lock().get(&self.task).cloned().unwrap_or_default()
     }
 

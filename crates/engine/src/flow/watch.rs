@@ -11,9 +11,10 @@ use baton_model::event::Change;
 use baton_model::flow::{Input, Run};
 use baton_model::message::{Acknowledgement, InboxQuery, Own};
 use baton_runner::runtime::{Ending, Session, Update};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, MissedTickBehavior, sleep_until};
 
 use super::Job;
+use super::files::Files;
 use super::transcript::Transcript;
 use crate::bus::may_reach;
 
@@ -22,6 +23,9 @@ const LAST_WORDS: Duration = Duration::from_secs(60);
 /// Work time is recorded at least this often, so that a crash loses little of it.
 const CLOCKING: Duration = Duration::from_secs(60);
 
+/// Nothing announces that a member has written a file.
+const LOOK_AT_FILES: Duration = Duration::from_millis(200);
+
 const REMINDER: &str = "You ended your turn without a verdict. Run `baton done --summary TEXT` \
                         if the work is finished, or `baton reject --feedback TEXT` if it is not.";
 
@@ -29,6 +33,7 @@ pub(super) struct Watch<'a> {
     job: &'a Job,
     attempt: &'a Attempt,
     session: Session,
+    files: Files<'a>,
     transcript: Transcript<'a>,
     /// Work time is recorded up to here.
     clocked: Instant,
@@ -41,12 +46,19 @@ pub(super) struct Watch<'a> {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(job: &'a Job, run: &Run, attempt: &'a Attempt, session: Session) -> Self {
+    pub fn new(
+        job: &'a Job,
+        run: &Run,
+        attempt: &'a Attempt,
+        session: Session,
+        files: Files<'a>,
+    ) -> Self {
         let now = Instant::now();
         Self {
             job,
             attempt,
             session,
+            files,
             transcript: Transcript::new(&job.scope, attempt.id),
             clocked: now,
             out_of_time: now + Duration::from_millis(run.millis_left()),
@@ -59,11 +71,18 @@ impl<'a> Watch<'a> {
     pub async fn until_ended(mut self) -> Result<Ending> {
         let (job, attempt) = (self.job, self.attempt);
         let mut events = job.scope.follow_from_now();
+        let is_for_files = |change: &Change| {
+            matches!(change, Change::DocumentWritten { .. } | Change::ContextChanged { .. })
+                && change.task() == Some(job.task)
+        };
         let is_for_us = |change: &Change| match change {
             Change::AttemptChanged { attempt: changed } => changed.id == attempt.id,
-            other => may_reach(other, &attempt.member),
+            other => may_reach(other, &attempt.member) || is_for_files(other),
         };
         self.catch_up().await?;
+        self.files.refresh().await;
+        let mut looks = tokio::time::interval_at(Instant::now() + LOOK_AT_FILES, LOOK_AT_FILES);
+        looks.set_missed_tick_behavior(MissedTickBehavior::Delay);
 
         let (mut stopping, mut overstayed) = (false, false);
         let ending = loop {
@@ -73,10 +92,11 @@ impl<'a> Watch<'a> {
                     Update::Ended(ending) => break ending,
                     update => self.take(update).await?,
                 },
-                event = events.until(is_for_us), if !stopping => {
-                    event?;
-                    self.catch_up().await?;
-                }
+                event = events.until(is_for_us), if !stopping => match is_for_files(&event?.event.change) {
+                    true => self.files.refresh().await,
+                    false => self.catch_up().await?,
+                },
+                _ = looks.tick() => self.files.sync(false).await?,
                 () = at(self.transcript.due()) => self.transcript.flush().await?,
                 () = sleep_until(next_clocking), if !stopping && self.clocked < self.out_of_time => {
                     self.clock().await?;
@@ -89,6 +109,7 @@ impl<'a> Watch<'a> {
             }
         };
         self.transcript.flush().await?;
+        self.files.sync(true).await?;
         self.clock().await?;
         // We ended it, so its exit code says nothing about its work.
         Ok(if overstayed { Ending::Clean { summary: None } } else { ending })
@@ -147,7 +168,11 @@ impl<'a> Watch<'a> {
         let work_millis = self.clocked.elapsed().as_millis() as u64;
         self.clocked += Duration::from_millis(work_millis);
         let time = Input::Used(Usage { work_millis, ..Usage::default() });
-        self.job.scope.apply(self.job.task, None, time).await
+        // A task that was canceled and reopened meanwhile has no run to count it for.
+        match self.job.scope.apply(self.job.task, None, time).await {
+            Err(error) if error.code == Code::Conflict => Ok(()),
+            outcome => outcome,
+        }
     }
 }
 

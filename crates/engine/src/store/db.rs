@@ -141,6 +141,23 @@ impl Db {
         Ok(self.row(sql).await?.map(|(number,)| number))
     }
 
+    pub(super) async fn numbers(&mut self, sql: Sql) -> Result<Vec<i64>> {
+        Ok(self.rows(sql).await?.into_iter().map(|(number,)| number).collect())
+    }
+
+    pub(super) async fn objects_among<T: DeserializeOwned>(
+        &mut self,
+        statement: &'static str,
+        values: &[Value],
+        ids: &[i64],
+    ) -> Result<Vec<T>> {
+        self.rows_among::<(String,)>(statement, values, ids)
+            .await?
+            .iter()
+            .map(|(json,)| from_json(json))
+            .collect()
+    }
+
     /// For a query that selects one `json` column.
     pub(super) async fn objects<T: DeserializeOwned>(&mut self, sql: Sql) -> Result<Vec<T>> {
         self.rows::<(String,)>(sql).await?.iter().map(|(json,)| from_json(json)).collect()

@@ -31,7 +31,9 @@ impl Deferred {
     ) -> Result<()> {
         let values: Vec<Value> = rows.into_iter().flatten().collect();
         values.iter().try_for_each(Value::check)?;
-        self.add_group(Group { statement, width: WIDTH, values });
+        if !values.is_empty() {
+            self.add_group(Group { statement, width: WIDTH, values });
+        }
         Ok(())
     }
 

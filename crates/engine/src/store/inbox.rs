@@ -66,6 +66,17 @@ impl Db {
         Ok(messages)
     }
 
+    pub async fn is_unread(&mut self, project: i64, member: &str, message: i64) -> Result<bool> {
+        let waiting = sql!(
+            "SELECT message FROM inbox WHERE project = $1 AND recipient = $2
+               AND own IN (0, 1, 2) AND priority IN (1, 2, 3, 4) AND message = $3",
+            project,
+            member,
+            message,
+        );
+        Ok(self.number(waiting).await?.is_some())
+    }
+
     pub async fn receipts(&mut self, project: i64, messages: &[i64]) -> Result<Vec<Receipt>> {
         let select = "SELECT message, member, reached FROM receipts WHERE project = $1 AND message IN ({ids})";
         let rows =

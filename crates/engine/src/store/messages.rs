@@ -4,7 +4,7 @@ use baton_model::event::Change;
 use baton_model::message::{Message, Own, Priority, Statistics};
 use baton_model::{Error, Millis, Result};
 
-use super::sql::{from_json, to_json};
+use super::sql::to_json;
 use super::{Db, Tx};
 
 /// A message, and the inboxes that it goes into.
@@ -23,11 +23,7 @@ impl Db {
     /// Those that are still there.
     pub async fn messages(&mut self, project: i64, ids: &[i64]) -> Result<Vec<Message>> {
         let select = "SELECT json FROM messages WHERE project = $1 AND id IN ({ids}) ORDER BY id";
-        self.rows_among::<(String,)>(select, &row![project], ids)
-            .await?
-            .iter()
-            .map(|(json,)| from_json(json))
-            .collect()
+        self.objects_among(select, &row![project], ids).await
     }
 
     pub async fn message_with_key(

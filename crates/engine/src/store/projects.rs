@@ -1,5 +1,5 @@
 use baton_model::event::Change;
-use baton_model::project::Project;
+use baton_model::project::{Project, Settings};
 use baton_model::{Error, Result};
 use sqlx::AssertSqlSafe;
 
@@ -24,16 +24,25 @@ pub struct Counters {
 
 impl Db {
     pub async fn projects(&mut self) -> Result<Vec<ProjectRow>> {
-        type Columns = (i64, String, i64, String, Option<String>, Option<String>, i64, i64);
+        type Columns = (i64, String, i64, String, Option<String>, Option<String>, i64, i64, i64);
         let all = sql!(
-            "SELECT id, uuid, last_event, name, path, target, demo, paused FROM projects ORDER BY id"
+            "SELECT id, uuid, last_event, name, path, target, demo, paused, commits_packets FROM projects ORDER BY id"
         );
         let project =
-            |(id, uuid, last_event, name, path, target, demo, paused): Columns| ProjectRow {
-                id,
-                uuid,
-                last_event,
-                project: Project { name, path, target, demo: demo == 1, paused: paused == 1 },
+            |(id, uuid, last_event, name, path, target, demo, paused, packets): Columns| {
+                ProjectRow {
+                    id,
+                    uuid,
+                    last_event,
+                    project: Project {
+                        name,
+                        path,
+                        target,
+                        demo: demo == 1,
+                        paused: paused == 1,
+                        commits_packets: packets == 1,
+                    },
+                }
             };
         Ok(self.rows(all).await?.into_iter().map(project).collect())
     }
@@ -92,6 +101,16 @@ impl Tx {
     pub async fn is_paused(&mut self) -> Result<bool> {
         let paused = sql!("SELECT paused FROM projects WHERE id = $1", self.project);
         Ok(self.number(paused).await? == Some(1))
+    }
+
+    pub async fn save_settings(&mut self, settings: Settings) -> Result<()> {
+        let update = sql!(
+            "UPDATE projects SET commits_packets = $2 WHERE id = $1",
+            self.project,
+            settings.commits_packets
+        );
+        self.execute(update).await?;
+        self.emit(Change::SettingsChanged { settings })
     }
 
     pub async fn set_paused(&mut self, paused: bool) -> Result<()> {

@@ -16,17 +16,23 @@ impl Db {
     pub async fn active_runs(&mut self, project: i64) -> Result<Vec<i64>> {
         let active =
             sql!("SELECT task FROM runs WHERE project = $1 AND active = 1 ORDER BY task", project);
-        Ok(self.rows(active).await?.into_iter().map(|(task,)| task).collect())
+        self.numbers(active).await
+    }
+
+    /// Leaves out those that wait to merge.
+    pub async fn count_busy_runs(&mut self, project: i64) -> Result<i64> {
+        let count = sql!(
+            "SELECT COUNT(*) FROM runs r CROSS JOIN tasks t
+             WHERE r.project = $1 AND r.active = 1 AND t.project = $1 AND t.id = r.task AND t.status = 'in_progress'",
+            project
+        );
+        Ok(self.number(count).await?.unwrap_or(0))
     }
 
     /// Those that wait for a person too.
     pub async fn unfinished_runs(&mut self, project: i64) -> Result<Vec<Run>> {
-        self.objects(sql!(
-            "SELECT r.json FROM tasks t JOIN runs r ON r.project = t.project AND r.task = t.id
-             WHERE t.project = $1 AND t.status IN ('in_progress', 'blocked', 'in_review')",
-            project,
-        ))
-        .await
+        self.objects(sql!("SELECT json FROM runs WHERE project = $1 AND unfinished = 1", project))
+            .await
     }
 
     pub async fn chain(&mut self, project: i64, task: i64) -> Result<Vec<Step>> {
@@ -54,11 +60,12 @@ impl Db {
 impl Tx {
     pub async fn save_run(&mut self, task: i64, run: &Run) -> Result<()> {
         let upsert = sql!(
-            "INSERT INTO runs (project, task, active, json) VALUES ($1, $2, $3, $4)
-             ON CONFLICT (project, task) DO UPDATE SET active = $3, json = $4",
+            "INSERT INTO runs (project, task, active, unfinished, json) VALUES ($1, $2, $3, $4, $5)
+             ON CONFLICT (project, task) DO UPDATE SET active = $3, unfinished = $4, json = $5",
             self.project,
             task,
             run.is_active(),
+            !run.has_ended(),
             to_json(run)?,
         );
         self.execute(upsert).await.map(drop)

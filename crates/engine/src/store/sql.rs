@@ -4,7 +4,7 @@ use baton_model::{Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::any::AnyArguments;
-use sqlx::{AnyConnection, Arguments, SqlSafeStr, SqlStr};
+use sqlx::{AnyConnection, Arguments, AssertSqlSafe, SqlSafeStr, SqlStr};
 
 /// A literal statement, and the values of its `$1`, `$2` and so on.
 macro_rules! sql {
@@ -88,6 +88,46 @@ impl Sql {
             .map_err(Error::unavailable)?;
         }
         Ok((self.text, arguments))
+    }
+}
+
+/// A `WHERE` with only the conditions that apply, so that each form is planned on its own index.
+pub struct Clauses {
+    text: String,
+    values: Vec<Value>,
+}
+
+impl Clauses {
+    pub fn new(project: i64) -> Self {
+        Self { text: "project = $1".to_owned(), values: vec![project.into()] }
+    }
+
+    /// Returns its placeholder.
+    pub fn bind(&mut self, value: impl Into<Value>) -> String {
+        self.values.push(value.into());
+        format!("${}", self.values.len())
+    }
+
+    pub fn and(&mut self, comparison: &'static str, value: Option<impl Into<Value>>) {
+        if let Some(place) = value.map(|value| self.bind(value)) {
+            self.text += &format!(" AND {comparison} {place}");
+        }
+    }
+
+    /// For a column in lower case.
+    pub fn holds(&mut self, column: &'static str, text: &str) {
+        let literal = text.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
+        let place = self.bind(format!("%{literal}%"));
+        self.text += &format!(" AND {column} LIKE {place} ESCAPE '!'");
+    }
+
+    pub fn holds_words(&mut self, column: &'static str, words: Option<&str>) {
+        words.unwrap_or_default().split_whitespace().for_each(|word| self.holds(column, word));
+    }
+
+    /// `ending` holds no text but ours and placeholders.
+    pub fn select(self, what: &'static str, ending: &str) -> Sql {
+        Sql::new(AssertSqlSafe(format!("SELECT {what} WHERE {} {ending}", self.text)), self.values)
     }
 }
 

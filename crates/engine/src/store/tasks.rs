@@ -1,11 +1,50 @@
-use std::collections::HashMap;
-
+use baton_model::board::{Order, TaskFilter};
 use baton_model::event::Change;
-use baton_model::task::{Document, Packet, Status, Task};
+use baton_model::links::Hold;
+use baton_model::task::{Status, Task};
 use baton_model::{Error, Result};
 
-use super::sql::to_json;
+use super::sql::{Clauses, to_json};
 use super::{Db, Tx};
+
+/// Ranks from here up are those of tasks that only wait for others, and then of finished ones.
+pub(super) const WAITING: i64 = 1 << 50;
+const FINISHED: i64 = 1 << 60;
+
+fn rank(task: &Task) -> i64 {
+    match (task.status.is_final(), task.hold) {
+        (true, _) => FINISHED - task.since,
+        (false, Some(Hold::Waiting)) => WAITING + i64::from(task.priority),
+        (false, _) => task.priority.into(),
+    }
+}
+
+/// What filters look in. Each line starts with a letter for its kind.
+fn facets(task: &Task) -> String {
+    let people = [&task.assignee, &task.team, &task.given_to].into_iter().flatten();
+    let lines = people.map(|name| format!("a {name}\n"));
+    let lines = lines.chain(task.labels.iter().map(|label| format!("l {label}\n")));
+    let old_id = task.old_id.as_deref().unwrap_or_default();
+    format!("#{} {old_id} {}\n{}", task.id, task.title, lines.collect::<String>()).to_lowercase()
+}
+
+fn matching(project: i64, filter: &TaskFilter) -> Clauses {
+    let mut clauses = Clauses::new(project);
+    clauses.and("status =", filter.status.map(Status::as_str));
+    if filter.needs_person {
+        clauses.and("status =", Some(Status::Blocked.as_str()));
+        clauses.and("rank <", Some(WAITING));
+    }
+    clauses.and("id >", filter.after);
+    clauses.and("priority =", filter.priority.map(i64::from));
+    clauses.and("parent =", filter.parent);
+    for (kind, name) in [('a', &filter.assignee), ('l', &filter.label)] {
+        name.iter()
+            .for_each(|name| clauses.holds("facets", &format!("\n{kind} {}\n", name.trim())));
+    }
+    clauses.holds_words("facets", filter.q.as_deref());
+    clauses
+}
 
 impl Db {
     pub async fn task(&mut self, project: i64, id: i64) -> Result<Task> {
@@ -13,157 +52,140 @@ impl Db {
         self.object(one).await?.ok_or_else(|| Error::not_found(format!("there is no task {id}")))
     }
 
-    /// Oldest first.
-    pub async fn tasks(
-        &mut self,
-        project: i64,
-        status: Option<Status>,
-        after: i64,
-        limit: i64,
-    ) -> Result<Vec<Task>> {
-        // Two statements, so that each is planned on its own index.
-        self.objects(match status {
-            Some(status) => sql!(
-                "SELECT json FROM tasks WHERE project = $1 AND id > $2 AND status = $4
-                 ORDER BY id LIMIT $3",
-                project,
-                after,
-                limit,
-                status.as_str(),
-            ),
-            None => sql!(
-                "SELECT json FROM tasks WHERE project = $1 AND id > $2 ORDER BY id LIMIT $3",
-                project,
-                after,
-                limit,
-            ),
-        })
-        .await
+    pub async fn has_task(&mut self, project: i64, id: i64) -> Result<bool> {
+        let one = sql!("SELECT id FROM tasks WHERE project = $1 AND id = $2", project, id);
+        Ok(self.number(one).await?.is_some())
     }
 
-    pub async fn newest_tasks(
-        &mut self,
-        project: i64,
-        status: Status,
-        limit: i64,
-    ) -> Result<Vec<Task>> {
-        self.objects(sql!(
-            "SELECT json FROM tasks WHERE project = $1 AND status = $2 ORDER BY id DESC LIMIT $3",
+    /// Those that are there.
+    pub async fn tasks_among(&mut self, project: i64, ids: &[i64]) -> Result<Vec<Task>> {
+        let select = "SELECT json FROM tasks WHERE project = $1 AND id IN ({ids}) ORDER BY id";
+        self.objects_among(select, &row![project], ids).await
+    }
+
+    /// The newest, where files have used one id for several.
+    pub async fn task_with_old_id(&mut self, project: i64, old_id: &str) -> Result<Option<i64>> {
+        self.number(sql!(
+            "SELECT id FROM tasks WHERE project = $1 AND old_id = $2 ORDER BY id DESC LIMIT 1",
             project,
-            status.as_str(),
-            limit,
+            old_id.to_lowercase(),
         ))
         .await
     }
 
-    pub async fn count_tasks(&mut self, project: i64, status: Status) -> Result<i64> {
-        let count = sql!(
-            "SELECT COUNT(*) FROM tasks WHERE project = $1 AND status = $2",
-            project,
-            status.as_str(),
-        );
-        Ok(self.number(count).await?.unwrap_or(0))
-    }
-
-    pub async fn packet(&mut self, project: i64, task: i64) -> Result<Packet> {
-        let revisions = sql!(
-            "SELECT name, body FROM documents WHERE project = $1 AND task = $2 ORDER BY name, revision",
-            project,
-            task,
-        );
-        let mut packet = Packet::default();
-        for (name, body) in self.rows::<(String, String)>(revisions).await? {
-            match name.parse()? {
-                Document::Contract => packet.contract = body,
-                Document::Plan => packet.plan = body,
-                Document::WorkLog => packet.work_log += &body,
-            }
-        }
-        Ok(packet)
-    }
-
-    pub async fn contracts(&mut self, project: i64, tasks: &[i64]) -> Result<HashMap<i64, String>> {
-        let revisions = "SELECT task, body FROM documents
-                         WHERE project = $1 AND task IN ({ids}) AND name = 'contract' ORDER BY revision";
-        Ok(self.rows_among(revisions, &row![project], tasks).await?.into_iter().collect())
-    }
-
-    /// A document's latest revision, or 0, and how many characters its revisions hold.
-    pub async fn document_extent(
+    pub async fn tasks(
         &mut self,
         project: i64,
-        task: i64,
-        document: Document,
-    ) -> Result<(i64, i64)> {
-        let extent = sql!(
-            "SELECT COALESCE(MAX(revision), 0), COALESCE(SUM(LENGTH(body)), 0) FROM documents
-             WHERE project = $1 AND task = $2 AND name = $3",
+        filter: &TaskFilter,
+        limit: i64,
+    ) -> Result<Vec<Task>> {
+        let order = if filter.order == Order::Urgent { "rank, id" } else { "id" };
+        let mut clauses = matching(project, filter);
+        let (limit, offset) =
+            (clauses.bind(limit), clauses.bind(i64::from(filter.offset.unwrap_or(0))));
+        let ending = format!("ORDER BY {order} LIMIT {limit} OFFSET {offset}");
+        self.objects(clauses.select("json FROM tasks", &ending)).await
+    }
+
+    /// Oldest first.
+    pub async fn all_tasks(&mut self, project: i64, status: Option<Status>) -> Result<Vec<Task>> {
+        self.tasks(project, &TaskFilter { status, ..TaskFilter::default() }, i64::MAX).await
+    }
+
+    pub async fn unfinished_ids(&mut self, project: i64, filter: &TaskFilter) -> Result<Vec<i64>> {
+        let ending = "AND status IN ('open', 'in_progress', 'blocked', 'in_review')";
+        self.numbers(matching(project, filter).select("id FROM tasks", ending)).await
+    }
+
+    pub async fn count_tasks(&mut self, project: i64, filter: &TaskFilter) -> Result<i64> {
+        Ok(self
+            .number(matching(project, filter).select("COUNT(*) FROM tasks", ""))
+            .await?
+            .unwrap_or(0))
+    }
+
+    /// The most urgent of the ready tasks that are for `taker`: see `taker` in the schema.
+    pub async fn next_task(&mut self, project: i64, taker: &str) -> Result<Option<Task>> {
+        self.object(sql!(
+            "SELECT json FROM tasks WHERE project = $1 AND taker = $2 ORDER BY rank, id LIMIT 1",
             project,
-            task,
-            document.as_str(),
-        );
-        Ok(self.row(extent).await?.unwrap_or_default())
+            taker
+        ))
+        .await
+    }
+}
+
+pub const ANYONE: &str = "";
+/// No member has this name.
+pub const A_RUN: &str = baton_model::access::BATON;
+
+fn taker(task: &Task) -> Option<&str> {
+    match (&task.given_to, &task.assignee) {
+        _ if task.status != Status::Open => None,
+        (Some(_), _) => Some(A_RUN),
+        (None, Some(name)) => Some(name.as_str()).filter(|&name| name != A_RUN),
+        (None, None) => Some(ANYONE),
     }
 }
 
 impl Tx {
     pub fn add_task(&mut self, task: &Task) -> Result<()> {
-        let row = row![self.project, task.id, task.status.as_str(), to_json(task)?];
-        self.deferred.add("INSERT INTO tasks (project, id, status, json) VALUES {rows}", [row])?;
-        self.emit(Change::TaskCreated { task: task.clone() })
-    }
-
-    pub async fn update_task(&mut self, task: &mut Task) -> Result<()> {
-        task.updated_at = self.now;
-        let update = sql!(
-            "UPDATE tasks SET status = $3, json = $4 WHERE project = $1 AND id = $2",
+        let old_id = task.old_id.as_ref().map(|id| id.to_lowercase());
+        let row = row![
             self.project,
             task.id,
             task.status.as_str(),
-            to_json(task)?,
+            rank(task),
+            i64::from(task.priority),
+            task.parent,
+            taker(task),
+            old_id.as_deref(),
+            facets(task),
+            to_json(task)?
+        ];
+        let insert = "INSERT INTO tasks (project, id, status, rank, priority, parent, taker, old_id, facets, json)
+                      VALUES {rows}";
+        self.deferred.add(insert, [row])?;
+        self.add_links(task)?;
+        self.emit(Change::TaskCreated { task: task.clone() })
+    }
+
+    /// Only the row and its links. [`Self::update_task`] also sees to the tasks that wait for it.
+    pub async fn write_task(&mut self, task: &mut Task, before: &Task) -> Result<()> {
+        task.updated_at = self.now;
+        if (task.status, &task.assignee) != (before.status, &before.assignee) {
+            task.since = self.now;
+        }
+        let update = sql!(
+            "UPDATE tasks SET status = $3, rank = $4, priority = $5, parent = $6, taker = $7, facets = $8, json = $9
+             WHERE project = $1 AND id = $2",
+            self.project, task.id, task.status.as_str(), rank(task), i64::from(task.priority),
+            task.parent, taker(task), facets(task), to_json(task)?,
         );
         self.execute(update).await?;
+        if task.links() != before.links() {
+            self.delete_links(task.id).await?;
+            self.add_links(task)?;
+        }
         self.emit(Change::TaskChanged { task: task.clone() })
     }
 
-    /// Their ids can be used again, as scripts that clear the bus expect.
-    pub async fn delete_bus_tasks(&mut self) -> Result<()> {
+    /// With all that belongs to them. Ids at the end can be used again.
+    pub async fn delete_tasks(&mut self, ids: &[i64]) -> Result<()> {
         let project = self.project;
-        let (gone, kept): (Vec<Task>, _) = self
-            .tasks(project, None, 0, i64::MAX)
-            .await?
-            .into_iter()
-            .partition(|task| task.work.from_bus);
-        let gone: Vec<i64> = gone.iter().map(|task| task.id).collect();
         for delete in [
             "DELETE FROM tasks WHERE project = $1 AND id IN ({ids})",
+            "DELETE FROM links WHERE project = $1 AND task IN ({ids})",
             "DELETE FROM documents WHERE project = $1 AND task IN ({ids})",
+            "DELETE FROM comments WHERE project = $1 AND task IN ({ids})",
+            "DELETE FROM context WHERE project = $1 AND task IN ({ids})",
+            "DELETE FROM origins WHERE project = $1 AND task IN ({ids})",
             "DELETE FROM events WHERE project = $1 AND task IN ({ids})",
         ] {
-            self.rows_among::<(i64,)>(delete, &row![project], &gone).await?;
+            self.rows_among::<(i64,)>(delete, &row![project], ids).await?;
         }
-        self.counters().task = kept.last().map_or(0, |task| task.id);
-        for mut task in
-            kept.into_iter().filter(|task| task.depends_on.iter().any(|id| gone.contains(id)))
-        {
-            task.depends_on.retain(|id| !gone.contains(id));
-            self.update_task(&mut task).await?;
-        }
+        let last = sql!("SELECT COALESCE(MAX(id), 0) FROM tasks WHERE project = $1", project);
+        self.counters().task = self.number(last).await?.unwrap_or(0);
         Ok(())
-    }
-
-    pub fn add_revision(
-        &mut self,
-        task: i64,
-        document: Document,
-        revision: i64,
-        by: &str,
-        text: &str,
-    ) -> Result<()> {
-        let insert = "INSERT INTO documents (project, task, name, revision, author, body, written_at) VALUES {rows}";
-        let row = row![self.project, task, document.as_str(), revision, by, text, self.now];
-        self.deferred.add(insert, [row])?;
-        let (by, text) = (by.to_owned(), text.to_owned());
-        self.emit(Change::DocumentWritten { task, document, revision, by, text })
     }
 }

@@ -30,7 +30,7 @@ pub struct Writer {
 pub struct Tx {
     /// `None` once handed back.
     loan: Option<Loan>,
-    pub(super) project: i64,
+    pub project: i64,
     pub now: Millis,
 }
 

@@ -22,7 +22,12 @@ mod access;
 mod board;
 mod bus;
 mod claims;
+mod context;
 mod feed;
+mod import;
+mod links;
+mod packets;
+mod schedules;
 mod store;
 mod watchdog;
 
@@ -30,6 +35,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use baton_model::access::{Caller, NewToken};
+use baton_model::board::TaskEdit;
 use baton_model::member::{Patience, Patrol};
 use baton_model::message::{Acknowledgement, NewMessage};
 use baton_model::project::NewProject;
@@ -119,6 +125,10 @@ async fn take(scope: &Scope) -> Vec<String> {
     let ids = messages.iter().map(|message| message.id).collect();
     scope.acknowledge(Acknowledgement { ids, member: None }).await.unwrap();
     messages.into_iter().map(|message| message.body).collect()
+}
+
+fn edit(id: i64) -> TaskEdit {
+    TaskEdit { tasks: vec![id.into()], ..Default::default() }
 }
 
 fn task(title: &str) -> NewTask {

@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Millis;
-use crate::attempt::Usage;
+use crate::attempt::{Cost, Usage};
 use crate::chain::{Handoff, Proof, Review};
 use crate::task::{Status, Task};
 use crate::team::{Limits, Role, Team};
@@ -25,6 +25,15 @@ pub struct Run {
     /// One for each member, in order.
     pub roles: Vec<Role>,
     pub target: String,
+    /// The commands among the contract's acceptance criteria.
+    pub criteria: Vec<String>,
+    /// Where the packet is within a checkout.
+    pub packet_folder: String,
+    pub commits_packet: bool,
+    /// Counts the task's runs, from 1.
+    pub number: u32,
+    /// Of the task's runs before this one.
+    pub earlier_cost: Cost,
 
     pub stage: Stage,
     /// Goes up with each new stage. A report on an earlier stage is refused.
@@ -119,6 +128,10 @@ pub enum Input {
     Resume {
         guidance: String,
     },
+    /// With the commands that it now has.
+    ContractChanged {
+        criteria: Vec<String>,
+    },
     Cancel,
 }
 
@@ -130,6 +143,11 @@ impl Run {
             team,
             roles,
             target,
+            criteria: Vec::new(),
+            packet_folder: String::new(),
+            commits_packet: false,
+            number: 1,
+            earlier_cost: Cost::default(),
             stage: Stage::Working { retry: None },
             fence: 1,
             turn: 1,
@@ -144,6 +162,29 @@ impl Run {
             failures: 0,
             spent: Usage::default(),
         }
+    }
+
+    /// For a task that is run again. Nothing left over from `earlier` can pass for this run's.
+    pub fn follow(&mut self, earlier: &Self) {
+        (self.number, self.fence, self.turn) =
+            (earlier.number + 1, earlier.fence + 1, earlier.turn + 1);
+        self.earlier_cost = earlier.earlier_cost.plus(earlier.spent);
+    }
+
+    /// The team's, and then the contract's.
+    pub fn checks(&self) -> Vec<String> {
+        let own = self.criteria.iter().filter(|command| !self.team.checks.contains(command));
+        self.team.checks.iter().chain(own).cloned().collect()
+    }
+
+    /// What Baton puts into a checkout that stays out of its commits.
+    pub fn private_paths(&self) -> Vec<&str> {
+        let packet = Some(self.packet_folder.as_str()).filter(|_| !self.commits_packet);
+        packet.into_iter().chain([crate::context::FILE]).collect()
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.stage, Stage::Done | Stage::Canceled)
     }
 
     pub fn member_name(&self, position: usize) -> &str {
@@ -181,6 +222,7 @@ impl Run {
         task.assignee = is_held.then(|| holder.to_owned());
         task.team = Some(self.team.name.clone());
         task.result.clone_from(&self.result);
+        task.cost = Some(self.earlier_cost.plus(self.spent));
     }
 
     pub fn review(&self, task: &Task) -> Option<Review> {
@@ -195,7 +237,7 @@ impl Run {
             target: self.target.clone(),
             empty: handoff.empty,
             checks: self.proof.iter().flat_map(|proof| proof.checks.clone()).collect(),
-            since: task.updated_at,
+            since: task.since,
         })
     }
 }

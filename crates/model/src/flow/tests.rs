@@ -5,7 +5,6 @@ use super::*;
 use crate::attempt::Report;
 use crate::brief::Brief;
 use crate::chain::{Action, CheckResult};
-use crate::task::Packet;
 use crate::team::{Approval, TeamMember};
 
 fn run_of(roles: &[&str], approval: Approval) -> Run {
@@ -22,6 +21,7 @@ fn run_of(roles: &[&str], approval: Approval) -> Run {
         capabilities: vec![name.trim_end_matches("er").to_owned()],
         tools: vec![],
         instructions: format!("Be the {name}."),
+        ..Role::default()
     };
     let team = Team {
         name: "team".into(),
@@ -70,7 +70,7 @@ fn review_id(run: &Run) -> i64 {
 }
 
 fn brief(run: &Run) -> String {
-    Brief::new(run, &Task::default(), &Packet::default(), None).assignment
+    Brief::new(run, &Default::default(), &Default::default(), None).assignment
 }
 
 #[test]

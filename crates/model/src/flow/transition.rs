@@ -72,9 +72,18 @@ impl Transition<'_> {
             (Stage::Merging { progress: Progress { landing: true, .. } }, Input::Cancel) => {
                 return Err(Error::conflict("the merge is landing; it is too late to cancel"));
             }
+            (
+                Stage::Merging { progress: Progress { landing: true, .. } },
+                Input::ContractChanged { .. },
+            ) => {
+                return Err(Error::conflict(
+                    "the merge is landing; it is too late to change the contract",
+                ));
+            }
             (Stage::Done | Stage::Canceled, _) => {
                 return Err(Error::conflict("the run has already ended"));
             }
+            (stage, Input::ContractChanged { criteria }) => self.change_contract(stage, criteria),
             (_, Input::Cancel) => {
                 self.record(OWNER, Action::Canceled);
                 self.enter(Stage::Canceled);
@@ -96,7 +105,7 @@ impl Transition<'_> {
         run.proof.take_if(|proof| proof.commit != handoff.commit || !proof.passed());
         // What Baton itself objected to is about to be tried again.
         run.feedback.retain(|feedback| feedback.from != BATON);
-        let is_proven = run.proof.is_some() || run.team.checks.is_empty();
+        let is_proven = run.proof.is_some() || run.checks().is_empty();
         self.record(&handoff.from.clone(), Action::HandedOff(handoff));
         if is_proven { self.pass_gate() } else { self.enter(Stage::Checking) }
     }
@@ -139,6 +148,24 @@ impl Transition<'_> {
             self.finish("Accepted with no changes, so nothing was merged.".to_owned());
         } else {
             self.enter(Stage::Merging { progress: Progress::default() });
+        }
+    }
+
+    /// Checks and approvals were for the old terms, so work that is past the members goes back.
+    fn change_contract(&mut self, stage: Stage, criteria: Vec<String>) {
+        (self.run.criteria, self.run.proof) = (criteria, None);
+        let (stage, stopped_by) = match stage {
+            Stage::Blocked { resume, reason } => (*resume, Some(reason)),
+            stage => (stage, None),
+        };
+        if !matches!(stage, Stage::Working { .. }) {
+            self.send_back(
+                OWNER,
+                "The contract has changed. Bring the work in line with it.".into(),
+            );
+            if let Some(reason) = stopped_by {
+                self.enter(Stage::Blocked { reason, resume: Box::new(self.run.stage.clone()) });
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! Claude Code, over two-way stream-json.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -17,7 +17,10 @@ const NOT_SIGNED_IN: &str = "Claude Code is not signed in, or its key was refuse
                              Run `claude` and sign in, or set ANTHROPIC_API_KEY.";
 
 pub fn command(assignment: &Assignment, role_file: PathBuf) -> Vec<OsString> {
-    let tools = assignment.role.tools.join(",");
+    let rules = &assignment.role.tools;
+    // A rule such as `Bash(git *)` narrows a tool. Every role needs the shell to give its verdict.
+    let names = rules.iter().map(|rule| rule.split('(').next().unwrap_or(rule)).chain(["Bash"]);
+    let tools = names.collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>().join(",");
     let fixed = [
         "claude",
         "--print",
@@ -31,10 +34,15 @@ pub fn command(assignment: &Assignment, role_file: PathBuf) -> Vec<OsString> {
     ];
     let chosen = [
         format!("--tools={tools}"),
-        format!("--allowedTools={tools}"),
+        format!("--allowedTools={},Bash(baton *)", rules.join(",")),
         format!("--max-budget-usd={}", assignment.usd_left),
     ];
-    let model = assignment.member.model.iter().map(|model| format!("--model={model}"));
+    let model = assignment
+        .member
+        .model
+        .as_ref()
+        .or(assignment.role.model.as_ref())
+        .map(|model| format!("--model={model}"));
     let words = fixed.map(String::from).into_iter().chain(chosen).chain(model);
     words.map(Into::into).chain(["--append-system-prompt-file".into(), role_file.into()]).collect()
 }

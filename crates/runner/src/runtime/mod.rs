@@ -73,7 +73,8 @@ impl Session {
         let (mut driver, command): (Box<dyn Driver>, Vec<OsString>) =
             match assignment.member.runtime() {
                 Runtime::Claude => {
-                    let role_file = workspace.write_aside("role.md", &assignment.brief.role)?;
+                    let role_file =
+                        workspace.write_aside("role.md", assignment.brief.role.as_bytes())?;
                     (Box::new(claude::Claude::default()), claude::command(assignment, role_file))
                 }
                 Runtime::Command => {

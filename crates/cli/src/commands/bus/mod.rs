@@ -20,7 +20,6 @@ use serde_json::json;
 pub use self::peers::{Launch, Lease, Watchdog};
 pub use self::reading::{Reading, TimedOut};
 pub use self::sending::Sending;
-pub use self::tasks::claim_task;
 use crate::session::Session;
 
 #[derive(Subcommand)]

@@ -1,8 +1,9 @@
 //! The `task-*` commands, on Baton's own board.
 
 use anyhow::Result;
+use baton_model::board::TaskFilter;
 use baton_model::message::Priority;
-use baton_model::task::{NewTask, Task, TaskDetail, TaskFilter};
+use baton_model::task::{NewTask, Task, TaskDetail};
 use baton_model::work::{Move, Moved, WorkState};
 use clap::Subcommand;
 use serde::Serialize;
@@ -110,10 +111,6 @@ fn move_task(
     session.post(&format!("tasks/{id}/move"), &Move { to, result, member })
 }
 
-pub fn claim_task(session: &Session, id: i64, member: Option<String>) -> Result<Task> {
-    Ok(move_task(session, id, WorkState::InProgress, member, None)?.task)
-}
-
 impl Tasks {
     pub fn run(self, session: &Session) -> Result<()> {
         let output = &session.output;
@@ -123,8 +120,15 @@ impl Tasks {
                 session.make_bus()?;
                 let (priority, assignee) =
                     (Some(priority as u8), assigned_to.filter(|name| !name.is_empty()));
-                let request =
-                    NewTask { title, description, priority, assignee, depends_on, from_bus: true };
+                let request = NewTask {
+                    title,
+                    description,
+                    priority,
+                    assignee,
+                    depends_on: depends_on.into_iter().map(Into::into).collect(),
+                    from_bus: true,
+                    ..Default::default()
+                };
                 let TaskDetail { task, .. } = session.post("tasks", &request)?;
                 output.show(&Row::from(task), |it| {
                     format!("task #{} created: {} (planned)", it.id, it.title)
@@ -158,10 +162,10 @@ impl Tasks {
                     ]
                 })
             }
-            Self::Claim { id, who } => output
-                .show(&Row::from(claim_task(session, id, who.member)?), |it| {
-                    format!("task #{id} claimed by '{}' -> in_progress", holder(it))
-                }),
+            Self::Claim { id, who } => output.show(
+                &Row::from(move_task(session, id, WorkState::InProgress, who.member, None)?.task),
+                |it| format!("task #{id} claimed by '{}' -> in_progress", holder(it)),
+            ),
             Self::Status { id, state, who } => {
                 let by = who.member.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
                 let Moved { from, task } = move_task(session, id, state, who.member, None)?;

@@ -6,13 +6,16 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use baton_model::access::{Access, OWNER};
-use baton_model::member::{Import, Imported, Member, Origin, Presence, check_member_name};
+use baton_model::access::OWNER;
+use baton_model::import::Imported;
+use baton_model::member::{Member, Origin, Presence, check_member_name};
 use baton_model::message::{Message, Priority, Reached};
-use baton_model::task::{Document, Task};
+use baton_model::packet::Part;
+use baton_model::task::Task;
 use baton_model::work::Work;
 use baton_model::{Error, Millis, Result};
 
+use super::claim_id;
 use crate::Scope;
 use crate::store::legacy::{self, LegacyBus, Mark};
 use crate::store::{Posting, Tx};
@@ -43,23 +46,21 @@ fn by_message(marks: &[Mark]) -> HashMap<i64, Vec<&str>> {
     members
 }
 
-/// Keeps the old id where the project has not used it yet.
-fn claim_id(last: &mut i64, old: i64) -> i64 {
-    *last = old.max(*last + 1);
-    *last
-}
-
 impl Scope {
-    pub async fn import(&self, request: Import) -> Result<Imported> {
-        self.caller.require(Access::Admin, "import files")?;
-        let bus = LegacyBus::read(Path::new(&request.path)).await?;
+    pub(super) async fn import_bus(&self, file: &Path, preview: bool) -> Result<Imported> {
+        let bus = LegacyBus::read(file).await?;
         let tasks = bus.tasks.iter().map(|old| task(old, &bus)).collect::<Result<Vec<_>>>()?;
 
         let mut tx = self.write().await?;
         let members = self.import_members(&mut tx, &bus.agents).await?;
         let tasks = self.import_tasks(&mut tx, tasks).await?;
-        tx.commit().await?;
-        Ok(Imported { members, tasks, messages: self.import_messages(&bus).await? })
+        let here = tx.keys_like(self.project.id, "a2a-import:%").await?;
+        let messages = bus.messages.iter().filter(|old| !here.contains_key(&key(old))).count();
+        if !preview {
+            tx.commit().await?;
+            self.import_messages(&bus, &here).await?;
+        }
+        Ok(Imported { members, tasks, messages, ..Imported::default() })
     }
 
     /// Their pids are left behind, since those may be anyone's by now.
@@ -89,7 +90,7 @@ impl Scope {
     }
 
     async fn import_tasks(&self, tx: &mut Tx, tasks: Vec<Task>) -> Result<usize> {
-        let here = tx.tasks(self.project.id, None, 0, i64::MAX).await?;
+        let here = tx.all_tasks(self.project.id, None).await?;
         let here: HashMap<_, _> =
             here.into_iter().map(|it| ((it.created_at, it.title), it.id)).collect();
         let (mut ids, mut new) = (HashMap::new(), Vec::new());
@@ -106,22 +107,19 @@ impl Scope {
             task.depends_on =
                 task.depends_on.iter().filter_map(|old| ids.get(old).copied()).collect();
             let contract = task.description.take();
+            task.depends_on.sort_unstable();
+            task.depends_on.dedup();
             tx.add_task(task)?;
             if let Some(contract) = contract {
-                tx.add_revision(task.id, Document::Contract, 1, OWNER, &contract)?;
+                tx.add_first_revision(task.id, Part::CONTRACT, OWNER, contract.as_bytes()).await?;
             }
         }
+        tx.review_holds(new.iter().map(|task| task.id).collect()).await?;
         Ok(new.len())
     }
 
-    async fn import_messages(&self, bus: &LegacyBus) -> Result<usize> {
-        let (here, members) = {
-            let mut db = self.read().await?;
-            (
-                db.keys_like(self.project.id, "a2a-import:%").await?,
-                db.member_names(self.project.id).await?,
-            )
-        };
+    async fn import_messages(&self, bus: &LegacyBus, here: &HashMap<String, i64>) -> Result<()> {
+        let members = self.read().await?.member_names(self.project.id).await?;
         let listeners = members.iter().filter(|(_, origin)| origin != Origin::Team.as_str());
         let listeners: Vec<String> = listeners.map(|(name, _)| name.clone()).collect();
         let marks = [
@@ -129,7 +127,6 @@ impl Scope {
             (Reached::Confirmed, by_message(&bus.acknowledgments)),
         ];
 
-        let mut added = 0;
         for batch in bus.messages.chunks(BATCH) {
             let mut tx = self.write().await?;
             let mut postings = Vec::new();
@@ -150,7 +147,6 @@ impl Scope {
                     }
                 }
             }
-            added += postings.len();
             tx.add_messages(postings)?;
             for ((member, reached), ids) in receipts {
                 if reached == Reached::Acknowledged {
@@ -161,7 +157,7 @@ impl Scope {
             }
             tx.commit().await?;
         }
-        Ok(added)
+        Ok(())
     }
 }
 
@@ -195,6 +191,7 @@ fn task(old: &legacy::Task, bus: &LegacyBus) -> Result<Task> {
         depends_on: listed.unwrap_or_else(|| linked.collect()),
         created_at: millis(old.created_at),
         updated_at: millis(old.updated_at.unwrap_or(old.created_at)),
+        since: millis(old.updated_at.unwrap_or(old.created_at)),
         work: Work {
             from_bus: true,
             claimed_at: old.claimed_at.map(millis),

@@ -1,0 +1,84 @@
+//! Whom work can be given to.
+
+use baton_model::Result;
+use baton_model::board::TaskEdit;
+use baton_model::member::{Member, Origin};
+use baton_model::task::Give;
+use baton_model::team::{Role, Team};
+use serde::{Deserialize, Serialize};
+
+use crate::data::Api;
+
+const MEMBER: &str = "member:";
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Crews {
+    teams: Vec<String>,
+    roles: Vec<String>,
+    /// Those that claim tasks by themselves.
+    members: Vec<String>,
+}
+
+impl Crews {
+    pub async fn load(api: &mut Api) -> Result<Self> {
+        let (mut second, mut third) = (api.clone(), api.clone());
+        let (teams, roles, members) = futures::future::try_join3(
+            api.get::<Vec<Team>>("teams"),
+            second.get::<Vec<Role>>("roles"),
+            third.get::<Vec<Member>>("members"),
+        )
+        .await?;
+        Ok(Self {
+            teams: teams.into_iter().map(|team| team.name).collect(),
+            roles: roles.into_iter().map(|role| role.name).collect(),
+            members: members
+                .into_iter()
+                .filter(|it| it.origin != Origin::Team)
+                .map(|it| it.id)
+                .collect(),
+        })
+    }
+
+    /// For a `Select`, after a blank choice with the label `first`.
+    pub fn options(&self, first: &str, with_members: bool) -> Vec<(String, String)> {
+        let named = |names: &[String], prefix: &str, kind: &str| -> Vec<(String, String)> {
+            names
+                .iter()
+                .map(|name| (format!("{prefix}{name}"), format!("{name} ({kind})")))
+                .collect()
+        };
+        let members = if with_members { &self.members[..] } else { &[] };
+        let blank = vec![(String::new(), first.to_owned())];
+        [
+            blank,
+            named(&self.teams, "", "team"),
+            named(&self.roles, "", "role"),
+            named(members, MEMBER, "member"),
+        ]
+        .concat()
+    }
+
+    /// The choice that stands for a name.
+    pub fn choice(&self, name: &str) -> String {
+        if self.members.iter().any(|it| it == name) {
+            format!("{MEMBER}{name}")
+        } else {
+            name.to_owned()
+        }
+    }
+}
+
+pub fn name(choice: &str) -> String {
+    choice.strip_prefix(MEMBER).unwrap_or(choice).to_owned()
+}
+
+/// A member is assigned the tasks, and a team or role is given them.
+pub fn hand_to(choice: &str) -> TaskEdit {
+    match choice.strip_prefix(MEMBER).or(choice.is_empty().then_some("")) {
+        Some(member) => TaskEdit { assignee: Some(member.to_owned()), ..TaskEdit::default() },
+        None => TaskEdit {
+            give: Some(Give { to: choice.to_owned(), ..Give::default() }),
+            ..TaskEdit::default()
+        },
+    }
+}

@@ -1,0 +1,84 @@
+//! The top of each of a task's pages.
+
+use baton_model::board::TaskEdit;
+use baton_model::task::TaskDetail;
+use icondata_lu::LuPencil;
+use leptos::prelude::*;
+use leptos_router::components::A;
+use leptos_router::hooks::use_params_map;
+use serde::de::IgnoredAny;
+
+use crate::components::{Field, Form, Icon, StatusBadge, TextInput, Title};
+use crate::data::Submit;
+use crate::screens::{route, task_page};
+
+/// The task in the address. While a page is being left, the new address has none.
+pub fn named_task() -> Memo<String> {
+    let params = use_params_map();
+    Memo::new(move |last: Option<&String>| {
+        params.read().get("task").or_else(|| last.cloned()).unwrap_or_default()
+    })
+}
+
+pub fn header(detail: Memo<TaskDetail>) -> AnyView {
+    let id = detail.read_untracked().task.id;
+    let (title, status) = (
+        Memo::new(move |_| detail.read().task.title.clone()),
+        Memo::new(move |_| detail.read().task.status),
+    );
+    // While it is being edited: the title as it then was.
+    let (was, typed) = (RwSignal::new(None::<String>), RwSignal::new(String::new()));
+    let (submit, address) = (Submit::default(), StoredValue::new(route("tasks/edit")));
+    let begin = move |_| {
+        typed.set(title.get());
+        was.set(Some(title.get()));
+    };
+    let save = move || {
+        let edit = TaskEdit {
+            tasks: vec![id.into()],
+            title: Some(typed.get_untracked()),
+            title_was: was.get_untracked(),
+            ..Default::default()
+        };
+        // A conflict shows both titles, and saving again then means it.
+        was.set(Some(title.get_untracked()));
+        submit.post(address.get_value(), &edit, move |_: IgnoredAny| was.set(None));
+    };
+    let heading = move || {
+        view! {
+            <h1>{title} <span class="muted">{format!(" #{id}")}</span></h1>
+            <button class="button quiet square" aria-label="Rename" on:click=begin>
+                <Icon icon=LuPencil />
+            </button>
+        }
+    };
+    let page = task_page(id);
+    let (packet, context) = (format!("{page}/packet"), format!("{page}/context"));
+    view! {
+        {move || view! { <Title text=title.get() /> }}
+        <header class="page-header task-header">
+            <Show when=move || was.read().is_some() fallback=heading>
+                <Form class="rename" submit on_submit=save>
+                    <Field label="Title">
+                        <TextInput required=true value=typed set=move |text| typed.set(text) />
+                    </Field>
+                    <button class="button primary">"Save"</button>
+                    <button type="button" class="button" on:click=move |_| was.set(None)>
+                        "Cancel"
+                    </button>
+                </Form>
+            </Show>
+            <span role="status" aria-label="Task status">
+                {move || view! { <StatusBadge status=status.get() /> }}
+            </span>
+        </header>
+        <nav class="tabs" aria-label="Task">
+            <A href=page exact=true>
+                "Overview"
+            </A>
+            <A href=packet>"Packet"</A>
+            <A href=context>"Shared context"</A>
+        </nav>
+    }
+    .into_any()
+}

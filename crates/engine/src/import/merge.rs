@@ -1,0 +1,91 @@
+//! Importing again takes over what the file has changed, and keeps what was changed here.
+
+use baton_model::task::{Status, Task};
+use baton_model::text;
+
+use super::record::Record;
+
+/// Without what only its prerequisites make of it.
+pub fn own_status(task: &Task) -> Status {
+    if task.hold.is_some() { Status::Open } else { task.status }
+}
+
+/// The record as a task with no links.
+pub fn describe(record: &Record) -> Task {
+    let mut task = Task {
+        title: record.title.clone(),
+        status: record.status,
+        priority: record.priority(),
+        labels: record.labels.clone(),
+        assignee: record.assignee.clone(),
+        reason: record.reason.clone(),
+        result: record.result.clone(),
+        old_id: record.old_id.clone(),
+        ..Task::default()
+    };
+    // What is wrong with it is told when it is applied.
+    let _ = task.tidy();
+    task
+}
+
+/// `old` and `new` are the file's task, last time and now. Returns the fields that both sides
+/// changed, which stay as they are here.
+pub fn fields(task: &mut Task, old: &Task, new: &Task) -> Vec<&'static str> {
+    fn take<T: PartialEq + Clone>(ours: &mut T, old: &T, new: &T) -> bool {
+        if ours == old {
+            ours.clone_from(new);
+        }
+        old != new && ours != new
+    }
+    let mut clashes = vec![
+        ("title", take(&mut task.title, &old.title, &new.title)),
+        ("priority", take(&mut task.priority, &old.priority, &new.priority)),
+        ("parent", take(&mut task.parent, &old.parent, &new.parent)),
+    ];
+    task.labels.retain(|label| !old.labels.contains(label) || new.labels.contains(label));
+    task.labels.extend(new.labels.iter().filter(|label| !old.labels.contains(label)).cloned());
+    task.depends_on.retain(|id| !old.depends_on.contains(id) || new.depends_on.contains(id));
+    task.depends_on.extend(new.depends_on.iter().filter(|id| !old.depends_on.contains(id)));
+
+    // A run knows better how it stands.
+    if task.team.is_none() {
+        let mut status = own_status(task);
+        clashes.push(("status", take(&mut status, &own_status(old), &new.status)));
+        if status != own_status(task) {
+            (task.status, task.hold, task.reason) = (status, None, new.reason.clone());
+            task.given_to.take_if(|_| status != Status::Open);
+        }
+        take(&mut task.result, &old.result, &new.result);
+        if task.given_to.is_none() {
+            clashes.push(("assignee", take(&mut task.assignee, &old.assignee, &new.assignee)));
+        }
+    }
+    clashes.into_iter().filter(|it| it.1).map(|it| it.0).collect()
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Text {
+    Keep,
+    Become(String),
+    Conflict,
+}
+
+/// A document can hold text from several files, so each changes only its own piece. With
+/// `may_add`, a file that has given it nothing so far adds its text at the end.
+pub fn document(current: &str, old: &str, new: &str, may_add: bool) -> Text {
+    let (was, is) = (old.trim(), new.trim());
+    let is_there = current.contains(is);
+    if was == is || is_there && is.contains(was) {
+        Text::Keep
+    } else if current.trim().is_empty() {
+        Text::Become(new.to_owned())
+    } else if !was.is_empty() && current.contains(was) {
+        Text::Become(current.replacen(was, is, 1))
+    } else if is_there {
+        Text::Keep
+    } else if was.is_empty() && may_add {
+        Text::Become(format!("{}\n\n{}", current.trim_end(), text::normalize(new)))
+    } else {
+        Text::Conflict
+    }
+}

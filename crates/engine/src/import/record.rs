@@ -1,0 +1,130 @@
+//! What a file says about one task, whatever its format.
+
+use std::collections::BTreeMap;
+
+use baton_model::context::Item;
+use baton_model::packet::Document;
+use baton_model::task::{Comment, DEFAULT_PRIORITY, Status};
+use baton_model::{Error, Millis, Result, text};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub enum Kind {
+    /// Can be given to a team.
+    #[default]
+    Work,
+    /// A task on the board that is not work to do, such as an event in Beads.
+    Note,
+    /// Adds its documents to a task, and is one only where there is none.
+    Packet,
+    /// Not a task. It is kept for the export.
+    Other,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    /// The same each time that it is read, and unlike that of any other record.
+    pub key: String,
+    pub kind: Kind,
+    pub old_id: Option<String>,
+    pub title: String,
+    pub status: Status,
+    pub priority: Option<u8>,
+    pub labels: Vec<String>,
+    pub assignee: Option<String>,
+    pub given_to: Option<String>,
+    pub reason: Option<String>,
+    pub result: Option<String>,
+    /// Each a key or an old id.
+    pub parent: Option<String>,
+    pub depends_on: Vec<String>,
+    pub created_at: Option<Millis>,
+    pub updated_at: Option<Millis>,
+    pub documents: BTreeMap<Document, String>,
+    pub comments: Vec<Comment>,
+    pub context: Vec<Item>,
+    /// By name: a hash of the content.
+    pub attachments: BTreeMap<String, String>,
+    /// Its line in Beads, which has more than Baton uses.
+    pub beads_line: Option<String>,
+    #[serde(skip)]
+    pub source: Source,
+}
+
+/// What matters only while it is being imported.
+#[derive(Clone, Default)]
+pub struct Source {
+    /// The file and line.
+    pub place: String,
+    /// The number that it would like, or that Baton exported it under.
+    pub number: Option<i64>,
+    pub packet_folder: Option<String>,
+    pub attachments: BTreeMap<String, Vec<u8>>,
+    pub is_in_beads: bool,
+}
+
+impl PartialEq for Source {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Record {
+    pub fn priority(&self) -> u8 {
+        self.priority.unwrap_or(DEFAULT_PRIORITY)
+    }
+
+    pub fn document(&self, document: Document) -> &str {
+        self.documents.get(&document).map_or("", String::as_str)
+    }
+
+    pub fn set_document(&mut self, document: Document, text: &str) {
+        if !text.trim().is_empty() {
+            self.documents.insert(document, text::normalize(text));
+        }
+    }
+
+    /// An old id that is only a row's number says nothing outside its file.
+    pub fn lasting_id(&self) -> Option<String> {
+        self.old_id.as_ref().filter(|id| id.parse::<i64>().is_err()).map(|id| id.to_lowercase())
+    }
+}
+
+pub fn with_criteria(description: &str, criteria: &str) -> String {
+    match criteria.trim().is_empty() {
+        true => description.to_owned(),
+        false => format!("{}\n\n## Acceptance criteria\n\n{criteria}", description.trim_end())
+            .trim_start()
+            .to_owned(),
+    }
+}
+
+pub fn filled(text: Option<&str>) -> Option<String> {
+    text.map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned)
+}
+
+/// RFC 3339. With no offset, it is in UTC.
+pub fn time(text: Option<&str>) -> Result<Option<Millis>> {
+    let Some(text) = filled(text) else { return Ok(None) };
+    let in_utc = |_| {
+        text.parse::<jiff::civil::DateTime>().and_then(|it| jiff::tz::Offset::UTC.to_timestamp(it))
+    };
+    let time = text.parse::<jiff::Timestamp>().or_else(in_utc);
+    let unreadable =
+        |_| Error::invalid(format!("'{text}' is not a time such as 2027-01-31T09:30:00Z"));
+    time.map(|time| Some(time.as_millisecond())).map_err(unreadable)
+}
+
+/// Baton's own words, and those of other trackers.
+pub fn status(word: &str) -> Result<Status> {
+    Ok(match word.trim().to_lowercase().replace(['_', '-'], " ").as_str() {
+        "" | "new" | "to do" | "todo" | "backlog" | "pending" | "planned" | "ready"
+        | "not started" => Status::Open,
+        "doing" | "started" | "working" | "hooked" => Status::InProgress,
+        "review" | "handed off" => Status::InReview,
+        "closed" | "complete" | "completed" | "resolved" | "finished" => Status::Done,
+        "cancelled" | "won't do" | "wontfix" | "duplicate" | "tombstone" => Status::Canceled,
+        "on hold" | "waiting" => Status::Blocked,
+        _ => word.parse()?,
+    })
+}

@@ -1,0 +1,231 @@
+//! Reads a CSV of tasks.
+
+use std::collections::HashMap;
+
+use baton_model::packet::Document;
+use baton_model::task::{Status, parse_priority};
+use baton_model::{Error, Result, text};
+use csv::{ReaderBuilder, StringRecord};
+use sha2::{Digest, Sha256};
+
+use super::record::{self, Record, filled, with_criteria};
+use super::{File, at};
+
+/// Each column with the headings that it goes by, the likeliest first.
+const COLUMNS: [(Column, &[&str]); 12] = [
+    (Column::Title, &["title", "summary", "task", "name", "task name", "subject"]),
+    (Column::Id, &["id", "key", "issue key", "task id", "number", "#"]),
+    (Column::Description, &["description", "contract", "body", "details"]),
+    (Column::Criteria, &["acceptance criteria", "acceptance"]),
+    (Column::Priority, &["priority"]),
+    (Column::Status, &["status", "state"]),
+    (Column::Labels, &["labels", "label", "tags"]),
+    (Column::Assignee, &["assignee", "assigned to"]),
+    (Column::Team, &["team"]),
+    (Column::Role, &["role"]),
+    (Column::Parent, &["parent", "parent id"]),
+    (Column::DependsOn, &["depends on", "dependencies", "blocked by", "prerequisites"]),
+];
+/// Spreadsheets often have a title above the header.
+const MOST_ROWS_ABOVE: usize = 10;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Column {
+    Title,
+    Id,
+    Description,
+    Criteria,
+    Priority,
+    Status,
+    Labels,
+    Assignee,
+    Team,
+    Role,
+    Parent,
+    DependsOn,
+}
+
+struct Header {
+    separator: u8,
+    row: usize,
+    /// Each heading, and what it is to Baton.
+    cells: Vec<(String, Option<Column>)>,
+}
+
+fn rows(text: &str, separator: u8) -> impl Iterator<Item = csv::Result<StringRecord>> {
+    let mut builder = ReaderBuilder::new();
+    builder
+        .has_headers(false)
+        .flexible(true)
+        .delimiter(separator)
+        .from_reader(text.as_bytes())
+        .into_records()
+}
+
+/// Of the first rows, split each way, the one with the most headings that we know.
+fn header(text: &str) -> Option<Header> {
+    let spelt =
+        |cell: &str| text::one_line(&cell.to_lowercase().replace(['_', '-'], " ")).replace(' ', "");
+    let read = |separator: u8, row: usize, cells: StringRecord| {
+        let has = |name: &&&str| cells.iter().any(|cell| spelt(cell) == spelt(name));
+        let chosen: Vec<_> = COLUMNS
+            .iter()
+            .filter_map(|(column, names)| Some((spelt(names.iter().find(has)?), *column)))
+            .collect();
+        let column = |cell: &str| chosen.iter().find(|it| it.0 == spelt(cell)).map(|it| it.1);
+        let header = Header {
+            separator,
+            row,
+            cells: cells.iter().map(|cell| (cell.trim().to_owned(), column(cell))).collect(),
+        };
+        (chosen.first()?.1 == Column::Title).then_some((chosen.len(), header))
+    };
+    let candidates = b",;\t|".iter().flat_map(|&separator| {
+        rows(text, separator)
+            .take(MOST_ROWS_ABOVE)
+            .enumerate()
+            .filter_map(move |(row, cells)| read(separator, row, cells.ok()?))
+    });
+    candidates.min_by_key(|(known, header)| (std::cmp::Reverse(*known), header.row)).map(|it| it.1)
+}
+
+pub fn read(file: &File) -> Result<Vec<Record>> {
+    let text = file.text()?;
+    let header = header(&text).ok_or_else(|| {
+        Error::invalid(format!("{}:1: a table of tasks needs a header with a 'title' column, and this is no other file that Baton reads", file.name))
+    })?;
+    // An unclosed quote would swallow the rest of the file, and with it this last row.
+    const END: &str = "\0";
+    let (closed, mut records, mut repeats) =
+        (format!("{text}\n{END}"), Vec::<Record>::new(), HashMap::new());
+    for row in rows(&closed, header.separator).skip(header.row + 1) {
+        let row = row.map_err(|error| Error::invalid(format!("{}: {error}", file.name)))?;
+        // A row's position is that of any blank lines before it.
+        let (line, byte) =
+            row.position().map_or((0, 0), |it| (it.line() as usize, it.byte() as usize));
+        let place = format!(
+            "{}:{}",
+            file.name,
+            line + closed[byte..].bytes().take_while(|&it| it == b'\n').count()
+        );
+        let is_header = row.iter().map(str::trim).eq(header.cells.iter().map(|it| it.0.as_str()));
+        if row.iter().all(|cell| cell.trim().is_empty()) || row.as_slice() == END || is_header {
+            continue;
+        }
+        if row.as_slice().ends_with(END) {
+            return Err(at(&place)(Error::invalid("a quote in this row is never closed")));
+        }
+        let mut record = task(&header, &row).map_err(at(&place))?;
+        if record.old_id.is_none() {
+            let repeat: &mut usize = repeats.entry(record.key.clone()).or_default();
+            *repeat += 1;
+            record.key += &format!(":{repeat}");
+        }
+        record.source.place = place;
+        records.push(record);
+    }
+    link(&mut records).map(|()| records)
+}
+
+fn task(header: &Header, row: &StringRecord) -> Result<Record> {
+    if row.iter().skip(header.cells.len()).any(|cell| !cell.trim().is_empty()) {
+        let (has, expected) = (row.len(), header.cells.len());
+        return Err(Error::invalid(format!(
+            "this row has {has} cells and the header {expected}; put quotes around a cell that holds the separator"
+        )));
+    }
+    let cells = || header.cells.iter().zip(row).filter(|(_, cell)| !cell.trim().is_empty());
+    let all = |column| {
+        cells().filter(move |(heading, _)| heading.1 == Some(column)).map(|(_, cell)| cell.trim())
+    };
+    let one = |column| filled(all(column).next());
+    // A spreadsheet writes the number 3 as 3.0 where its column has gaps.
+    let whole = |cell: &str| {
+        cell.strip_suffix(".0").filter(|it| it.parse::<u32>().is_ok()).unwrap_or(cell).to_owned()
+    };
+
+    let title =
+        text::one_line(&one(Column::Title).ok_or_else(|| Error::invalid("this row has no title"))?);
+    let old_id = one(Column::Id).map(|id| whole(id.trim_start_matches('#')));
+    let mut record = Record {
+        old_id,
+        status: record::status(&one(Column::Status).unwrap_or_default())?,
+        priority: one(Column::Priority).map(|it| parse_priority(&whole(&it))).transpose()?,
+        labels: all(Column::Labels).flat_map(list).collect(),
+        assignee: one(Column::Assignee),
+        given_to: one(Column::Team).or(one(Column::Role)),
+        parent: one(Column::Parent).map(|it| whole(&it)),
+        depends_on: all(Column::DependsOn).map(whole).collect(),
+        ..Record::default()
+    };
+    // Numbers and titles recur from one table to the next, so neither names a task by itself.
+    let row_name =
+        || hex::encode(Sha256::digest(format!("{:?} {}", record.old_id, title.to_lowercase())));
+    record.key = format!("table:{}", record.lasting_id().unwrap_or_else(row_name));
+    record.source.number = record.old_id.as_ref().and_then(|id| id.parse().ok());
+    record.title = title;
+    if record.status == Status::Blocked && !record.depends_on.is_empty() {
+        record.status = Status::Open;
+    }
+    let others = cells()
+        .filter(|(heading, _)| heading.1.is_none())
+        .map(|(heading, cell)| format!("{}: {}", heading.0, cell.trim()));
+    let description: Vec<String> = one(Column::Description).into_iter().chain(others).collect();
+    record.set_document(
+        Document::Contract,
+        &with_criteria(&description.join("\n\n"), &one(Column::Criteria).unwrap_or_default()),
+    );
+    Ok(record)
+}
+
+fn list(cell: &str) -> impl Iterator<Item = String> {
+    cell.split([',', ';', '|', '\n']).filter_map(|item| filled(Some(item)))
+}
+
+/// Turns each mention of another row, by its id or its title, into that row's key.
+fn link(records: &mut [Record]) -> Result<()> {
+    let mut keys: HashMap<String, Option<String>> = HashMap::new();
+    for record in records.iter() {
+        keys.entry(record.title.to_lowercase())
+            .and_modify(|key| *key = None)
+            .or_insert(Some(record.key.clone()));
+    }
+    let mut places = HashMap::new();
+    for (id, record) in
+        records.iter().filter_map(|it| Some((it.old_id.as_ref()?.to_lowercase(), it)))
+    {
+        if let Some(first) = places.insert(id.clone(), &record.source.place) {
+            return Err(Error::invalid(format!(
+                "{}: the id '{id}' is already at {first}",
+                record.source.place
+            )));
+        }
+        keys.extend([format!("#{id}"), id].map(|name| (name, Some(record.key.clone()))));
+    }
+    let known = |name: &str| keys.get(&text::one_line(name).to_lowercase());
+    for Record { parent, depends_on, source, .. } in records {
+        let key = |name: String| match known(&name) {
+            Some(None) => Err(at(&source.place)(Error::invalid(format!(
+                "several rows are titled '{name}'; give them ids"
+            )))),
+            found => Ok(found.cloned().flatten().unwrap_or(name)),
+        };
+        // A title can hold a comma, and ids can stand with only spaces between them.
+        let split = |name: String| match known(&name).is_none()
+            && name.split_whitespace().all(|it| known(it).is_some())
+        {
+            true => name.split_whitespace().map(str::to_owned).collect(),
+            false => vec![name],
+        };
+        let names = depends_on.iter().flat_map(|cell| {
+            if known(cell).is_some() {
+                vec![cell.clone()]
+            } else {
+                list(cell).flat_map(split).collect()
+            }
+        });
+        *depends_on = names.map(key).collect::<Result<_>>()?;
+        *parent = parent.take().map(key).transpose()?;
+    }
+    Ok(())
+}

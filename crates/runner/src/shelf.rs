@@ -1,0 +1,86 @@
+//! Files that Baton and a member both use, within that member's checkout.
+//!
+//! The member can put a link or a pipe anywhere, so no path may lead out and no read may block.
+
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::time::SystemTime;
+
+use baton_model::Result;
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use rustix::fs::OFlags;
+
+use crate::io_error;
+
+/// Where git does not look.
+const INCOMING: &str = ".git/baton-incoming";
+
+pub struct Shelf(Dir);
+
+/// Changes when a file does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamp {
+    pub size: u64,
+    pub modified: SystemTime,
+}
+
+fn options() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.custom_flags((OFlags::NONBLOCK | OFlags::NOFOLLOW).bits() as i32);
+    options
+}
+
+impl Shelf {
+    pub fn open(checkout: &Path) -> Result<Self> {
+        let folder = Dir::open_ambient_dir(checkout, cap_std::ambient_authority());
+        folder.map(Self).map_err(io_error(checkout))
+    }
+
+    /// None unless it is a plain file.
+    pub fn stamp(&self, path: &str) -> Option<Stamp> {
+        let file = self.0.symlink_metadata(path).ok().filter(|it| it.is_file())?;
+        Some(Stamp { size: file.len(), modified: file.modified().ok()?.into_std() })
+    }
+
+    pub fn names_in(&self, folder: &str, most: usize) -> Vec<String> {
+        let entries = self.0.read_dir(folder).into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).take(most).collect()
+    }
+
+    /// Stops one byte past `most`.
+    pub fn read(&self, path: &str, most: usize) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        let file = self.0.open_with(path, options().read(true));
+        let read = file.and_then(|file| file.take(most as u64 + 1).read_to_end(&mut bytes));
+        read.map(|_| bytes).map_err(io_error(Path::new(path)))
+    }
+
+    /// A reader sees all of the old file or all of the new.
+    pub fn replace(&self, path: &str, bytes: &[u8], is_writable: bool) -> Result<()> {
+        self.writing(path, || {
+            let _ = self.0.remove_file(INCOMING);
+            let mode = if is_writable { 0o644 } else { 0o444 };
+            self.0
+                .open_with(INCOMING, options().write(true).create_new(true).mode(mode))?
+                .write_all(bytes)?;
+            self.0.rename(INCOMING, &self.0, path)
+        })
+    }
+
+    /// In place, so that the member's own appends are not lost.
+    pub fn append(&self, path: &str, bytes: &[u8]) -> Result<()> {
+        self.writing(path, || {
+            self.0.open_with(path, options().append(true).create(true))?.write_all(bytes)
+        })
+    }
+
+    pub fn remove(&self, path: &str) {
+        let _ = self.0.remove_file(path);
+    }
+
+    fn writing(&self, path: &str, write: impl FnOnce() -> io::Result<()>) -> Result<()> {
+        let folder =
+            path.rsplit_once('/').map_or(Ok(()), |(folder, _)| self.0.create_dir_all(folder));
+        folder.and_then(|()| write()).map_err(io_error(Path::new(path)))
+    }
+}

@@ -1,0 +1,43 @@
+use aide::axum::ApiRouter;
+use aide::axum::routing::{get_with, post_with};
+use axum::Extension;
+use axum::extract::DefaultBodyLimit;
+use axum::response::Response;
+use baton_engine::Scope;
+use baton_model::import::{Import, Imported};
+use baton_model::project::Settings;
+
+use super::extract::{Body, MAX_IMPORT_BODY_BYTES};
+use super::packets::as_file;
+use super::{Done, Reply, about, done, reply};
+use crate::problem::Problem;
+use crate::serve::Shared;
+
+pub fn routes() -> ApiRouter<Shared> {
+    ApiRouter::new()
+        .api_route(
+            "/import",
+            post_with(
+                import,
+                about("Bring in tasks, packets, roles, a shared context or an a2a database"),
+            ),
+        )
+        .layer(DefaultBodyLimit::max(MAX_IMPORT_BODY_BYTES))
+        .api_route("/export", get_with(export, about("The board, as Beads' issues.jsonl")))
+        .api_route(
+            "/settings",
+            post_with(change_settings, about("Say whether packets go into commits")),
+        )
+}
+
+async fn import(scope: Extension<Scope>, body: Body<Import>) -> Reply<Imported> {
+    reply(scope.import(body.0).await)
+}
+
+async fn export(scope: Extension<Scope>) -> Result<Response, Problem> {
+    Ok(as_file("issues.jsonl", scope.export().await?.into()))
+}
+
+async fn change_settings(scope: Extension<Scope>, body: Body<Settings>) -> Reply<Done> {
+    done(scope.change_settings(body.0).await)
+}
