@@ -159,3 +159,28 @@ test("a refused key stops the run with the remedy, and it can be resumed", async
   await page.getByRole("button", { name: "Resume the run" }).click();
   await expect(taskStatus(page)).toHaveText("In review", { timeout: 90_000 });
 });
+
+test("an imported role with no shell can still give its verdict, in the foreground", async ({
+  baton,
+  model,
+}) => {
+  await baton.sh(`mkdir -p .claude/agents
+    printf -- '---\\nname: auditor\\ntools: Read, Grep\\n---\\nYou audit prices.\\n' >.claude/agents/auditor.md`);
+  await baton.cli("import", ".");
+  const steps = [
+    "touch forbidden",
+    "baton context add findings Sound",
+    "baton done --summary Audited",
+  ];
+  model.script = ({ system, commandsRun }) => {
+    if (!system.includes("You audit prices.")) return { refuse: 400 };
+    const run = steps[commandsRun];
+    return run ? { run } : { say: "All in order." };
+  };
+  const output = await baton.sh("agent auditor 'Audit the prices' --wait 2>&1");
+  expect(output).toMatch(
+    /no acceptance criteria.*> Bash: baton done.*All in order.*waits for you/s,
+  );
+  expect(await baton.cli("context", "show", "--task", "1")).toContain("Sound");
+  expect(JSON.parse(await baton.cli("review", "list", "--json"))[0].empty).toBe(true);
+});

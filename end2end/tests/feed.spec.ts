@@ -135,10 +135,10 @@ test("a person takes a task back from a member, and it waits for another", async
 }) => {
   await baton.sh("a2a register cy; a2a register di; a2a task-create Research");
   await visit(page, baton, "tasks/1");
-  await expect(page.getByText("a2a task-claim 1 --as NAME")).toBeVisible();
+  await expect(page.getByText("baton task claim 1 --as NAME")).toBeVisible();
   await baton.sh("a2a task-claim 1 --as cy");
   await page.getByRole("button", { name: "Open it to anyone" }).click();
-  await expect(page.getByText("Waiting for a member")).toBeVisible();
+  await expect(page.getByText("Ready to start")).toBeVisible();
   await baton.sh("a2a task-claim 1 --as di");
   await expect(page.getByRole("heading", { name: "Under way" })).toBeVisible();
 });

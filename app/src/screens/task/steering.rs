@@ -47,6 +47,10 @@ pub fn steering(standing: Standing, detail: Memo<TaskDetail>, crews: Crews) -> A
     let to = |status| TaskEdit { status: Some(status), ..TaskEdit::default() };
     let (done, take_back) =
         (("Mark as done", to(Status::Done)), ("Take it back", crews::hand_to("")));
+    let claiming = format!(
+        "Give it to someone, or a member takes it with `baton task claim {} --as NAME`.",
+        detail.read_untracked().task.id
+    );
     let by_member = "No team runs this task, so Baton has no diff or checks for it.";
     let (title, about, moves) = match (status, &given_to) {
         (_, Some(name)) if is_unstarted => (
@@ -57,7 +61,7 @@ pub fn steering(standing: Standing, detail: Memo<TaskDetail>, crews: Crews) -> A
         (Status::Blocked, Some(_)) => {
             ("It has not started".into(), "", vec![("Try again", to(Status::Open)), take_back])
         }
-        (Status::Open, _) => ("Ready to start".into(), "", vec![done]),
+        (Status::Open, _) => ("Ready to start".into(), claiming.as_str(), vec![done]),
         _ if is_unstarted => ("Not ready yet".into(), "", vec![]),
         (Status::InProgress, _) => {
             ("Under way".into(), by_member, vec![done, ("Open it to anyone", to(Status::Open))])
@@ -84,6 +88,7 @@ pub fn steering(standing: Standing, detail: Memo<TaskDetail>, crews: Crews) -> A
         }
     };
 
+    let about = Some(about.to_owned()).filter(|it| !it.is_empty());
     let choice = RwSignal::new(String::new());
     let lacks_criteria = Memo::new(move |_| criteria(&detail.read().packet.contract).is_empty());
     let giving = (is_unstarted && given_to.is_none()).then(|| {
@@ -113,7 +118,7 @@ pub fn steering(standing: Standing, detail: Memo<TaskDetail>, crews: Crews) -> A
             on_submit=move || edits.send(crews::hand_to(&choice.get_untracked()))
         >
             {words.map(said)}
-            {(!about.is_empty()).then(|| view! { <p>{about}</p> })}
+            {about.map(said)}
             <Show when=move || is_unstarted && lacks_criteria.get()>
                 <NoCriteria />
             </Show>
