@@ -1,6 +1,6 @@
 //! Writes one of a packet's documents.
 
-use baton_model::criteria::{self, Criterion, NO_CRITERIA};
+use baton_model::criteria::{self, Criterion};
 use baton_model::packet::Document;
 use icondata_lu::{LuEye, LuPlus, LuTriangleAlert};
 use leptos::ev::KeyboardEvent;
@@ -84,13 +84,17 @@ pub fn Editor(
 }
 
 #[component]
-pub fn NoCriteria() -> impl IntoView {
-    view! {
-        <p class="warning" role="note">
-            <Icon icon=LuTriangleAlert />
-            {NO_CRITERIA}
-        </p>
-    }
+pub fn ContractWarning(#[prop(into)] contract: Signal<String>) -> impl IntoView {
+    let warning = Memo::new(move |_| criteria::warning(&contract.read()));
+    let note = |words| {
+        view! {
+            <p class="warning" role="note">
+                <Icon icon=LuTriangleAlert />
+                {words}
+            </p>
+        }
+    };
+    move || warning.get().map(note)
 }
 
 /// A view of the contract's own lines, which stay the one place where criteria are kept.
@@ -129,7 +133,12 @@ fn checklist(contract: Signal<String>, set: Callback<(String,)>) -> AnyView {
                     />
                     <span>{move || criterion.get().text}</span>
                     {move || {
-                        criterion.get().command.map(|command| view! { <code>{command}</code> })
+                        criterion
+                            .get()
+                            .commands
+                            .into_iter()
+                            .map(|command| view! { <code>{command}</code> })
+                            .collect_view()
                     }}
                 </label>
             </li>
@@ -138,11 +147,10 @@ fn checklist(contract: Signal<String>, set: Callback<(String,)>) -> AnyView {
     view! {
         <section class="stack" aria-label="Acceptance criteria">
             <h2>"Acceptance criteria"</h2>
-            <Show when=move || !all.read().is_empty() fallback=NoCriteria>
-                <ul class="checklist">
-                    <For each=move || 0..all.read().len() key=|&at| at children=row />
-                </ul>
-            </Show>
+            <ul class="checklist" hidden=move || all.read().is_empty()>
+                <For each=move || 0..all.read().len() key=|&at| at children=row />
+            </ul>
+            <ContractWarning contract />
             <div class="inline-fields" on:keydown=add_on_enter>
                 <Field label="Criterion">
                     <TextInput

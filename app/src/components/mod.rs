@@ -11,7 +11,7 @@ mod status;
 mod task;
 mod time;
 
-pub use self::editor::{Editor, NoCriteria};
+pub use self::editor::{ContractWarning, Editor};
 pub use self::files::FilePicker;
 pub use self::form::{Checkbox, Field, Form, Menu, Problem, Select, TextArea, TextInput};
 pub use self::icon::Icon;

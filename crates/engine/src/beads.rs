@@ -44,11 +44,14 @@ impl Scope {
             Ok(id) => self.read().await?.task(self.project.id, *id).await?.old_id,
             Err(error) => (error.code == Code::NotFound).then(|| name.to_owned()),
         };
+        let mut notes = Vec::new();
         if let Some(id) = may_be_in_beads.filter(|_| self.caller.require(Access::Admin, "").is_ok())
         {
             match self.import_from_beads(&id, &gift.environment).await {
                 Ok(None) => {}
-                Ok(Some(_)) => known = self.task_id(&name.into()).await,
+                Ok(Some(imported)) => {
+                    (known, notes) = (self.task_id(&name.into()).await, imported.notes)
+                }
                 Err(error) if known.is_err() || error.code != Code::Unavailable => {
                     return Err(error);
                 }
@@ -57,6 +60,10 @@ impl Scope {
         }
         let (id, mut tx) = (known?, self.write().await?);
         self.give(&mut tx, id, &gift).await?;
+        if !notes.is_empty() {
+            let comment = Comment { author: BATON.to_owned(), text: notes.join("\n"), at: tx.now };
+            tx.add_comment(id, comment)?;
+        }
         tx.commit().await?;
         self.task(id).await
     }

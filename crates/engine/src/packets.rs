@@ -13,10 +13,10 @@ use baton_model::packet::{
 use baton_model::task::{Status, Task};
 use baton_model::team::{MAX_CHECKS, MAX_COMMAND};
 use baton_model::{Error, Result, criteria, text};
+use sha2::{Digest, Sha256};
 use similar::{ChangeTag, TextDiff};
 
 use crate::Scope;
-use crate::bus::Notice;
 use crate::store::Tx;
 
 const HISTORY_PAGE: i64 = 100;
@@ -118,21 +118,12 @@ impl Scope {
     async fn change_terms(&self, tx: &mut Tx, task: i64, old: &str, new: &str) -> Result<()> {
         self.check_contract(old, new)?;
         let run = tx.run(self.project.id, task).await?;
-        let Some(before) = run.filter(|run| !run.has_ended() && !criteria::same_terms(old, new))
-        else {
+        if run.is_none_or(|run| run.has_ended() || criteria::same_terms(old, new)) {
             return Ok(());
-        };
-        let changed = Input::ContractChanged { criteria: criteria::commands(new) };
-        let run = self.advance(tx, task, None, changed).await?;
-        if run.fence == before.fence && tx.running_attempt(task).await?.is_some() {
-            let body = format!(
-                "The contract has changed. Read {}/{} again.",
-                run.packet_folder,
-                Part::CONTRACT.path()
-            );
-            self.notify(tx, Notice::on_task(run.member_name(run.holder), task, body)).await?;
         }
-        Ok(())
+        self.advance(tx, task, None, Input::ContractChanged { criteria: criteria::commands(new) })
+            .await?;
+        tx.void_last_verdict(task).await
     }
 
     pub async fn append_work_log(&self, task: i64, note: &str) -> Result<()> {
@@ -276,6 +267,10 @@ pub(crate) fn checked(part: &Part, content: Vec<u8>) -> Result<Vec<u8>> {
             Ok(text::normalize(&text).into_bytes())
         }
     }
+}
+
+pub(crate) fn fingerprint(content: &[u8]) -> String {
+    hex::encode(Sha256::digest(content))
 }
 
 /// The lines of `new` that `old` lacks, each with its line break.

@@ -68,13 +68,8 @@ impl Scope {
             self.set_status(&mut tx, task, Status::Open, None).await?;
             return tx.commit().await;
         }
-        // A verdict that a limit cut short would be collected as it is, with the guidance unread.
-        if let Some(mut last) = tx.last_attempt(self.project.id, task).await?
-            && last.status == AttemptStatus::Stopped
-            && !guidance.trim().is_empty()
-            && last.verdict.take().is_some()
-        {
-            tx.save_attempt(&mut last).await?;
+        if !guidance.trim().is_empty() {
+            tx.void_last_verdict(task).await?;
         }
         self.advance(&mut tx, task, None, Input::Resume { guidance }).await?;
         tx.commit().await
@@ -154,7 +149,12 @@ impl Scope {
         input: Input,
     ) -> Result<Run> {
         let mut task = tx.task(self.project.id, id).await?;
-        let run = tx.run(self.project.id, id).await?.filter(|_| task.team.is_some());
+        // A canceled run's last spending can come after its task was reopened.
+        let is_attached = task.team.is_some();
+        let run = tx
+            .run(self.project.id, id)
+            .await?
+            .filter(|_| is_attached || matches!(input, Input::Used(_)));
         let mut run =
             run.ok_or_else(|| Error::conflict(format!("no team is running task {id}")))?;
         let (fence_before, spent_before, task_before) = (run.fence, run.spent, task.clone());
@@ -173,7 +173,10 @@ impl Scope {
             tx.end_running_attempt(id, AttemptStatus::Stopped).await?;
             tx.emit(Change::RunAdvanced { task: id, fence: run.fence, stage: run.stage.clone() })?;
         }
-        run.describe(&mut task);
+        match is_attached {
+            true => run.describe(&mut task),
+            false => task.cost = Some(run.cost()),
+        }
         if task.status.is_final() && !task_before.status.is_final() {
             self.end_waits_of_run(tx, id, &run.team).await?;
         }

@@ -8,6 +8,7 @@ use baton_model::access::Access;
 use baton_model::environment::Environment;
 use baton_model::event::Change;
 use baton_model::flow::{Run, Stage};
+use baton_model::links::Tie;
 use baton_model::member::Origin;
 use baton_model::task::{Give, Status, Task};
 use baton_model::team::{Approval, Team};
@@ -146,7 +147,7 @@ impl Scope {
         let (project, _busy) = (self.project.id, self.engine.0.jobs.token());
         loop {
             let mut db = self.read().await?;
-            let Some(task) = db.next_task(project, A_RUN).await? else { return Ok(false) };
+            let Some(task) = db.next_task(project, A_RUN, 0).await? else { return Ok(false) };
             if db.count_busy_runs(project).await? >= PARALLEL_ATTEMPTS as i64 {
                 return Ok(true);
             }
@@ -180,7 +181,7 @@ impl Scope {
         let prerequisites =
             db.prerequisites(project, &[task.id]).await?.remove(&task.id).unwrap_or_default();
         let mut merged = Vec::new();
-        for id in prerequisites.iter().map(|it| it.id) {
+        for id in prerequisites.iter().filter(|it| it.tie != Tie::Above).map(|it| it.id) {
             let run = db.run(project, id).await?.filter(|run| run.stage == Stage::Done);
             merged.extend(
                 run.filter(|run| run.handoff.as_ref().is_some_and(|it| !it.empty))

@@ -49,10 +49,7 @@ impl Item {
     }
 
     pub fn validate(&self) -> Result<()> {
-        let names = self.section.iter().chain([&self.field]);
-        names
-            .into_iter()
-            .try_for_each(|name| text::check_line("a name in the context", name, 256))?;
+        self.section.iter().chain([&self.field]).try_for_each(|name| check_name(name))?;
         crate::message::check_depth(&self.value)?;
         text::check_filled("an entry", &self.text(), text::MAX_BODY)
     }
@@ -107,18 +104,25 @@ impl SharedContext {
     }
 }
 
+pub fn check_name(name: &str) -> Result<()> {
+    text::check_line("a name in the context", name, 256)
+}
+
 pub fn size(entry: &ContextEntry) -> usize {
     entry.item.text().len() + entry.item.place().len()
 }
 
-/// The entries that have to go to the archive: the oldest first, and the summary last.
+/// The entries that have to go to the archive: any that could never fit, then the oldest, and
+/// the summary last.
 pub fn overflow(entries: &[ContextEntry]) -> Vec<i64> {
     let mut left: usize = entries.iter().map(size).sum();
     if left <= MAX_SIZE {
         return Vec::new();
     }
     let mut leaving: Vec<&ContextEntry> = entries.iter().collect();
-    leaving.sort_by_key(|it| (it.item.section.is_none() && it.item.field == SUMMARY, it.id));
+    leaving.sort_by_key(|it| {
+        (size(it) <= MAX_SIZE / 2, it.item.section.is_none() && it.item.field == SUMMARY, it.id)
+    });
     let needed = |entry: &&ContextEntry| {
         let is_over = left > MAX_SIZE / 2;
         left -= size(entry);

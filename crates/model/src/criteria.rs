@@ -2,17 +2,14 @@
 
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
-pub const NO_CRITERIA: &str =
-    "The contract has no acceptance criteria, so nothing says when the work is done.";
-
 /// Where a template leaves room for one.
 const PLACEHOLDER: &str = "- [ ] …";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Criterion {
     pub text: String,
-    /// From ``run: `COMMAND` `` within it.
-    pub command: Option<String>,
+    /// From each ``(run: `COMMAND`)`` within it.
+    pub commands: Vec<String>,
     /// Whether its box is ticked, and where in the contract that box is.
     pub checkbox: Option<(bool, usize)>,
 }
@@ -27,9 +24,9 @@ pub fn criteria(contract: &str) -> Vec<Criterion> {
         match event {
             Event::TaskListMarker(ticked) => block.checkbox = Some((ticked, place.start)),
             Event::Code(code) => match before_marker(&block.text) {
-                Some(length) if block.command.is_none() && !code.trim().is_empty() => {
+                Some(length) if !code.trim().is_empty() => {
                     block.text.truncate(length);
-                    block.command = Some(code.trim().to_owned());
+                    block.commands.push(code.trim().to_owned());
                 }
                 _ => block.text += &code,
             },
@@ -52,7 +49,7 @@ pub fn criteria(contract: &str) -> Vec<Criterion> {
                 }
                 ended.text = ended.text.trim().replace("()", "").replace('\n', " ").trim().into();
                 let has_words = ended.text.contains(char::is_alphanumeric);
-                if (has_words || ended.command.is_some())
+                if (has_words || !ended.commands.is_empty())
                     && (section.is_some() || ended.checkbox.is_some())
                 {
                     found.push(ended);
@@ -70,8 +67,23 @@ pub fn criteria(contract: &str) -> Vec<Criterion> {
 pub fn commands(contract: &str) -> Vec<String> {
     // Most contracts have none, and this runs for each new task.
     match contract.contains('`') {
-        true => criteria(contract).into_iter().filter_map(|it| it.command).collect(),
+        true => criteria(contract).into_iter().flat_map(|it| it.commands).collect(),
         false => Vec::new(),
+    }
+}
+
+/// What its writer should know before a run starts.
+pub fn warning(contract: &str) -> Option<String> {
+    let all = criteria(contract);
+    match all.iter().find(|it| it.text.to_lowercase().contains("run:")) {
+        Some(near_miss) => Some(format!(
+            "Baton runs a criterion's command only in the form (run: `COMMAND`), so not that of \"{}\".",
+            crate::text::headline(&near_miss.text, 100)
+        )),
+        None => all.is_empty().then(|| {
+            "The contract has no acceptance criteria, so nothing says when the work is done."
+                .to_owned()
+        }),
     }
 }
 
@@ -161,6 +173,8 @@ mod tests {
                         - [ ] Never run: `rm -rf x`\n\n```\n- [ ] Quoted (run: `no`)\n```\n";
         assert_eq!(commands(contract), ["make", "make test"]);
         assert_eq!(criteria(contract)[0].text, "Builds");
+        assert!(warning(contract).unwrap().contains("Never run: rm"));
+        assert_eq!(commands("- [ ] Builds (run: `a`) and passes (run: `b`)"), ["a", "b"]);
     }
 
     #[test]

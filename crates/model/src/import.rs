@@ -48,6 +48,8 @@ pub struct Imported {
     pub given: usize,
     /// The first of the new tasks.
     pub titles: Vec<String>,
+    /// The first of the updated tasks, each with what changes.
+    pub updates: Vec<String>,
     /// What the contracts would have Baton run.
     pub commands: Vec<String>,
     /// What was read differently than it was written, or left as it was.

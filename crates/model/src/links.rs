@@ -28,19 +28,22 @@ words! {
 pub enum Standing {
     Failed,
     Canceled,
-    /// Until a person acts.
+    /// Blocked on its own account.
     Stopped,
+    /// Blocked by another's failure.
+    Stranded,
     Pending,
     Done,
 }
 
 impl Standing {
-    pub const fn of(status: Status, needs_person: bool) -> Self {
+    pub const fn of(status: Status, hold: Option<Hold>) -> Self {
         match status {
             Status::Done => Self::Done,
             Status::Failed => Self::Failed,
             Status::Canceled => Self::Canceled,
-            _ if needs_person => Self::Stopped,
+            Status::Blocked if hold.is_none() => Self::Stopped,
+            Status::Blocked if matches!(hold, Some(Hold::Broken)) => Self::Stranded,
             _ => Self::Pending,
         }
     }
@@ -50,7 +53,26 @@ impl Standing {
 pub struct Prerequisite {
     pub standing: Standing,
     pub id: i64,
-    pub is_subtask: bool,
+    pub tie: Tie,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tie {
+    Dependency,
+    Subtask,
+    /// A task above it, which holds it up only while stopped, failed or canceled.
+    Above,
+}
+
+impl Prerequisite {
+    fn holds(&self) -> bool {
+        match (self.tie, self.standing) {
+            (Tie::Above, standing) => standing <= Standing::Stopped,
+            // Canceling a subtask says that the whole can do without it.
+            (Tie::Subtask, Standing::Canceled) | (_, Standing::Done) => false,
+            _ => true,
+        }
+    }
 }
 
 impl Task {
@@ -64,7 +86,7 @@ impl Task {
     }
 
     pub fn standing(&self) -> Standing {
-        Standing::of(self.status, self.needs_person())
+        Standing::of(self.status, self.hold)
     }
 
     pub fn is_unstarted(&self) -> bool {
@@ -77,22 +99,25 @@ impl Task {
         if !self.is_unstarted() {
             return;
         }
-        // Canceling a subtask says that the whole can do without it.
-        prerequisites.retain(|it| {
-            it.standing != Standing::Done && !(it.is_subtask && it.standing == Standing::Canceled)
-        });
+        prerequisites.retain(Prerequisite::holds);
         prerequisites.sort();
         prerequisites.dedup_by_key(|it| it.id);
         let Some(worst) = prerequisites.first() else {
             (self.status, self.hold, self.reason) = (Status::Open, None, None);
             return;
         };
+        let are_subtasks =
+            prerequisites.len() > 1 && prerequisites.iter().all(|it| it.tie == Tie::Subtask);
         let name = |it: &Prerequisite| {
-            let kind = if it.is_subtask { "subtask " } else { "" };
+            let kind = match it.tie {
+                Tie::Subtask if !are_subtasks => "subtask ",
+                Tie::Above => "parent ",
+                _ => "",
+            };
             let trouble = match it.standing {
                 Standing::Failed => " (failed)",
                 Standing::Canceled => " (canceled)",
-                Standing::Stopped => " (blocked)",
+                Standing::Stopped | Standing::Stranded => " (blocked)",
                 Standing::Pending | Standing::Done => "",
             };
             format!("{kind}#{}{trouble}", it.id)
@@ -105,7 +130,8 @@ impl Task {
             }
             _ => (Hold::Waiting, String::new()),
         };
-        let reason = format!("Waits for {names}.{way_out}");
+        let reason =
+            format!("Waits for {}{names}.{way_out}", if are_subtasks { "subtasks " } else { "" });
         (self.status, self.hold, self.reason) = (Status::Blocked, Some(hold), Some(reason));
     }
 }

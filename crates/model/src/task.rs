@@ -40,11 +40,11 @@ impl Status {
 /// Reads `0` (most urgent) to `4`, `P0` to `P4`, or a word.
 pub fn parse_priority(text: &str) -> Result<u8> {
     match text.trim().to_ascii_lowercase().as_str() {
-        "0" | "p0" | "critical" | "urgent" | "highest" => Ok(0),
+        "0" | "p0" | "critical" | "urgent" | "highest" | "blocker" => Ok(0),
         "1" | "p1" | "high" => Ok(1),
-        "2" | "p2" | "normal" | "medium" => Ok(2),
-        "3" | "p3" | "low" => Ok(3),
-        "4" | "p4" | "backlog" | "lowest" => Ok(4),
+        "2" | "p2" | "normal" | "medium" | "major" | "no priority" | "none" => Ok(2),
+        "3" | "p3" | "low" | "minor" => Ok(3),
+        "4" | "p4" | "backlog" | "lowest" | "trivial" => Ok(4),
         _ => Err(Error::invalid(format!(
             "'{text}' is not a priority; use 0 to 4, P0 to P4, critical, high, normal, low or backlog"
         ))),
@@ -190,6 +190,7 @@ pub struct Comment {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct NewTask {
     pub title: String,
     /// Becomes the contract.

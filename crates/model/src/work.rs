@@ -32,7 +32,7 @@ pub struct Work {
     pub lapsed: Option<String>,
     pub claimed_at: Option<Millis>,
     pub completed_at: Option<Millis>,
-    /// The name of the folder that its packet was imported from.
+    /// The name of its packet's folder, once it was imported from one or has had a run.
     pub packet_folder: Option<String>,
     /// It is in the repository's own Beads, which is told how its runs go.
     pub in_beads: bool,

@@ -64,13 +64,12 @@ if [ -n "$(git ls-files --unmerged)" ]; then
     esac
 fi
 git add --all
-start=$1 wanted=$2
+target=refs/remotes/origin/$1 wanted=$2
 shift 2
 [ -z "$wanted" ] || git add --force -- "$wanted"
 if [ -n "$(git ls-files -- "$@")" ]; then
-    for private; do
-        git cat-file -e "$start:$private" 2>/dev/null || git rm -rqf --cached --ignore-unmatch -- "$private"
-    done
+    base=$(git merge-base "$target" HEAD $(cat .git/MERGE_HEAD 2>/dev/null)) || base=HEAD
+    git reset --quiet "$base" -- "$@"
 fi
 if [ -e .git/MERGE_HEAD ] || ! git diff --cached --quiet; then
     git -c core.hooksPath=/dev/null commit --quiet --cleanup=whitespace --file -
@@ -131,15 +130,15 @@ impl Workspace {
     }
 
     /// Commits whatever was left uncommitted, with `wanted` even if it is ignored. Private paths
-    /// that `start` did not have stay out, even if the member added them.
+    /// stay as `target` has them, even if the member added them.
     pub async fn commit(
         &self,
         message: &str,
-        start: &str,
+        target: &str,
         wanted: Option<&str>,
         private: &[&str],
     ) -> Result<()> {
-        let arguments: Vec<&OsStr> = [start, wanted.unwrap_or_default()]
+        let arguments: Vec<&OsStr> = [target, wanted.unwrap_or_default()]
             .iter()
             .chain(private)
             .copied()

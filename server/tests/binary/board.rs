@@ -61,6 +61,7 @@ fn what_is_due_starts_after_a_restart_and_a_canceled_prerequisite_holds_it() {
         (json!([1]), json!([2]))
     );
     assert!(world.refusal(&["task", "dep", "add", "1", "2"]).contains("#1 → #2 → #1"));
+    assert!(world.refusal(&["task", "create", "x", "--assignee", "team"]).contains("--to team"));
     assert!(world.refusal(&["task", "claim", "2", "--as", "ada"]).contains("given to 'team'"));
 
     world.baton(&["task", "cancel", "1"]);
@@ -120,7 +121,6 @@ fn however_an_attempt_ends_its_task_can_be_taken_again_and_its_old_token_is_refu
     world.baton(&["task", "cancel", "3"]);
     world.baton(&["task", "edit", "3", "--status", "open"]);
     assert_eq!(world.baton(&["task", "next", "--as", "ada"]), "3");
-    assert_eq!(world.sh("cat ../data/projects/*/tasks/1/member-1/checkout/unsaved"), "draft");
     world.baton(&["task", "give", "1", "--to", "team"]);
     for (token, id) in &tasks {
         for (action, body) in [("done", r#"{"summary":"late"}"#), ("log", r#"{"text":"late"}"#)] {
@@ -135,6 +135,8 @@ fn however_an_attempt_ends_its_task_can_be_taken_again_and_its_old_token_is_refu
     }
     assert_eq!(attempts(&world.task_when("1", "done")), ["engineer stopped", "engineer finished"]);
     world.task_when("2", "done");
+    assert!(within_patience(|| !world.sh("ls ../data/projects/*/tasks").contains("run-2")));
+    assert_eq!(world.sh("cat ../data/projects/*/tasks/1/member-1/checkout/unsaved"), "draft");
 }
 
 #[test]

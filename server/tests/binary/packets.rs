@@ -162,3 +162,49 @@ fn members_share_a_context_through_its_file_and_their_briefs() {
         ("It was one", "reviewer")
     );
 }
+
+#[test]
+fn a_verdict_on_old_terms_is_void_and_the_member_keeps_its_files() {
+    let world = World::new();
+    let work = r#"case $brief in *"Write new"*) echo new >>value; exit ;; esac
+        echo old >value; baton done --summary Old; echo yes >~/ready; sleep 600"#;
+    world.run(&[work], json!({ "approval": "none" }));
+    world.note("ready");
+    world.sh("echo Write new >../contract.md");
+    world.baton(&["task", "packet", "1", "contract", "--set", "../contract.md"]);
+    world.when("done");
+    assert_eq!(world.sh("cat value"), "old\nnew");
+}
+
+#[test]
+fn a_write_from_an_old_copy_is_a_conflict_and_stray_files_are_kept() {
+    let world = World::new();
+    let work = r#"cd "$BATON_PACKET"; echo yes >~/ready; until grep -q Yours 10-plan.md; do sleep 0.05; done
+        echo Mine >10-plan.md; baton bus recv --wait 30 >~/told
+        mkdir -p attachments/deep; echo Result >result.md; echo Deep >attachments/deep/a.txt; cd -
+        { sleep 1; echo '{"conclusions": {"decisions": ["Slowly"]}}'; } >.a2a-context.json"#;
+    world.run(&[work], json!({}));
+    world.note("ready");
+    world.sh("echo Yours >../plan.md");
+    world.baton(&["task", "packet", "1", "plan", "--set", "../plan.md"]);
+    world.when("in_review");
+    assert!(world.note("told").contains("kept as revision 2"));
+    let parts = ["plan", "attachments/result.md", "attachments/deep-a.txt"];
+    assert_eq!(parts.map(|name| document(&world, name)), ["Yours", "Result", "Deep"]);
+    assert!(world.baton(&["context", "show", "--task", "1"]).contains("Slowly"));
+}
+
+#[test]
+fn what_the_user_commits_under_batons_own_paths_survives_a_members_merge() {
+    let world = World::new();
+    let work =
+        r#"case $brief in *conflicts*) git merge -X ours origin/main; exit ;; esac; echo 2 >value"#;
+    world.run(&[work], json!({}));
+    let review = world.review();
+    world.sh("echo 3 >value; echo {} >.a2a-context.json; git add .; git commit -qm Mine");
+    world.baton(&["review", "approve", &review]);
+    assert!(within_patience(|| world.review() != review));
+    world.approve();
+    world.when("done");
+    assert_eq!(world.sh("cat value .a2a-context.json"), "2\n{}");
+}

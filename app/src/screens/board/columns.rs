@@ -263,7 +263,10 @@ fn card(task: Memo<Task>, moves: Moves) -> AnyView {
 }
 
 fn face(task: Task) -> AnyView {
-    let names = [task.old_id.clone(), task.parent.map(|id| format!("in #{id}"))];
+    let names = [
+        task.old_id.clone().filter(|it| *it != task.id.to_string()),
+        task.parent.map(|id| format!("in #{id}")),
+    ];
     let names: String = names.into_iter().flatten().map(|name| format!(" · {name}")).collect();
     let (holder, cost) = (
         holder(&task),
@@ -302,7 +305,7 @@ fn face(task: Task) -> AnyView {
                 }
             })}
         {(holder.is_some() || cost.is_some())
-            .then(|| view! { <span class="meta">{holder} {cost}</span> })}
+            .then(|| view! { <span class="meta holder">{holder} {cost}</span> })}
     }
     .into_any()
 }

@@ -110,9 +110,9 @@ fn row(task: Memo<Task>, ticked: RwSignal<BTreeSet<i64>>) -> AnyView {
     let title = move || {
         let Task { title, priority, labels, reason, .. } = task.get();
         view! {
-            <PriorityMark priority />
             <a href=task_page(id)>
-                <span class="muted">{format!("#{id} ")}</span>
+                <PriorityMark priority />
+                <span class="muted">{format!(" #{id} ")}</span>
                 {title}
             </a>
             <Labels labels />
@@ -134,7 +134,7 @@ fn row(task: Memo<Task>, ticked: RwSignal<BTreeSet<i64>>) -> AnyView {
             </td>
             <td>{move || view! { <StatusBadge status=task.read().status /> }}</td>
             <td>
-                <div class="tags">{move || holder(&task.read())}</div>
+                <div class="holder">{move || holder(&task.read())}</div>
             </td>
             <td>{move || view! { <Since at=task.read().since /> }}</td>
             <td class="cost">{move || task.read().cost.map(|cost| cost.to_string())}</td>

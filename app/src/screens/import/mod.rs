@@ -90,7 +90,7 @@ fn importing(data: RwSignal<Page>) -> AnyView {
             let (imported, is_preview) = outcome.get()?;
             let (status, title, next) = match (is_preview, imported.changes().is_empty()) {
             (_, true) => (Status::Open, "Nothing new", None),
-            (true, _) => (Status::InReview, "This would be added", Some(view! {
+            (true, _) => (Status::InReview, "This would change", Some(view! {
                 <button type="button" class="button primary" on:click=move |_| send(false)>
                     "Import"
                 </button>
@@ -176,7 +176,7 @@ fn report(imported: Imported) -> AnyView {
         (imported.unchanged > 0)
             .then(|| format!("{} already here", count(imported.unchanged, "task"))),
     );
-    let Imported { mut titles, roles, commands, notes, tasks, .. } = imported;
+    let Imported { mut titles, updates, roles, commands, notes, tasks, .. } = imported;
     titles.extend((tasks > titles.len() && !titles.is_empty()).then(|| "…".to_owned()));
     let list = |(title, lines): (&'static str, Vec<String>)| {
         (!lines.is_empty()).then(|| view! {
@@ -189,6 +189,7 @@ fn report(imported: Imported) -> AnyView {
     let lists = [
         ("Commands that its contracts have Baton run", commands),
         ("Notes", notes),
+        ("Updated tasks", updates),
         ("Roles", roles),
         ("New tasks", titles),
     ];

@@ -94,7 +94,7 @@ pub fn writing(detail: Memo<TaskDetail>, document: Document) -> AnyView {
     let state = move || {
         let is_running = detail.read().run.as_ref().is_some_and(|run| !run.has_ended());
         match (draft.value.read().is_some(), current.read().0) {
-            (true, _) if is_running && document == Document::Contract => "Draft kept in this browser. Saving new terms sends finished work back to its author.".to_owned(),
+            (true, _) if is_running && document == Document::Contract => "Draft kept in this browser. Saving new terms has the author go over the work again.".to_owned(),
             (true, _) => "Draft kept in this browser.".to_owned(),
             (false, 0) => String::new(),
             (false, revision) => format!("Saved as revision {revision}."),

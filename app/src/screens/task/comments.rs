@@ -25,6 +25,7 @@ pub fn comments(detail: Memo<TaskDetail>) -> AnyView {
     };
     view! {
         <section class="stack" aria-label="Comments">
+            <h2 hidden=move || detail.read().comments.is_empty()>"Comments"</h2>
             <ol class="chain" hidden=move || detail.read().comments.is_empty()>
                 <For each=move || 0..detail.read().comments.len() key=|&at| at children=comment />
             </ol>

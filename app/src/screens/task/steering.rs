@@ -1,14 +1,13 @@
 //! What a person can do with a task that has no run under way.
 
 use baton_model::board::TaskEdit;
-use baton_model::criteria::criteria;
 use baton_model::task::{Status, Task, TaskDetail};
 use icondata_lu::LuPlay;
 use leptos::prelude::*;
 
 use super::decision::{callout, said};
 use super::details::Edits;
-use crate::components::{Field, Form, Icon, NoCriteria, Select};
+use crate::components::{ContractWarning, Field, Form, Icon, Select};
 use crate::screens::crews::{self, Crews};
 
 /// As much of the task as decides what is offered.
@@ -90,7 +89,7 @@ pub fn steering(standing: Standing, detail: Memo<TaskDetail>, crews: Crews) -> A
 
     let about = Some(about.to_owned()).filter(|it| !it.is_empty());
     let choice = RwSignal::new(String::new());
-    let lacks_criteria = Memo::new(move |_| criteria(&detail.read().packet.contract).is_empty());
+    let contract = Memo::new(move |_| detail.read().packet.contract.clone());
     let giving = (is_unstarted && given_to.is_none()).then(|| {
         let label = move || match crews::hand_to(&choice.read()).assignee {
             Some(member) if !member.is_empty() => "Assign",
@@ -119,9 +118,7 @@ pub fn steering(standing: Standing, detail: Memo<TaskDetail>, crews: Crews) -> A
         >
             {words.map(said)}
             {about.map(said)}
-            <Show when=move || is_unstarted && lacks_criteria.get()>
-                <NoCriteria />
-            </Show>
+            {is_unstarted.then(|| view! { <ContractWarning contract /> })}
             <div class="inline-fields">
                 {giving} {moves.into_iter().map(|(label, edit)| button(label, edit)).collect_view()}
             </div>

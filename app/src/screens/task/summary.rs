@@ -25,7 +25,7 @@ pub fn documents(detail: Memo<TaskDetail>) -> AnyView {
                 <header class="panel-header">
                     <h2>{document.title()}</h2>
                     <a href=link>
-                        {move || if text.read().is_empty() { "Write it" } else { "Open" }}
+                        {move || if text.read().is_empty() { "Write it" } else { "Edit" }}
                     </a>
                 </header>
                 <Markdown text />

@@ -59,6 +59,7 @@ impl Import {
             let titles = if self.preview { &imported.titles[..] } else { &[] };
             let lists = [
                 ("Task", titles),
+                ("Update", &imported.updates),
                 ("Role", &imported.roles),
                 ("Check", &imported.commands),
                 ("Note", &imported.notes),

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use baton_model::attempt::{Attempt, AttemptStatus, EntryKind};
-use baton_model::criteria::{NO_CRITERIA, criteria};
+use baton_model::criteria;
 use baton_model::environment::inheritable;
 use baton_model::event::Change;
 use baton_model::links::Hold;
@@ -56,10 +56,8 @@ pub fn give(to: String, target: Option<String>) -> Give {
     Give { to, target, environment: inheritable(std::env::vars_os()) }
 }
 
-pub fn point_out_no_criteria(contract: &str) {
-    if criteria(contract).is_empty() {
-        remark(NO_CRITERIA);
-    }
+pub fn point_out_flaws(contract: &str) {
+    criteria::warning(contract).iter().for_each(|warning| remark(warning));
 }
 
 impl Run {
@@ -83,7 +81,7 @@ impl Agent {
 }
 
 fn started(session: &Session, detail: TaskDetail, waits: bool, shows_output: bool) -> Result<()> {
-    point_out_no_criteria(&detail.packet.contract);
+    point_out_flaws(&detail.packet.contract);
     detail.task.reason.iter().for_each(|reason| remark(reason));
     // With JSON, waiting prints the task as it ends up, and one document is all there may be.
     if !(waits && session.output.json) {
@@ -140,6 +138,10 @@ pub fn wait(session: &Session, name: &str, shows_output: bool) -> Result<()> {
         }
         (_, Some(review)) => {
             remark(&format!("Task {id} waits for you: `baton review show {}`", review.id));
+            Ok(())
+        }
+        (Status::InReview, None) => {
+            remark(&format!("Task {id} waits for you: `baton task edit {id} --status done`"));
             Ok(())
         }
         (status, None) => match task.reason {

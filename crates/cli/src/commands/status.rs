@@ -57,7 +57,10 @@ pub fn status(session: &Session) -> Result<()> {
 
 fn section(title: &str, tasks: &[&Task], total: i64) -> String {
     let line = |task: &&Task| {
-        let review = (task.status == Status::InReview).then(|| "waits for your review".to_owned());
+        let review = (task.status == Status::InReview).then(|| {
+            if task.team.is_some() { "waits for your review" } else { "marked as in review" }
+                .to_owned()
+        });
         let facts = [
             task.holder().cloned(),
             task.cost.map(|it| it.to_string()),

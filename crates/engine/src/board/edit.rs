@@ -4,6 +4,7 @@ use baton_model::access::{Access, OWNER};
 use baton_model::board::TaskEdit;
 use baton_model::claim::task_resource;
 use baton_model::flow::Input;
+use baton_model::member::Origin;
 use baton_model::task::{Status, Task, TaskName};
 use baton_model::{Error, Result, text};
 
@@ -33,6 +34,9 @@ impl Scope {
             None => None,
         };
 
+        if ids.len() > 1 {
+            tx.postponed_holds = Some(Vec::new());
+        }
         for &id in &ids {
             let before = tx.task(self.project.id, id).await?;
             if before.given_to.is_some() || before.team.is_some() {
@@ -44,6 +48,13 @@ impl Scope {
             task.depends_on.extend(&added);
             task.parent = parent.unwrap_or(task.parent);
             task.tidy()?;
+            // Either could let a run start that a person had put behind other work.
+            if !removed.is_empty() || before.parent.is_some_and(|it| task.parent != Some(it)) {
+                self.caller.require(Access::Operator, "remove a link")?;
+            }
+            if task.parent != before.parent {
+                self.check_parent(&mut tx, &task).await?;
+            }
             if task != before {
                 tx.update_task(&mut task).await?;
             }
@@ -57,6 +68,8 @@ impl Scope {
                 self.give(&mut tx, id, gift).await?;
             }
         }
+        let stale = tx.postponed_holds.take().unwrap_or_default();
+        tx.review_holds(stale).await?;
         let tasks = tx.tasks_among(self.project.id, &ids).await?;
         tx.commit().await?;
         Ok(tasks)
@@ -107,6 +120,7 @@ impl Scope {
         if ![OWNER, ""].contains(&name) && tx.member(self.project.id, name).await?.is_none() {
             return Err(self.unknown_member(tx, name).await);
         }
+        self.check_assignee(tx, name).await?;
         let mut task = self.free_task(tx, id).await?;
         task.assignee = Some(name.to_owned()).filter(|name| !name.is_empty());
         (task.given_to, task.target) = (None, None);
@@ -119,11 +133,44 @@ impl Scope {
             self.set_status(tx, id, Status::Open, None).await?;
         }
         let mut task = self.free_task(tx, id).await?;
+        if let (Status::Blocked, None, None) = (task.status, task.hold, &task.given_to) {
+            let reason = task.reason.unwrap_or_default();
+            return Err(Error::conflict(
+                format!("task #{id} is blocked; reopen it first. {reason}").trim_end(),
+            ));
+        }
         if task.hold.is_none() {
             task.put(Status::Open, tx.now)?;
         }
         self.bestow(gift, &mut task);
         tx.update_task(&mut task).await
+    }
+
+    /// A subtask holds its parent up.
+    pub(super) async fn check_parent(&self, tx: &mut Tx, task: &Task) -> Result<()> {
+        match tx
+            .tasks_among(self.project.id, task.parent.as_slice())
+            .await?
+            .iter()
+            .any(|it| it.given_to.is_some())
+        {
+            true => self.caller.require(Access::Operator, "add to a task that is given to a team"),
+            false => Ok(()),
+        }
+    }
+
+    /// Those that Baton starts never claim a task, so it would wait for ever.
+    pub(super) async fn check_assignee(&self, tx: &mut Tx, name: &str) -> Result<()> {
+        let is_started = match tx.member(self.project.id, name).await? {
+            Some(member) => member.origin == Origin::Team,
+            None => tx.teams(self.project.id).await?.iter().any(|team| team.name == name),
+        };
+        match is_started {
+            true => Err(Error::invalid(format!(
+                "Baton starts '{name}', so give it the task with `--to {name}`"
+            ))),
+            false => Ok(()),
+        }
     }
 
     /// An unfinished task that no run has, and no member holds.

@@ -20,7 +20,7 @@ impl Tx {
         }
         let mut stale = Vec::new();
         if task.standing() != before.standing() {
-            stale = self.waiters(project, &[id]).await?;
+            stale = self.waiters(project, &[id, -id]).await?;
         }
         let is_reopened = task.status == Status::Open && before.status != Status::Open;
         stale.extend(is_reopened.then_some(id));
@@ -42,6 +42,9 @@ impl Tx {
     }
 
     pub async fn review_holds(&mut self, mut stale: Vec<i64>) -> Result<()> {
+        if let Some(later) = &mut self.postponed_holds {
+            later.append(&mut stale);
+        }
         let project = self.project;
         while !stale.is_empty() {
             stale.sort_unstable();

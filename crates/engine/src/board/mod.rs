@@ -60,6 +60,10 @@ impl Scope {
             ..Task::default()
         };
         task.tidy()?;
+        if let Some(name) = task.assignee.as_ref().filter(|_| !request.from_bus) {
+            self.check_assignee(tx, name).await?;
+        }
+        self.check_parent(tx, &task).await?;
         prepare(&mut task);
         tx.add_task(&task)?;
         if !task.links().is_empty() {

@@ -3,11 +3,11 @@
 use baton_model::claim::{DEFAULT_LEASE, task_resource};
 use baton_model::event::Change;
 use baton_model::message::patience;
-use baton_model::task::{Status, TaskDetail};
+use baton_model::task::{Status, Task, TaskDetail};
 use baton_model::{Error, Result};
 
 use crate::Scope;
-use crate::store::ANYONE;
+use crate::store::{ANYONE, Tx};
 
 impl Scope {
     /// Claims the most urgent ready task: of the caller's own, or else of those open to anyone.
@@ -23,11 +23,7 @@ impl Scope {
             if actor.member.is_none() && member.is_none() {
                 return Err(Error::invalid("say which member takes it, with `as`"));
             }
-            let task = match tx.next_task(self.project.id, &actor.name).await? {
-                Some(own) => Some(own),
-                None => tx.next_task(self.project.id, ANYONE).await?,
-            };
-            if let Some(task) = task {
+            if let Some(task) = self.first_unclaimed(&mut tx, &actor.name).await? {
                 self.take(&mut tx, &actor, &task_resource(task.id), DEFAULT_LEASE).await?;
                 tx.commit().await?;
                 return self.task(task.id).await.map(Some);
@@ -43,5 +39,18 @@ impl Scope {
                 Err(_) => return Ok(None),
             }
         }
+    }
+
+    /// A number can be claimed before there is a task that has it.
+    async fn first_unclaimed(&self, tx: &mut Tx, member: &str) -> Result<Option<Task>> {
+        for taker in [member, ANYONE] {
+            for skip in 0.. {
+                let Some(task) = tx.next_task(self.project.id, taker, skip).await? else { break };
+                if self.live_claim(tx, &task_resource(task.id)).await?.is_none() {
+                    return Ok(Some(task));
+                }
+            }
+        }
+        Ok(None)
     }
 }

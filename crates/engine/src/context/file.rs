@@ -1,11 +1,13 @@
 //! The shared context as `.a2a-context.json`.
 
-use baton_model::context::{CONCLUSION_FIELDS, Item, SECTION_FIELDS, SUMMARY, SharedContext};
+use baton_model::context::{
+    CONCLUSION_FIELDS, Item, SECTION_FIELDS, SUMMARY, SharedContext, check_name,
+};
 use baton_model::task::{Status, TaskDetail};
 use baton_model::{Error, Millis, Result};
 use serde_json::{Map, Value, json};
 
-use super::Edit;
+use super::{Edit, check_count};
 
 /// Stands beside the conclusions in the file, and among them here.
 const MESSAGE_LOG: &str = "message_log";
@@ -125,6 +127,9 @@ pub fn items(file: &Value) -> Result<Vec<Item>> {
             .as_array()
             .filter(|_| is_list(&field))
             .map_or(std::slice::from_ref(value), Vec::as_slice);
+        // Before each entry gets its own copy of the names.
+        section.iter().chain([&field]).try_for_each(|name| check_name(name))?;
+        check_count(items.len() + values.len())?;
         let is_blank = |value: &Value| {
             value.is_null() || value.as_str().is_some_and(|it| it.trim().is_empty())
         };

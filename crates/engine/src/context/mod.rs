@@ -25,6 +25,13 @@ pub(crate) struct Edit {
     pub archive: Vec<i64>,
 }
 
+fn check_count(entries: usize) -> Result<()> {
+    match entries > MAX_CHANGES {
+        true => Err(Error::invalid(format!("an update has at most {MAX_CHANGES} entries"))),
+        false => Ok(()),
+    }
+}
+
 impl Scope {
     pub async fn context(&self, task: i64) -> Result<SharedContext> {
         self.read().await?.context(self.project.id, task).await
@@ -40,6 +47,7 @@ impl Scope {
     }
 
     pub async fn update_context(&self, task: i64, update: ContextUpdate) -> Result<SharedContext> {
+        check_count(update.add.len() + update.archive.len())?;
         let (mut tx, by) = self.begin_context_write(task, update.member.as_deref()).await?;
         let current = tx.context(self.project.id, task).await?;
         let mut edit = Edit { archive: update.archive, add: Vec::new() };
@@ -105,9 +113,7 @@ impl Scope {
         by: &str,
         mut edit: Edit,
     ) -> Result<()> {
-        if edit.add.len() + edit.archive.len() > MAX_CHANGES {
-            return Err(Error::invalid(format!("an update changes at most {MAX_CHANGES} entries")));
-        }
+        check_count(edit.add.len() + edit.archive.len())?;
         let SharedContext { entries, archived, .. } = tx.context(self.project.id, task).await?;
         let first_id = archived + entries.len() as i64 + 1;
         let (leaving, mut live): (Vec<_>, Vec<_>) =

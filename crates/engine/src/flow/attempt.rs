@@ -25,9 +25,7 @@ const MAX_BACK_OFF: i64 = 5 * 60 * 1000;
 impl Job {
     pub(super) async fn work(&self, run: &Run, retry: Option<&Retry>) -> Result<()> {
         let engine = &self.scope.engine;
-        // A canceled run's checkouts may hold the only copy of some work, so each run has its own.
-        let again = if run.number > 1 { format!("-run-{}", run.number) } else { String::new() };
-        let root = self.folder().join(format!("member-{}{again}", run.holder + 1));
+        let root = self.run_folder(run).join(format!("member-{}", run.holder + 1));
         let environment = self.environment(&run.team.members[run.holder]);
         let mut workspace = Workspace::new(root, &engine.0.config.program, environment);
 
@@ -220,7 +218,7 @@ impl Job {
         let subject = text::headline(&report.summary, 72);
         let commit = async {
             let packet = Some(run.packet_folder.as_str()).filter(|_| run.commits_packet);
-            workspace.commit(&subject, &run.head, packet, &run.private_paths()).await?;
+            workspace.commit(&subject, &run.target, packet, &run.private_paths()).await?;
             mirror.take_work(&workspace.checkout(), attempt.id).await
         };
         let (commit, tip) = match tokio::join!(commit, mirror.refresh(&run.target)) {

@@ -59,7 +59,8 @@ impl Supervisor {
             .into_iter()
             .flatten()
             .flatten();
-        let left_over = folders.filter_map(|folder| folder.file_name().to_str()?.parse().ok());
+        let left_over = folders
+            .filter_map(|folder| folder.file_name().to_str()?.split('-').next()?.parse().ok());
         for task in
             db.active_runs(project).await?.into_iter().chain(left_over.collect::<Vec<i64>>())
         {
@@ -131,7 +132,8 @@ impl Job {
                 }
                 // A canceled run's checkouts may hold the only copy of some work.
                 if run.stage == Stage::Done
-                    && let Err(error) = self.unless_stopped(remove_folder(&self.folder())).await
+                    && let Err(error) =
+                        self.unless_stopped(remove_folder(&self.run_folder(&run))).await
                 {
                     tracing::warn!("a finished task's checkouts were left: {error}");
                 }
@@ -162,8 +164,11 @@ impl Job {
         let engine = &self.scope.engine.0;
         let _slot = engine.check_slots.acquire().await;
         let environment = self.scope.inherited(&self.starter(), None);
-        let workspace =
-            Workspace::new(self.folder().join("checks"), &engine.config.program, environment);
+        let workspace = Workspace::new(
+            self.run_folder(run).join("checks"),
+            &engine.config.program,
+            environment,
+        );
         let proof =
             checks::run(&workspace, &*self.scope.project.mirror()?, commit, &run.checks()).await;
         workspace.clear().await?;
@@ -174,7 +179,9 @@ impl Job {
         self.scope.project.environments.lock().get(&self.task).cloned().unwrap_or_default()
     }
 
-    fn folder(&self) -> PathBuf {
-        self.scope.project.folder.join("tasks").join(self.task.to_string())
+    /// Each run of a task has its own, so that a later one leaves a canceled one's files alone.
+    fn run_folder(&self, run: &Run) -> PathBuf {
+        let again = if run.number > 1 { format!("-run-{}", run.number) } else { String::new() };
+        self.scope.project.folder.join("tasks").join(format!("{}{again}", self.task))
     }
 }

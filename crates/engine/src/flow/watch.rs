@@ -168,11 +168,7 @@ impl<'a> Watch<'a> {
         let work_millis = self.clocked.elapsed().as_millis() as u64;
         self.clocked += Duration::from_millis(work_millis);
         let time = Input::Used(Usage { work_millis, ..Usage::default() });
-        // A task that was canceled and reopened meanwhile has no run to count it for.
-        match self.job.scope.apply(self.job.task, None, time).await {
-            Err(error) if error.code == Code::Conflict => Ok(()),
-            outcome => outcome,
-        }
+        self.job.scope.apply(self.job.task, None, time).await
     }
 }
 

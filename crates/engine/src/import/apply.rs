@@ -5,43 +5,20 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use baton_model::access::OWNER;
 use baton_model::claim::task_resource;
 use baton_model::import::Imported;
-use baton_model::links::{Link, describe_cycle, in_order};
 use baton_model::packet::{Document, Part, RevisionKind};
-use baton_model::task::Task;
-use baton_model::{Error, Result, criteria, text};
+use baton_model::{Result, criteria, text};
 
+use super::draft::{Draft, Entry};
 use super::merge::{self, Text};
 use super::record::{Kind, Record};
-use super::{Found, at, claim_id};
+use super::{Found, at};
 use crate::Scope;
 use crate::context::Edit;
-use crate::packets::{self, added_lines, checked};
+use crate::packets::{added_lines, checked, fingerprint};
 use crate::starter::Gift;
 use crate::store::Tx;
 
 const MOST_LISTED: usize = 20;
-/// A row's number past this is a key of some other kind.
-const HIGHEST_KEPT_NUMBER: i64 = 1_000_000;
-
-/// A record, and the task that it is about.
-struct Entry {
-    record: Record,
-    id: i64,
-    /// The same record, as it was last imported.
-    last: Option<Record>,
-    /// Baton itself wrote it, about this very task.
-    is_own: bool,
-}
-
-/// The board as the import will leave it.
-struct Draft {
-    before: HashMap<i64, Task>,
-    tasks: BTreeMap<i64, Task>,
-    /// By key, and by old id in lower case.
-    names: HashMap<String, i64>,
-    entries: Vec<Entry>,
-    report: Imported,
-}
 
 impl Scope {
     pub(super) async fn apply_found(
@@ -64,13 +41,7 @@ impl Scope {
 
         let before =
             tx.all_tasks(project, None).await?.into_iter().map(|task| (task.id, task)).collect();
-        let mut draft = Draft {
-            before,
-            tasks: BTreeMap::new(),
-            names: HashMap::new(),
-            entries: Vec::new(),
-            report,
-        };
+        let mut draft = Draft { before, report, ..Draft::default() };
         draft.identify(records, tx.origins(project).await?, &mut tx.counters().task);
         draft.make_tasks(tx.now)?;
         draft.untangle()?;
@@ -81,14 +52,25 @@ impl Scope {
         let (mut filled, mut updated) = (HashSet::new(), HashSet::new());
         for entry in &entries {
             let is_new = !before.contains_key(&entry.id);
-            let mut is_changed = !is_new && before[&entry.id] != tasks[&entry.id];
+            let task = &tasks[&entry.id];
+            let mut changes =
+                before.get(&entry.id).map(|old| merge::differences(old, task)).unwrap_or_default();
             if entry.last.as_ref() != Some(&entry.record) {
                 let is_blank = is_new && filled.insert(entry.id);
                 let content = self.write_content(tx, entry, is_blank, &mut report).await;
-                is_changed |= content.map_err(at(&entry.record.source.place))? && !is_new;
+                changes.extend(
+                    (content.map_err(at(&entry.record.source.place))? && !is_new)
+                        .then_some("packet or comments"),
+                );
+                if let Some(last) = entry.last.as_ref().filter(|last| last.key != entry.record.key)
+                {
+                    tx.delete_origin(&last.key).await?;
+                }
                 tx.save_origin(Some(entry.id), &entry.record)?;
             }
-            updated.extend(is_changed.then_some(entry.id));
+            if !changes.is_empty() && updated.insert(entry.id) && updated.len() <= MOST_LISTED {
+                report.updates.push(format!("#{} {}: {}", task.id, task.title, changes.join(", ")));
+            }
         }
         (report.updated, report.unchanged) =
             (updated.len(), tasks.len() - report.tasks - updated.len());
@@ -111,7 +93,7 @@ impl Scope {
             .filter(|it| it.record.kind == Kind::Note)
             .map(|it| it.id)
             .collect();
-        let mut checked = HashSet::new();
+        let mut is_known = HashMap::new();
         for Entry { record, id, last, .. } in &draft.entries {
             let Some(task) =
                 draft.tasks.get_mut(id).filter(|it| it.is_unstarted() && it.given_to.is_none())
@@ -122,13 +104,15 @@ impl Scope {
                 .given_to
                 .clone()
                 .filter(|_| last.as_ref().is_none_or(|it| it.given_to != record.given_to));
-            if let Some(to) = named {
-                if checked.insert(to.clone()) {
-                    self.team_for(tx, &to)
-                        .await
-                        .and(self.project.mirror())
-                        .map_err(at(&record.source.place))?;
-                }
+            // Other trackers have teams too, which are nothing to Baton.
+            if let Some(to) = named.as_ref().filter(|to| !is_known.contains_key(*to)) {
+                let problem = self.team_for(tx, to).await.and(self.project.mirror()).err();
+                is_known.insert(to.clone(), problem.is_none());
+                draft.report.notes.extend(
+                    problem.map(|it| format!("{}: not given to '{to}': {it}", record.source.place)),
+                );
+            }
+            if let Some(to) = named.filter(|to| is_known[to]) {
                 let environment = gift.map(|it| it.environment.clone()).unwrap_or_default();
                 self.bestow(&Gift { to, target: None, environment }, task);
             } else if let Some(gift) = gift
@@ -221,7 +205,16 @@ impl Scope {
         for (name, bytes) in &record.source.attachments {
             let part = Part::attachment(name)?;
             if last.attachments.get(name) != record.attachments.get(name) {
-                writes.push((part.clone(), bytes.clone(), packet.base(&part)));
+                let base = packet.base(&part);
+                let held = if base > 0 {
+                    Some(fingerprint(&tx.revision(project, *id, &part, base).await?.1))
+                } else {
+                    None
+                };
+                let is_untouched = held.as_ref() == last.attachments.get(name);
+                if held.as_ref() != record.attachments.get(name) {
+                    writes.push((part, bytes.clone(), if is_untouched { base } else { -1 }));
+                }
             }
         }
         for (part, content, base) in writes {
@@ -261,203 +254,5 @@ impl Scope {
             self.edit_context(tx, *id, OWNER, Edit { add, archive: Vec::new() }).await?;
         }
         Ok(counted != (report.documents, report.comments, report.context_entries))
-    }
-}
-
-impl Draft {
-    /// Finds each record's task, or gives it a new id.
-    fn identify(
-        &mut self,
-        records: Vec<Record>,
-        origins: Vec<(Option<i64>, Record)>,
-        last_id: &mut i64,
-    ) {
-        let old_ids =
-            self.before.values().filter_map(|it| Some((it.old_id.as_ref()?.to_lowercase(), it.id)));
-        self.names.extend(old_ids.filter(|(name, _)| name.parse::<i64>().is_err()));
-        let mut imported = HashMap::new();
-        for (id, record) in origins.into_iter().filter_map(|(id, record)| Some((id?, record))) {
-            self.names.extend(
-                [record.key.clone()].into_iter().chain(record.lasting_id()).map(|name| (name, id)),
-            );
-            imported.insert(record.key.clone(), record);
-        }
-        let has_packets = records.iter().any(|it| it.kind == Kind::Packet);
-        let folders: HashMap<String, i64> = self
-            .before
-            .values()
-            .filter(|_| has_packets)
-            .map(|it| (packets::folder(it), it.id))
-            .collect();
-
-        for record in records {
-            let exported = record
-                .source
-                .number
-                .and_then(|id| self.before.get(&id))
-                .filter(|it| Some(it.created_at) == record.created_at);
-            let committed = record
-                .source
-                .packet_folder
-                .as_ref()
-                .and_then(|it| folders.get(&format!("{}/{it}", baton_model::packet::PACKETS)));
-            let own = exported
-                .map(|task| task.id)
-                .or(committed.copied().filter(|id| self.before[id].cost.is_some()));
-            let named = [record.key.clone()]
-                .into_iter()
-                .chain(record.lasting_id())
-                .find_map(|it| self.names.get(&it).copied());
-            let number = record.source.number.filter(|&number| number <= HIGHEST_KEPT_NUMBER);
-            let id = own.or(named).unwrap_or_else(|| claim_id(last_id, number.unwrap_or(0)));
-            self.names.extend(
-                [record.key.clone()].into_iter().chain(record.lasting_id()).map(|name| (name, id)),
-            );
-            self.entries.push(Entry {
-                last: imported.remove(&record.key),
-                record,
-                id,
-                is_own: own.is_some(),
-            });
-        }
-    }
-
-    fn find(&self, name: &str) -> Option<i64> {
-        let on_board =
-            || name.strip_prefix('#')?.parse().ok().filter(|id| self.before.contains_key(id));
-        self.names
-            .get(name)
-            .or_else(|| self.names.get(&name.to_lowercase()))
-            .copied()
-            .or_else(on_board)
-    }
-
-    fn linked(&self, record: &Record) -> Task {
-        let mut depends_on: Vec<i64> =
-            record.depends_on.iter().filter_map(|name| self.find(name)).collect();
-        depends_on.sort_unstable();
-        Task {
-            depends_on,
-            parent: record.parent.as_ref().and_then(|name| self.find(name)),
-            ..merge::describe(record)
-        }
-    }
-
-    fn make_tasks(&mut self, now: i64) -> Result<()> {
-        for mut entry in std::mem::take(&mut self.entries) {
-            let (Entry { record, id, last, .. }, mut notes) = (&mut entry, Vec::new());
-            let place = record.source.place.clone();
-            for name in record
-                .depends_on
-                .iter()
-                .chain(&record.parent)
-                .filter(|name| self.find(name).is_none())
-            {
-                // Beads may name issues of other projects. In a table it is a slip.
-                record.beads_line.as_ref().ok_or_else(|| {
-                    at(&place)(Error::invalid(format!("no task is named '{name}'")))
-                })?;
-                notes.push(format!("{name} is not here, so nothing waits for it"));
-            }
-            record.depends_on.retain(|name| self.find(name).is_some());
-            record.parent.take_if(|name| self.find(name).is_none());
-
-            let new = self.linked(record);
-            let mut task = match self.tasks.get(id).or(self.before.get(id)).cloned() {
-                Some(task) if record.kind == Kind::Packet => task,
-                Some(mut task) => {
-                    let is_newer = task.updated_at == task.created_at
-                        || record.updated_at.is_none_or(|it| it >= task.updated_at);
-                    let old = last.as_ref().map_or_else(
-                        || if is_newer { task.clone() } else { new.clone() },
-                        |it| self.linked(it),
-                    );
-                    let clashes = merge::fields(&mut task, &old, &new);
-                    notes.extend(clashes.iter().map(|it| {
-                        format!("the {it} of #{id} was changed here too, and stays as it is")
-                    }));
-                    task
-                }
-                None => {
-                    let created_at = record.created_at.unwrap_or(now);
-                    let updated_at = record.updated_at.unwrap_or(created_at);
-                    Task { id: *id, created_at, updated_at, since: updated_at, ..new }
-                }
-            };
-            task.work.in_beads |= record.source.is_in_beads && task.old_id.is_some();
-            if !entry.is_own {
-                task.work.packet_folder =
-                    task.work.packet_folder.or(entry.record.source.packet_folder.clone());
-            }
-            task.tidy().map_err(at(&place))?;
-            task.result
-                .iter()
-                .try_for_each(|it| text::check("the result", it, text::MAX_DOCUMENT))
-                .map_err(at(&place))?;
-            self.report.notes.extend(notes.iter().map(|note| format!("{place}: {note}")));
-            self.tasks.insert(task.id, task);
-            self.entries.push(entry);
-        }
-        Ok(())
-    }
-
-    /// Other tools do not have a task wait for its subtasks, so their files can hold cycles that
-    /// are none to them. Those are undone. A cycle of dependencies alone is refused.
-    fn untangle(&mut self) -> Result<()> {
-        const MOST_REPAIRS: usize = 200;
-        let parents: HashMap<i64, i64> =
-            self.tasks.values().filter_map(|it| Some((it.id, it.parent?))).collect();
-        let is_below = |id: i64, top: i64| {
-            std::iter::successors(parents.get(&id), |it| parents.get(it))
-                .take(100)
-                .any(|&it| it == top)
-        };
-        for position in 0..self.entries.len() {
-            let (id, mut names) = (
-                self.entries[position].id,
-                std::mem::take(&mut self.entries[position].record.depends_on),
-            );
-            names.retain(|name| self.find(name).is_none_or(|other| !is_below(other, id)));
-            self.entries[position].record.depends_on = names;
-            self.tasks
-                .entry(id)
-                .and_modify(|task| task.depends_on.retain(|&other| !is_below(other, id)));
-        }
-        for repairs in 0.. {
-            let untouched = self.before.values().filter(|it| !self.tasks.contains_key(&it.id));
-            let links: Vec<Link> =
-                self.tasks.values().chain(untouched).flat_map(Task::links).collect();
-            let Err(cycle) = in_order(&links) else { break };
-            let task = |id: i64| self.tasks.get(&id).or(self.before.get(&id));
-            let name = |id| {
-                task(id).map_or(format!("#{id}"), |it| {
-                    it.old_id.clone().unwrap_or_else(|| format!("'{}'", it.title))
-                })
-            };
-            let problem = describe_cycle(&cycle, name);
-            let is_child = |child: i64, parent: i64| {
-                self.tasks.get(&child).is_some_and(|it| it.parent == Some(parent))
-            };
-            let child = cycle
-                .windows(2)
-                .flat_map(|it| [(it[0], it[1]), (it[1], it[0])])
-                .find(|it| is_child(it.0, it.1))
-                .map(|it| it.0);
-            let child = child.filter(|_| repairs < MOST_REPAIRS);
-            let entry = self
-                .entries
-                .iter_mut()
-                .find(|it| child.map_or(cycle.contains(&it.id), |id| id == it.id));
-            let Some(Entry { record, id, .. }) = entry else { return Err(Error::invalid(problem)) };
-            if child.is_none() || record.beads_line.is_none() {
-                return Err(at(&record.source.place)(Error::invalid(problem)));
-            }
-            self.report
-                .notes
-                .push(format!("{}: not made a subtask, since {problem}", record.source.place));
-            record.parent = None;
-            self.tasks.entry(*id).and_modify(|task| task.parent = None);
-        }
-        Ok(())
     }
 }

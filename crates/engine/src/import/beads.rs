@@ -7,9 +7,8 @@ use baton_model::task::{Comment, Status, any_priority};
 use baton_model::{Error, Result, text};
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use sha2::{Digest, Sha256};
 
-use super::record::{self, Kind, Record, filled, time, with_criteria};
+use super::record::{self, Kind, Record, filled, hashed, time, with_criteria};
 use super::{File, at};
 
 const WORK: [&str; 8] = ["task", "bug", "feature", "epic", "chore", "spike", "story", "decision"];
@@ -183,7 +182,7 @@ fn record(line: String) -> Result<Record> {
     let value = plain(serde_json::from_str(&line).map_err(Error::invalid)?);
     if value["_type"].as_str().is_some_and(|kind| !text::same(kind, "issue")) {
         let name = value["key"].as_str().map_or_else(|| line.clone(), str::to_owned);
-        let key = format!("beads-other:{}", hex::encode(Sha256::digest(name)));
+        let key = hashed("beads-other", &name);
         return Ok(Record { key, kind: Kind::Other, beads_line: Some(line), ..Record::default() });
     }
     let issue: Issue = serde_path_to_error::deserialize(value).map_err(Error::invalid)?;
@@ -204,9 +203,12 @@ fn record(line: String) -> Result<Record> {
         (Ok(Status::Open), Some(other)) => {
             (Status::Blocked, Some(format!("To be done only if {other} fails.")))
         }
-        (Ok(Status::Open), _) if is_deferred => {
-            (Status::Blocked, issue.defer_until.map(|it| format!("Deferred until {it}.")))
-        }
+        (Ok(Status::Open), _) if is_deferred => (
+            Status::Blocked,
+            issue.defer_until.map(|it| {
+                format!("Deferred until {it}. Reopen it, or import it again after that.")
+            }),
+        ),
         (Ok(Status::Blocked), _) => {
             (Status::Blocked, Some("Marked as blocked in Beads.".to_owned()))
         }

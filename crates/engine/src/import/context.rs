@@ -6,7 +6,7 @@ use baton_model::task::Status;
 use baton_model::{Error, Result, text};
 use serde_json::Value;
 
-use super::record::{self, Kind, Record, filled, time};
+use super::record::{self, Kind, Record, filled, hashed, time};
 use super::{File, at};
 use crate::context::file::{field, fields, items};
 
@@ -38,7 +38,7 @@ pub fn read(file: &File) -> Result<Vec<Record>> {
         let summary = words(field(&json, "conclusions"), "summary")
             .map(|it| format!(": {}", text::headline(&it, 80)));
         Ok(Record {
-            key: format!("context:{}", created_at.map_or(file.name.clone(), |it| it.to_string())),
+            key: hashed("context", &created_at.map_or(file.name.clone(), |it| it.to_string())),
             kind: Kind::Note,
             title: format!("Shared context{}", summary.unwrap_or_default()),
             context: agents.chain(items(&json)?).collect(),
@@ -60,7 +60,7 @@ pub fn read(file: &File) -> Result<Vec<Record>> {
                     .map(Value::to_string))
             };
             let mut record = Record {
-                key: format!("{}:{id}", root.key),
+                key: hashed(&root.key, &id),
                 title: text::headline(&description, 200),
                 status: record::status(&words(&task, "status").unwrap_or_default())?,
                 assignee: words(&task, "assigned_to"),

@@ -21,7 +21,8 @@ impl Scope {
         let ids: Vec<i64> = tasks.iter().map(|task| task.id).collect();
         let (packets, comments) =
             (db.packets(project, &ids).await?, db.comments(project, &ids).await?);
-        let origins = db.origins(project).await?;
+        let mut origins = db.origins(project).await?;
+        origins.sort_by(|a, b| a.1.key.cmp(&b.1.key));
         drop(db);
 
         let lines = origins.iter().filter(|(_, record)| record.beads_line.is_some());

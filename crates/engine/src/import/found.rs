@@ -29,7 +29,7 @@ impl Found {
         for file in others {
             match file.stem_and_ending().1.as_str() {
                 "md" | "markdown" | "yml" | "yaml" => role_files.push(file),
-                "csv" | "tsv" => found.records.extend(table::read(&file)?),
+                "csv" | "tsv" => found.records.extend(table::read(&file, &mut found.notes)?),
                 ending if is_alone || ["json", "jsonl", "ndjson"].contains(&ending) => {
                     found.read_by_content(&file, own_beads == Some(Path::new(&file.name)))?;
                 }
@@ -87,7 +87,7 @@ impl Found {
             _ if file.stem_and_ending().1.contains("json") => {
                 beads::read(file, is_own_beads, &mut self.notes)?
             }
-            _ => table::read(file)?,
+            _ => table::read(file, &mut self.notes)?,
         };
         self.records.extend(records);
         Ok(())

@@ -3,6 +3,7 @@
 use baton_model::task::{Status, Task};
 use baton_model::text;
 
+use super::beads::status_word;
 use super::record::Record;
 
 /// Without what only its prerequisites make of it.
@@ -59,6 +60,11 @@ pub fn fields(task: &mut Task, old: &Task, new: &Task) -> Vec<&'static str> {
         if task.given_to.is_none() {
             clashes.push(("assignee", take(&mut task.assignee, &old.assignee, &new.assignee)));
         }
+    } else {
+        clashes.push((
+            "status",
+            own_status(old) != new.status && status_word(new.status) != status_word(task.status),
+        ));
     }
     clashes.into_iter().filter(|it| it.1).map(|it| it.0).collect()
 }
@@ -74,18 +80,47 @@ pub enum Text {
 /// `may_add`, a file that has given it nothing so far adds its text at the end.
 pub fn document(current: &str, old: &str, new: &str, may_add: bool) -> Text {
     let (was, is) = (old.trim(), new.trim());
-    let is_there = current.contains(is);
-    if was == is || is_there && is.contains(was) {
-        Text::Keep
-    } else if current.trim().is_empty() {
-        Text::Become(new.to_owned())
-    } else if !was.is_empty() && current.contains(was) {
-        Text::Become(current.replacen(was, is, 1))
-    } else if is_there {
-        Text::Keep
-    } else if was.is_empty() && may_add {
-        Text::Become(format!("{}\n\n{}", current.trim_end(), text::normalize(new)))
-    } else {
-        Text::Conflict
+    let is_there = !places(current, is).is_empty();
+    match places(current, was)[..] {
+        _ if was == is || is_there && is.contains(was) => Text::Keep,
+        _ if current.trim().is_empty() && was.is_empty() => Text::Become(new.to_owned()),
+        [at] => Text::Become([&current[..at], is, &current[at + was.len()..]].concat()),
+        _ if is_there => Text::Keep,
+        _ if was.is_empty() && may_add => {
+            Text::Become(format!("{}\n\n{}", current.trim_end(), text::normalize(new)))
+        }
+        _ => Text::Conflict,
     }
+}
+
+/// Where `piece` stands in `text` as whole lines.
+fn places(text: &str, piece: &str) -> Vec<usize> {
+    let is_whole = |&at: &usize| {
+        let (before, after) = (
+            text[..at].trim_end_matches([' ', '\t']),
+            text[at + piece.len()..].trim_start_matches([' ', '\t']),
+        );
+        (before.is_empty() || before.ends_with('\n'))
+            && (after.is_empty() || after.starts_with('\n'))
+    };
+    if piece.is_empty() {
+        Vec::new()
+    } else {
+        text.match_indices(piece).map(|it| it.0).filter(is_whole).collect()
+    }
+}
+
+/// The fields in which they differ.
+pub fn differences(one: &Task, other: &Task) -> Vec<&'static str> {
+    let fields = [
+        ("title", one.title == other.title),
+        ("status", one.status == other.status),
+        ("priority", one.priority == other.priority),
+        ("labels", one.labels == other.labels),
+        ("assignee", one.holder() == other.holder()),
+        ("result", one.result == other.result),
+        ("parent", one.parent == other.parent),
+        ("dependencies", one.depends_on == other.depends_on),
+    ];
+    fields.into_iter().filter(|it| !it.1).map(|it| it.0).collect()
 }

@@ -7,6 +7,7 @@ mod a2a;
 mod apply;
 mod beads;
 mod context;
+mod draft;
 mod export;
 mod files;
 mod found;

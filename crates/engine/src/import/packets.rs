@@ -4,19 +4,21 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::LazyLock;
 
 use baton_model::packet::{ATTACHMENTS, Document, MAX_ATTACHMENTS, Part};
+use baton_model::task::Status;
 use baton_model::{Error, Result, text};
 use regex::Regex;
-use sha2::{Digest, Sha256};
 
 use super::record::{Kind, Record};
 use super::{File, at};
-use crate::packets::checked;
+use crate::packets::{checked, fingerprint};
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
 }
 
 static FOLDER: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(.+?)-(\d{14})(?:-(.*))?$"));
+static ACCEPTED: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?im)^[#*_ ]*(\w[\w ]*:)?[*_ ✓✅]*accepted[*_ .]*$"));
 static BEADS_LINE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?im)^\W*beads task[:*\s`]+([\w+.]+-[\w+.-]*\w)"));
 
@@ -107,7 +109,7 @@ impl Packet {
                     let bytes = Part::attachment(&name)
                         .and_then(|part| checked(&part, file.bytes.clone()))
                         .map_err(at(&file.name))?;
-                    record.attachments.insert(name.clone(), hex::encode(Sha256::digest(&bytes)));
+                    record.attachments.insert(name.clone(), fingerprint(&bytes));
                     record.source.attachments.insert(name, bytes);
                 }
             }
@@ -125,6 +127,11 @@ impl Packet {
         record.key =
             format!("packet:{}", if self.name().is_empty() { &record.title } else { self.name() })
                 .to_lowercase();
+        // Baton's own packets, whose ids are numbers, get into a repository only by being merged.
+        let is_merged = record.old_id.as_ref().is_some_and(|id| id.parse::<u32>().is_ok());
+        if is_merged || ACCEPTED.is_match(record.document(Document::Acceptance)) {
+            record.status = Status::Done;
+        }
         let made =
             parts.and_then(|it| jiff::civil::DateTime::strptime("%Y%m%d%H%M%S", &it[2]).ok());
         record.created_at = made

@@ -7,6 +7,9 @@ use baton_model::packet::Document;
 use baton_model::task::{Comment, DEFAULT_PRIORITY, Status};
 use baton_model::{Error, Millis, Result, text};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::table::Column;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub enum Kind {
@@ -47,6 +50,8 @@ pub struct Record {
     pub attachments: BTreeMap<String, String>,
     /// Its line in Beads, which has more than Baton uses.
     pub beads_line: Option<String>,
+    /// The name of the table that it is a row of.
+    pub table: Option<String>,
     #[serde(skip)]
     pub source: Source,
 }
@@ -61,6 +66,8 @@ pub struct Source {
     pub packet_folder: Option<String>,
     pub attachments: BTreeMap<String, Vec<u8>>,
     pub is_in_beads: bool,
+    /// What its table has no column for, and so says nothing about.
+    pub unstated: Vec<Column>,
 }
 
 impl PartialEq for Source {
@@ -84,9 +91,52 @@ impl Record {
         }
     }
 
-    /// An old id that is only a row's number says nothing outside its file.
+    /// An id such as `7` or `T1` says nothing outside its file.
     pub fn lasting_id(&self) -> Option<String> {
-        self.old_id.as_ref().filter(|id| id.parse::<i64>().is_err()).map(|id| id.to_lowercase())
+        self.old_id
+            .as_ref()
+            .filter(|id| self.beads_line.is_some() || id.contains('-'))
+            .map(|id| id.to_lowercase())
+    }
+
+    /// Takes what its table is silent about from the last import.
+    pub fn complete(&mut self, last: &Self) {
+        for column in &self.source.unstated {
+            match column {
+                Column::Status => (self.status, self.reason) = (last.status, last.reason.clone()),
+                Column::Priority => self.priority = last.priority,
+                Column::Labels => self.labels.clone_from(&last.labels),
+                Column::Assignee => self.assignee.clone_from(&last.assignee),
+                Column::Parent => self.parent.clone_from(&last.parent),
+                Column::DependsOn => self.depends_on.extend(last.depends_on.iter().cloned()),
+                Column::Description if !last.documents.is_empty() => {
+                    self.documents.clone_from(&last.documents)
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Whether an earlier row is this one, before an edit. Tables share ids and titles by chance,
+    /// so one thing in common is never enough.
+    pub fn is_edit_of(&self, last: &Self) -> bool {
+        let is_same_table = self.table == last.table;
+        let is_alike = || {
+            similar::TextDiff::from_chars(self.title.as_str(), last.title.as_str()).ratio() >= 0.45
+        };
+        match self.lasting_id() {
+            Some(_) => is_same_table || is_alike(),
+            None if self.old_id.is_some() => is_same_table && is_alike(),
+            None => is_same_table || self.source.unstated.contains(&Column::Description),
+        }
+    }
+
+    /// What an earlier row has to share with it for that to be asked.
+    pub fn row_name(&self) -> String {
+        self.old_id
+            .as_ref()
+            .map_or_else(|| format!("title {}", self.title), |id| format!("id {id}"))
+            .to_lowercase()
     }
 }
 
@@ -97,6 +147,11 @@ pub fn with_criteria(description: &str, criteria: &str) -> String {
             .trim_start()
             .to_owned(),
     }
+}
+
+/// A key of a fixed length, however long the name is.
+pub fn hashed(format: &str, name: &str) -> String {
+    format!("{format}:{}", hex::encode(&Sha256::digest(name)[..16]))
 }
 
 pub fn filled(text: Option<&str>) -> Option<String> {
@@ -118,12 +173,23 @@ pub fn time(text: Option<&str>) -> Result<Option<Millis>> {
 /// Baton's own words, and those of other trackers.
 pub fn status(word: &str) -> Result<Status> {
     Ok(match word.trim().to_lowercase().replace(['_', '-'], " ").as_str() {
-        "" | "new" | "to do" | "todo" | "backlog" | "pending" | "planned" | "ready"
-        | "not started" => Status::Open,
+        ""
+        | "new"
+        | "to do"
+        | "todo"
+        | "backlog"
+        | "pending"
+        | "planned"
+        | "ready"
+        | "not started"
+        | "triage"
+        | "reopened"
+        | "selected for development" => Status::Open,
         "doing" | "started" | "working" | "hooked" => Status::InProgress,
         "review" | "handed off" => Status::InReview,
         "closed" | "complete" | "completed" | "resolved" | "finished" => Status::Done,
-        "cancelled" | "won't do" | "wontfix" | "duplicate" | "tombstone" => Status::Canceled,
+        "cancelled" | "won't do" | "won't fix" | "not planned" | "wontfix" | "duplicate"
+        | "tombstone" => Status::Canceled,
         "on hold" | "waiting" => Status::Blocked,
         _ => word.parse()?,
     })

@@ -6,15 +6,17 @@ use baton_model::packet::Document;
 use baton_model::task::{Status, parse_priority};
 use baton_model::{Error, Result, text};
 use csv::{ReaderBuilder, StringRecord};
-use sha2::{Digest, Sha256};
 
-use super::record::{self, Record, filled, with_criteria};
+use super::record::{self, Record, filled, hashed, with_criteria};
 use super::{File, at};
 
 /// Each column with the headings that it goes by, the likeliest first.
-const COLUMNS: [(Column, &[&str]); 12] = [
+const COLUMNS: [(Column, &[&str]); 15] = [
     (Column::Title, &["title", "summary", "task", "name", "task name", "subject"]),
     (Column::Id, &["id", "key", "issue key", "task id", "number", "#"]),
+    (Column::OtherId, &["issue id"]),
+    (Column::Resolution, &["resolution", "state reason"]),
+    (Column::Blocks, &["blocks", "blocking", "outward issue link (blocks)"]),
     (Column::Description, &["description", "contract", "body", "details"]),
     (Column::Criteria, &["acceptance criteria", "acceptance"]),
     (Column::Priority, &["priority"]),
@@ -24,14 +26,27 @@ const COLUMNS: [(Column, &[&str]); 12] = [
     (Column::Team, &["team"]),
     (Column::Role, &["role"]),
     (Column::Parent, &["parent", "parent id"]),
-    (Column::DependsOn, &["depends on", "dependencies", "blocked by", "prerequisites"]),
+    (
+        Column::DependsOn,
+        &[
+            "depends on",
+            "dependencies",
+            "blocked by",
+            "prerequisites",
+            "predecessors",
+            "inward issue link (blocks)",
+        ],
+    ),
 ];
 /// Spreadsheets often have a title above the header.
 const MOST_ROWS_ABOVE: usize = 10;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Column {
+pub enum Column {
     Title,
+    OtherId,
+    Resolution,
+    Blocks,
     Id,
     Description,
     Criteria,
@@ -43,6 +58,12 @@ enum Column {
     Role,
     Parent,
     DependsOn,
+}
+
+/// What a row says that only other rows need.
+struct Mentions {
+    other_id: Option<String>,
+    blocks: Vec<String>,
 }
 
 struct Header {
@@ -89,7 +110,7 @@ fn header(text: &str) -> Option<Header> {
     candidates.min_by_key(|(known, header)| (std::cmp::Reverse(*known), header.row)).map(|it| it.1)
 }
 
-pub fn read(file: &File) -> Result<Vec<Record>> {
+pub fn read(file: &File, notes: &mut Vec<String>) -> Result<Vec<Record>> {
     let text = file.text()?;
     let header = header(&text).ok_or_else(|| {
         Error::invalid(format!("{}:1: a table of tasks needs a header with a 'title' column, and this is no other file that Baton reads", file.name))
@@ -98,6 +119,23 @@ pub fn read(file: &File) -> Result<Vec<Record>> {
     const END: &str = "\0";
     let (closed, mut records, mut repeats) =
         (format!("{text}\n{END}"), Vec::<Record>::new(), HashMap::new());
+    let has = |column: &Column| header.cells.iter().any(|it| it.1 == Some(*column));
+    let (unstated, mut mentions): (Vec<Column>, _) =
+        (COLUMNS.iter().map(|it| it.0).filter(|it| !has(it)).collect(), Vec::new());
+    let mut others: Vec<&str> = header
+        .cells
+        .iter()
+        .filter(|it| it.1.is_none() && !it.0.is_empty())
+        .map(|it| it.0.as_str())
+        .collect();
+    others.dedup();
+    if !others.is_empty() {
+        notes.push(format!(
+            "{}: read as text for the contract: {}",
+            file.name,
+            text::headline(&others.join(", "), 300)
+        ));
+    }
     for row in rows(&closed, header.separator).skip(header.row + 1) {
         let row = row.map_err(|error| Error::invalid(format!("{}: {error}", file.name)))?;
         // A row's position is that of any blank lines before it.
@@ -116,6 +154,21 @@ pub fn read(file: &File) -> Result<Vec<Record>> {
             return Err(at(&place)(Error::invalid("a quote in this row is never closed")));
         }
         let mut record = task(&header, &row).map_err(at(&place))?;
+        let cells = |column| {
+            header
+                .cells
+                .iter()
+                .zip(&row)
+                .filter(move |it| it.0.1 == Some(column))
+                .map(|it| it.1.trim().to_owned())
+        };
+        mentions.push(Mentions {
+            other_id: cells(Column::OtherId).next(),
+            blocks: cells(Column::Blocks).collect(),
+        });
+        (record.table, record.source.unstated) =
+            (Some(file.base_name().to_lowercase()), unstated.clone());
+        notes.extend(record.reason.iter().map(|reason| format!("{place}: blocked. {reason}")));
         if record.old_id.is_none() {
             let repeat: &mut usize = repeats.entry(record.key.clone()).or_default();
             *repeat += 1;
@@ -124,7 +177,7 @@ pub fn read(file: &File) -> Result<Vec<Record>> {
         record.source.place = place;
         records.push(record);
     }
-    link(&mut records).map(|()| records)
+    link(&mut records, mentions).map(|()| records)
 }
 
 fn task(header: &Header, row: &StringRecord) -> Result<Record> {
@@ -147,9 +200,20 @@ fn task(header: &Header, row: &StringRecord) -> Result<Record> {
     let title =
         text::one_line(&one(Column::Title).ok_or_else(|| Error::invalid("this row has no title"))?);
     let old_id = one(Column::Id).map(|id| whole(id.trim_start_matches('#')));
+    let word = one(Column::Status).unwrap_or_default();
+    let is_dropped =
+        one(Column::Resolution).is_some_and(|it| record::status(&it) == Ok(Status::Canceled));
+    let (status, reason) = match record::status(&word) {
+        Ok(Status::Done) if is_dropped => (Status::Canceled, None),
+        Ok(status) => (status, None),
+        Err(_) => {
+            (Status::Blocked, Some(format!("Its status is '{word}', which Baton does not know.")))
+        }
+    };
     let mut record = Record {
         old_id,
-        status: record::status(&one(Column::Status).unwrap_or_default())?,
+        status,
+        reason,
         priority: one(Column::Priority).map(|it| parse_priority(&whole(&it))).transpose()?,
         labels: all(Column::Labels).flat_map(list).collect(),
         assignee: one(Column::Assignee),
@@ -158,13 +222,10 @@ fn task(header: &Header, row: &StringRecord) -> Result<Record> {
         depends_on: all(Column::DependsOn).map(whole).collect(),
         ..Record::default()
     };
-    // Numbers and titles recur from one table to the next, so neither names a task by itself.
-    let row_name =
-        || hex::encode(Sha256::digest(format!("{:?} {}", record.old_id, title.to_lowercase())));
-    record.key = format!("table:{}", record.lasting_id().unwrap_or_else(row_name));
     record.source.number = record.old_id.as_ref().and_then(|id| id.parse().ok());
     record.title = title;
-    if record.status == Status::Blocked && !record.depends_on.is_empty() {
+    if record.status == Status::Blocked && record.reason.is_none() && !record.depends_on.is_empty()
+    {
         record.status = Status::Open;
     }
     let others = cells()
@@ -175,6 +236,9 @@ fn task(header: &Header, row: &StringRecord) -> Result<Record> {
         Document::Contract,
         &with_criteria(&description.join("\n\n"), &one(Column::Criteria).unwrap_or_default()),
     );
+    // Ids and titles recur from one table to the next, so neither names a task by itself.
+    let other_half = record.old_id.as_deref().unwrap_or(record.document(Document::Contract));
+    record.key = hashed("table", &format!("{}\n{other_half}", record.title).to_lowercase());
     Ok(record)
 }
 
@@ -183,13 +247,19 @@ fn list(cell: &str) -> impl Iterator<Item = String> {
 }
 
 /// Turns each mention of another row, by its id or its title, into that row's key.
-fn link(records: &mut [Record]) -> Result<()> {
+fn link(records: &mut [Record], mentions: Vec<Mentions>) -> Result<()> {
     let mut keys: HashMap<String, Option<String>> = HashMap::new();
     for record in records.iter() {
         keys.entry(record.title.to_lowercase())
             .and_modify(|key| *key = None)
             .or_insert(Some(record.key.clone()));
     }
+    keys.extend(
+        mentions
+            .iter()
+            .zip(&*records)
+            .filter_map(|(it, row)| Some((it.other_id.clone()?, Some(row.key.clone())))),
+    );
     let mut places = HashMap::new();
     for (id, record) in
         records.iter().filter_map(|it| Some((it.old_id.as_ref()?.to_lowercase(), it)))
@@ -203,7 +273,15 @@ fn link(records: &mut [Record]) -> Result<()> {
         keys.extend([format!("#{id}"), id].map(|name| (name, Some(record.key.clone()))));
     }
     let known = |name: &str| keys.get(&text::one_line(name).to_lowercase());
-    for Record { parent, depends_on, source, .. } in records {
+    let mut blockers: HashMap<String, Vec<String>> = HashMap::new();
+    for (Mentions { blocks, .. }, row) in mentions.iter().zip(&*records) {
+        for key in
+            blocks.iter().flat_map(|cell| list(cell)).filter_map(|name| known(&name).cloned()?)
+        {
+            blockers.entry(key).or_default().push(row.key.clone());
+        }
+    }
+    for Record { key: own_key, parent, depends_on, source, .. } in records {
         let key = |name: String| match known(&name) {
             Some(None) => Err(at(&source.place)(Error::invalid(format!(
                 "several rows are titled '{name}'; give them ids"
@@ -225,6 +303,7 @@ fn link(records: &mut [Record]) -> Result<()> {
             }
         });
         *depends_on = names.map(key).collect::<Result<_>>()?;
+        depends_on.extend(blockers.remove(own_key).unwrap_or_default());
         *parent = parent.take().map(key).transpose()?;
     }
     Ok(())

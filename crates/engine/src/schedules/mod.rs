@@ -161,7 +161,14 @@ impl Scope {
                 continue;
             };
             if due <= now {
-                let firing = Firing { due, outcome: self.fire(&mut tx, planned).await? };
+                // One that cannot fire must not keep the others from it.
+                let outcome = match self.fire(&mut tx, planned).await {
+                    Err(error) if error.code != Code::Unavailable => {
+                        Outcome::Skipped { reason: error.detail }
+                    }
+                    outcome => outcome?,
+                };
+                let firing = Firing { due, outcome };
                 if !matches!(firing.outcome, Outcome::Skipped { .. }) {
                     planned.latest = Some(firing.outcome.clone());
                 }
@@ -207,14 +214,12 @@ impl Scope {
                 .await
                 .map(|()| Outcome::Message { message: tx.counters().message });
         }
-        if !is_for_peer && let Err(error) = self.team_for(tx, to).await {
-            return match error.code {
-                Code::Unavailable => Err(error),
-                _ => Ok(Outcome::Skipped { reason: error.detail }),
-            };
+        if !is_for_peer {
+            self.team_for(tx, to).await?;
         }
+        let title = text::headline(goal.trim_start_matches(['#', ' ']), MAX_GOAL_AS_TITLE);
         let request = NewTask {
-            title: text::headline(goal.trim_start_matches(['#', ' ']), MAX_GOAL_AS_TITLE),
+            title: if title.is_empty() { name.clone() } else { title },
             description: Some(goal.clone()),
             labels: vec![label],
             assignee: is_for_peer.then(|| to.clone()),

@@ -89,6 +89,21 @@ impl Tx {
         Ok(last.filter(|attempt| attempt.status == AttemptStatus::Running))
     }
 
+    /// The verdict of an attempt that was cut short is otherwise collected as it is.
+    pub async fn void_last_verdict(&mut self, task: i64) -> Result<()> {
+        let project = self.project;
+        match self.last_attempt(project, task).await? {
+            Some(
+                last @ Attempt {
+                    status: AttemptStatus::Stopped | AttemptStatus::Interrupted,
+                    verdict: Some(_),
+                    ..
+                },
+            ) => self.save_attempt(&mut Attempt { verdict: None, ..last }).await,
+            _ => Ok(()),
+        }
+    }
+
     pub async fn end_running_attempt(&mut self, task: i64, status: AttemptStatus) -> Result<()> {
         match self.running_attempt(task).await? {
             Some(attempt) => self.save_attempt(&mut Attempt { status, ..attempt }).await,

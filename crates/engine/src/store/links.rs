@@ -6,14 +6,14 @@
 use std::collections::HashMap;
 
 use baton_model::Result;
-use baton_model::links::{Link, Prerequisite, Standing};
+use baton_model::links::{Link, Prerequisite, Standing, Tie};
 use baton_model::task::Task;
 
-use super::tasks::WAITING;
+use super::tasks::hold_of;
 use super::{Db, Tx};
 
 impl Db {
-    /// By task, all that it has to wait for, finished or not.
+    /// By task, all that could hold it up.
     pub async fn prerequisites(
         &mut self,
         project: i64,
@@ -24,18 +24,19 @@ impl Db {
                 UNION
                 SELECT w.task, l.waiter, l.awaited FROM walk w CROSS JOIN links l
                 WHERE w.node < 0 AND l.project = $1 AND l.waiter = w.node)
-            SELECT w.task, w.via, t.id, t.status, t.rank FROM walk w CROSS JOIN tasks t
-            WHERE t.project = $1 AND t.id = w.node";
+            SELECT w.task, w.via, w.node, t.status, t.rank FROM walk w CROSS JOIN tasks t
+            WHERE t.project = $1 AND t.id = ABS(w.node) AND t.id <> w.task";
         let mut found: HashMap<i64, Vec<Prerequisite>> = HashMap::new();
-        for (task, via, id, status, rank) in
+        for (task, via, node, status, rank) in
             self.rows_among::<(i64, i64, i64, String, i64)>(select, &row![project], tasks).await?
         {
-            let standing = Standing::of(status.parse()?, status == "blocked" && rank < WAITING);
-            found.entry(task).or_default().push(Prerequisite {
-                standing,
-                id,
-                is_subtask: via == task,
-            });
+            let standing = Standing::of(status.parse()?, hold_of(rank));
+            let tie = match node {
+                ..0 => Tie::Above,
+                _ if via == task => Tie::Subtask,
+                _ => Tie::Dependency,
+            };
+            found.entry(task).or_default().push(Prerequisite { standing, id: node.abs(), tie });
         }
         Ok(found)
     }

@@ -7,10 +7,9 @@ use super::{Db, Tx};
 use crate::import::Record;
 
 impl Db {
-    /// In the order that they came, each with its task if it is one.
+    /// Each with its task if it is one.
     pub async fn origins(&mut self, project: i64) -> Result<Vec<(Option<i64>, Record)>> {
-        let all =
-            sql!("SELECT task, json FROM origins WHERE project = $1 ORDER BY task, name", project);
+        let all = sql!("SELECT task, json FROM origins WHERE project = $1", project);
         let rows = self.rows::<(Option<i64>, String)>(all).await?;
         rows.into_iter().map(|(task, json)| Ok((task, from_json(&json)?))).collect()
     }
@@ -30,6 +29,12 @@ impl Tx {
                       ON CONFLICT (project, name) DO UPDATE SET task = excluded.task, json = excluded.json";
         let row = row![self.project, &record.key, task, to_json(record)?];
         self.deferred.add(upsert, [row])
+    }
+
+    pub async fn delete_origin(&mut self, key: &str) -> Result<()> {
+        let delete =
+            sql!("DELETE FROM origins WHERE project = $1 AND name = $2", self.project, key);
+        self.execute(delete).await.map(drop)
     }
 
     pub async fn set_report_owed(&mut self, task: i64, is_owed: bool) -> Result<()> {

@@ -7,15 +7,25 @@ use baton_model::{Error, Result};
 use super::sql::{Clauses, to_json};
 use super::{Db, Tx};
 
-/// Ranks from here up are those of tasks that only wait for others, and then of finished ones.
-pub(super) const WAITING: i64 = 1 << 50;
+/// Where the ranks begin of tasks with each hold, and of finished ones.
+const BROKEN: i64 = 1 << 8;
+const WAITING: i64 = 1 << 50;
 const FINISHED: i64 = 1 << 60;
 
 fn rank(task: &Task) -> i64 {
     match (task.status.is_final(), task.hold) {
         (true, _) => FINISHED - task.since,
         (false, Some(Hold::Waiting)) => WAITING + i64::from(task.priority),
-        (false, _) => task.priority.into(),
+        (false, Some(Hold::Broken)) => BROKEN + i64::from(task.priority),
+        (false, None) => task.priority.into(),
+    }
+}
+
+pub(super) const fn hold_of(rank: i64) -> Option<Hold> {
+    match rank {
+        BROKEN..WAITING => Some(Hold::Broken),
+        WAITING.. => Some(Hold::Waiting),
+        _ => None,
     }
 }
 
@@ -105,11 +115,14 @@ impl Db {
     }
 
     /// The most urgent of the ready tasks that are for `taker`: see `taker` in the schema.
-    pub async fn next_task(&mut self, project: i64, taker: &str) -> Result<Option<Task>> {
+    pub async fn next_task(
+        &mut self,
+        project: i64,
+        taker: &str,
+        skip: i64,
+    ) -> Result<Option<Task>> {
         self.object(sql!(
-            "SELECT json FROM tasks WHERE project = $1 AND taker = $2 ORDER BY rank, id LIMIT 1",
-            project,
-            taker
+            "SELECT json FROM tasks WHERE project = $1 AND taker = $2 ORDER BY rank, id LIMIT 1 OFFSET $3", project, taker, skip
         ))
         .await
     }

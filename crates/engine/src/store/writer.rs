@@ -32,6 +32,8 @@ pub struct Tx {
     loan: Option<Loan>,
     pub project: i64,
     pub now: Millis,
+    /// While set, it gathers the tasks whose holds are to be reviewed once, at the end.
+    pub postponed_holds: Option<Vec<i64>>,
 }
 
 struct Loan {
@@ -119,7 +121,12 @@ impl Batch {
             let (back, returned) = oneshot::channel();
             let loan = Loan { db, counters, events: vec![], back };
             // If the caller has gone, the turn is dropped here and comes straight back.
-            drop(turn.send(Ok(Tx { loan: Some(loan), project, now: (store.clock)() })));
+            drop(turn.send(Ok(Tx {
+                loan: Some(loan),
+                project,
+                now: (store.clock)(),
+                postponed_holds: None,
+            })));
 
             let Returned { db, kept } = returned.await.map_err(gone)?;
             let db = self.db.insert(db);

@@ -1,6 +1,7 @@
 use baton_model::access::Caller;
 use baton_model::attempt::Report;
 use baton_model::board::{TaskEdit, TaskFilter};
+use baton_model::claim::ClaimRequest;
 use baton_model::project::NewProject;
 use baton_model::task::{NewTask, Status};
 use futures::future::join_all;
@@ -143,6 +144,11 @@ async fn workers_pull_each_ready_task_once_and_wait_for_more(it: Fixture) {
     let next = async |worker: &crate::Scope, wait| {
         worker.next_task(None, wait).await.unwrap().map(|it| it.task.id)
     };
+    bo.claim(ClaimRequest { resource: "5".into(), ..Default::default() }).await.unwrap();
+    it.owner
+        .create_task(NewTask { priority: Some(0), ..task("claimed before it was made") })
+        .await
+        .unwrap();
     assert_eq!(next(&bo, 0.0).await, Some(3));
     assert_eq!(join_all((0..4).map(|_| next(&ada, 0.0))).await, [Some(2), Some(1), None, None]);
     let (woken, _) = tokio::join!(next(&bo, 60.0), ada.finish_task(1, report()));

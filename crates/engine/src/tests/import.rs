@@ -16,6 +16,9 @@ on_both_databases!(
     importing_again_takes_the_files_changes_and_keeps_ours,
     a_file_as_people_save_it_reads_like_a_clean_one,
     an_error_names_its_line_and_brings_in_nothing,
+    a_table_changes_only_what_it_has_columns_for_and_only_its_own_rows,
+    another_trackers_table_keeps_its_links,
+    an_older_file_undoes_nothing_and_text_is_never_spliced_in_mid_line,
     packets_roles_and_a_shared_context_come_in,
 );
 
@@ -250,7 +253,6 @@ async fn an_error_names_its_line_and_brings_in_nothing(it: Fixture) {
             "a.csv:4: the id '2' is already at a.csv:3",
         ),
         ("a.csv", b"title\nok\ncaf\xe9\n".to_vec(), "a.csv:3: this is not UTF-8"),
-        ("a.csv", b"title,team\nok,nobody\n".to_vec(), "a.csv:2: no team or role named 'nobody'"),
         (
             "a.jsonl",
             BEADS.replace("\"Gone\",", "\"Gone\"").into_bytes(),
@@ -350,5 +352,75 @@ async fn packets_roles_and_a_shared_context_come_in(it: Fixture) {
     assert_eq!(
         json!([role("auditor").description, role("auditor").model]),
         json!(["Use it when: asked", "opus"])
+    );
+}
+
+async fn a_table_changes_only_what_it_has_columns_for_and_only_its_own_rows(it: Fixture) {
+    let table = async |name, text: &str| {
+        import(&it.owner, &[(name, text.as_bytes())], false).await.unwrap()
+    };
+    table("a.csv", "id,title,status,depends on,description\nA,Alpha,done,,Long\nB,Beta,todo,C,More\nC,Gamma,blocked,,\n").await;
+    let mut expected = contents(&it.owner).await;
+    assert_eq!(
+        table("b.csv", "id,title,priority\nB,Beta,high\n").await.updates,
+        ["#2 Beta: priority"]
+    );
+    expected[1][3] = 1.into();
+    assert_eq!(contents(&it.owner).await, expected);
+
+    assert_eq!(table("a.csv", "id,title\nC,Gamma rays\n").await.updates, ["#3 Gamma rays: title"]);
+    assert_eq!(table("a.csv", "id,title\nA,Refund the order\n").await.tasks, 1);
+    assert_eq!(table("c.csv", "id,title\nB,Beta two\n").await.tasks, 1);
+    assert_eq!(table("d.csv", "title,description\nDocs,One\nDocs,Two\n").await.tasks, 2);
+    assert_eq!(table("d.csv", "title,description\nDocs,Two\n").await.changes(), [""; 0]);
+    assert_eq!(table("d.csv", "title,description\nDocs,Two\nDocs,One more\n").await.updated, 1);
+    assert_eq!(table("e.csv", "title,description\nDocs,Another\n").await.tasks, 1);
+}
+
+async fn another_trackers_table_keeps_its_links(it: Fixture) {
+    let table = "Summary,Issue key,Issue id,Status,Resolution,Priority,Parent,Outward issue link (Blocks),Team,Sprint\n\
+                 Epic,S-1,10001,Reopened,,Major,,,Engineering,4\nBuild,S-2,10002,To Do,,Blocker,10001,S-3,,\n\
+                 Test,S-3,10003,To Do,,No priority,,,,\nOld,S-4,10004,Done,Won't Do,Minor,,,,\nOdd,S-5,10005,In QA,,,,,,\n";
+    let report = import(&it.owner, &[("j.csv", table.as_bytes())], false).await.unwrap();
+    let tasks = it.owner.tasks(TaskFilter::default()).await.unwrap();
+    let seen: Vec<Value> =
+        tasks.iter().map(|it| json!([it.status, it.priority, it.parent, it.depends_on])).collect();
+    assert_eq!(
+        json!(seen),
+        json!([
+            ["blocked", 2, null, []],
+            ["open", 0, 1, []],
+            ["blocked", 2, null, [2]],
+            ["canceled", 3, null, []],
+            ["blocked", 2, null, []]
+        ])
+    );
+    for (note, expected) in
+        report.notes.iter().zip(["contract: Sprint", "'In QA'", "not given to 'Engineering'"])
+    {
+        assert!(note.contains(expected) && report.notes.len() == 3, "{:?}", report.notes);
+    }
+}
+
+async fn an_older_file_undoes_nothing_and_text_is_never_spliced_in_mid_line(it: Fixture) {
+    let issue =
+        |port| format!(r#"{{"id":"a-1","title":"Serve","description":"Listen on {port}"}}"#);
+    beads(&it.owner, &issue(80)).await;
+    it.owner
+        .save_part(
+            1,
+            Part::CONTRACT,
+            Save { text: Some("Listen on 8080".into()), base: 1, base64: None },
+        )
+        .await
+        .unwrap();
+    assert_eq!(beads(&it.owner, &issue(443)).await.notes.len(), 1);
+    it.owner.edit_tasks(TaskEdit { status: Some(Status::Done), ..edit(1) }).await.unwrap();
+    beads(&it.owner, &it.owner.export().await.unwrap()).await;
+    beads(&it.owner, &issue(443)).await;
+    let detail = it.owner.task(1).await.unwrap();
+    assert_eq!(
+        (detail.task.status, detail.packet.contract.as_str()),
+        (Status::Done, "Listen on 8080")
     );
 }

@@ -1,6 +1,6 @@
 use baton_model::board::{TaskEdit, TaskFilter};
 use baton_model::claim::ClaimRequest;
-use baton_model::task::{NewTask, Status};
+use baton_model::task::{NewTask, Status, Task};
 
 use super::{Fixture, edit, task};
 
@@ -9,6 +9,8 @@ on_both_databases!(
     a_failed_prerequisite_blocks_visibly_until_it_is_reopened_or_unlinked,
     a_cycle_is_refused_with_its_path,
     a_task_waits_for_its_subtasks_and_they_wait_for_what_it_needs,
+    a_parent_that_is_stopped_or_canceled_holds_its_subtasks,
+    a_member_cannot_take_a_link_away,
     the_graph_has_the_critical_path,
     holds_match_the_links_after_any_edits,
 );
@@ -116,6 +118,27 @@ async fn a_task_waits_for_its_subtasks_and_they_wait_for_what_it_needs(it: Fixtu
     assert_eq!(it.with(Status::Open).await, [2]);
 }
 
+async fn a_parent_that_is_stopped_or_canceled_holds_its_subtasks(it: Fixture) {
+    it.add(&[], None).await;
+    it.add(&[], Some(1)).await;
+    it.owner.edit_tasks(TaskEdit { status: Some(Status::Blocked), ..edit(1) }).await.unwrap();
+    assert_eq!(it.reason(2).await, "Waits for parent #1 (blocked).");
+    it.put(1, Status::Open).await;
+    assert_eq!(it.with(Status::Open).await, [2]);
+    it.owner.cancel_task(1).await.unwrap();
+    assert!(it.reason(2).await.starts_with("Waits for parent #1 (canceled)."));
+}
+
+async fn a_member_cannot_take_a_link_away(it: Fixture) {
+    it.add(&[], None).await;
+    it.add(&[1], None).await;
+    it.add(&[], Some(2)).await;
+    let ada = it.member("ada").await;
+    ada.edit_tasks(TaskEdit { remove_dependencies: vec![1.into()], ..edit(2) }).await.unwrap_err();
+    ada.edit_tasks(TaskEdit { parent: Some("".into()), ..edit(3) }).await.unwrap_err();
+    ada.edit_tasks(TaskEdit { add_dependencies: vec![1.into()], ..edit(3) }).await.unwrap();
+}
+
 async fn the_graph_has_the_critical_path(it: Fixture) {
     for depends_on in [&[][..], &[1], &[2], &[1], &[3, 4], &[]] {
         it.add(depends_on, None).await;
@@ -145,7 +168,8 @@ async fn holds_match_the_links_after_any_edits(it: Fixture) {
         it.add(&[], None).await;
     }
     for _ in 0..200 {
-        let (base, other) = (edit(pick(TASKS) + 1), pick(TASKS) + 1);
+        let tasks = (0..=pick(2)).map(|_| (pick(TASKS) + 1).into()).collect();
+        let (base, other) = (TaskEdit { tasks, ..Default::default() }, pick(TASKS) + 1);
         let change = match pick(7) {
             0 | 1 => TaskEdit { add_dependencies: vec![other.into()], ..base },
             2 => TaskEdit { remove_dependencies: (1..=other).map(Into::into).collect(), ..base },
@@ -161,11 +185,16 @@ async fn holds_match_the_links_after_any_edits(it: Fixture) {
         let get = |id: i64| &tasks[id as usize - 1];
         for task in tasks.iter().filter(|task| task.is_unstarted()) {
             let line = std::iter::successors(Some(task), |it| it.parent.map(get));
-            let needs = line
-                .take(TASKS as usize)
-                .flat_map(|it| &it.depends_on)
-                .any(|&id| get(id).status != Status::Done);
-            let is_open_subtask = |it: &baton_model::task::Task| {
+            let is_halted = |it: &Task| {
+                it.hold.is_none()
+                    && matches!(it.status, Status::Blocked | Status::Failed | Status::Canceled)
+            };
+            let needs = line.clone().skip(1).any(is_halted)
+                || line
+                    .take(TASKS as usize)
+                    .flat_map(|it| &it.depends_on)
+                    .any(|&id| get(id).status != Status::Done);
+            let is_open_subtask = |it: &Task| {
                 it.parent == Some(task.id) && !matches!(it.status, Status::Done | Status::Canceled)
             };
             assert_eq!(

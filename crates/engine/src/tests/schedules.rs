@@ -65,7 +65,7 @@ async fn a_time_of_day_comes_once_across_restarts_and_clock_changes(it: Fixture)
 
 async fn an_overlap_is_skipped_and_missed_times_come_to_one(it: Fixture) {
     it.at("2027-05-01T09:30Z").await;
-    it.plan(cron("@hourly")).await;
+    it.plan(Schedule { goal: "#".into(), ..cron("@hourly") }).await;
     assert_eq!(it.at("2027-05-01T15:10Z").await, 1);
     assert_eq!(it.at("2027-05-01T16:00Z").await, 1);
     it.owner.cancel_task(1).await.unwrap();
@@ -82,8 +82,8 @@ async fn an_overlap_is_skipped_and_missed_times_come_to_one(it: Fixture) {
         "made task #2"
     ]));
     assert_eq!(
-        it.member("ada").await.next_task(None, 0.0).await.unwrap().unwrap().packet.contract,
-        "Look around"
+        it.member("ada").await.next_task(None, 0.0).await.unwrap().unwrap().task.title,
+        "daily"
     );
 }
 

@@ -168,7 +168,7 @@ impl Run {
     pub fn follow(&mut self, earlier: &Self) {
         (self.number, self.fence, self.turn) =
             (earlier.number + 1, earlier.fence + 1, earlier.turn + 1);
-        self.earlier_cost = earlier.earlier_cost.plus(earlier.spent);
+        self.earlier_cost = earlier.cost();
     }
 
     /// The team's, and then the contract's.
@@ -181,6 +181,11 @@ impl Run {
     pub fn private_paths(&self) -> Vec<&str> {
         let packet = Some(self.packet_folder.as_str()).filter(|_| !self.commits_packet);
         packet.into_iter().chain([crate::context::FILE]).collect()
+    }
+
+    /// With that of the task's earlier runs.
+    pub fn cost(&self) -> Cost {
+        self.earlier_cost.plus(self.spent)
     }
 
     pub fn has_ended(&self) -> bool {
@@ -222,7 +227,10 @@ impl Run {
         task.assignee = is_held.then(|| holder.to_owned());
         task.team = Some(self.team.name.clone());
         task.result.clone_from(&self.result);
-        task.cost = Some(self.earlier_cost.plus(self.spent));
+        task.cost = Some(self.cost());
+        // So that a new title does not move it.
+        let folder = self.packet_folder.rsplit_once('/').map(|(_, name)| name.to_owned());
+        task.work.packet_folder = folder.or(task.work.packet_folder.take());
     }
 
     pub fn review(&self, task: &Task) -> Option<Review> {

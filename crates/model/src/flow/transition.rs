@@ -151,21 +151,25 @@ impl Transition<'_> {
         }
     }
 
-    /// Checks and approvals were for the old terms, so work that is past the members goes back.
+    /// All that was done or judged was for the old terms. A member at work starts again with its
+    /// files and the new brief, and work that is past its author goes back.
     fn change_contract(&mut self, stage: Stage, criteria: Vec<String>) {
+        const FEEDBACK: &str = "The contract has changed. Bring the work in line with it.";
         (self.run.criteria, self.run.proof) = (criteria, None);
         let (stage, stopped_by) = match stage {
             Stage::Blocked { resume, reason } => (*resume, Some(reason)),
             stage => (stage, None),
         };
-        if !matches!(stage, Stage::Working { .. }) {
-            self.send_back(
-                OWNER,
-                "The contract has changed. Bring the work in line with it.".into(),
-            );
-            if let Some(reason) = stopped_by {
-                self.enter(Stage::Blocked { reason, resume: Box::new(self.run.stage.clone()) });
-            }
+        let is_judging =
+            self.run.holder > self.run.author && self.run.roles[self.run.holder].reviews();
+        if matches!(stage, Stage::Working { .. }) && !is_judging {
+            self.remember(OWNER, FEEDBACK.to_owned());
+            self.enter(stage);
+        } else {
+            self.send_back(OWNER, FEEDBACK.to_owned());
+        }
+        if let Some(reason) = stopped_by {
+            self.enter(Stage::Blocked { reason, resume: Box::new(self.run.stage.clone()) });
         }
     }
 

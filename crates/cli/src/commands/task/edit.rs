@@ -6,7 +6,7 @@ use baton_model::task::{Status, Task, parse_priority};
 use clap::Subcommand;
 
 use super::{detail, names};
-use crate::commands::run::{give, point_out_no_criteria};
+use crate::commands::run::{give, point_out_flaws};
 use crate::session::Session;
 
 #[derive(Subcommand)]
@@ -95,7 +95,7 @@ impl Changes {
             }
             Self::Give { ids, to, target } => {
                 if let [id] = ids.as_slice() {
-                    point_out_no_criteria(&detail(session, id)?.packet.contract);
+                    point_out_flaws(&detail(session, id)?.packet.contract);
                 }
                 TaskEdit { tasks: names(&ids), give: Some(give(to, target)), ..nothing }
             }

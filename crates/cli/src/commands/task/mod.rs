@@ -208,7 +208,7 @@ impl Create {
         session.make_project()?;
         let created: TaskDetail = session.post("tasks", &request)?;
         if request.give.is_some() {
-            super::run::point_out_no_criteria(&created.packet.contract);
+            super::run::point_out_flaws(&created.packet.contract);
         }
         session.output.show(&created, |created| created.task.id.to_string())
     }
