@@ -39,7 +39,7 @@ impl Status {
 
 /// Reads `0` (most urgent) to `4`, `P0` to `P4`, or a word.
 pub fn parse_priority(text: &str) -> Result<u8> {
-    match text.trim().to_ascii_lowercase().as_str() {
+    match text.trim().trim_end_matches(".0").to_ascii_lowercase().as_str() {
         "0" | "p0" | "critical" | "urgent" | "highest" | "blocker" => Ok(0),
         "1" | "p1" | "high" => Ok(1),
         "2" | "p2" | "normal" | "medium" | "major" | "no priority" | "none" => Ok(2),

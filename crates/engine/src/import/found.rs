@@ -83,7 +83,10 @@ impl Found {
         let text = file.text()?;
         let records = match text.trim_start().chars().next() {
             Some('{') if context::is_in(file, &text) => context::read(file)?,
-            Some('{' | '[') | None => beads::read(file, is_own_beads, &mut self.notes)?,
+            None if file.stem_and_ending().1 != "jsonl" => {
+                return Err(Error::invalid(format!("{} is empty", file.name)));
+            }
+            Some('{' | '[') => beads::read(file, is_own_beads, &mut self.notes)?,
             _ if file.stem_and_ending().1.contains("json") => {
                 beads::read(file, is_own_beads, &mut self.notes)?
             }

@@ -214,7 +214,7 @@ fn task(header: &Header, row: &StringRecord) -> Result<Record> {
         old_id,
         status,
         reason,
-        priority: one(Column::Priority).map(|it| parse_priority(&whole(&it))).transpose()?,
+        priority: one(Column::Priority).map(|it| parse_priority(&it)).transpose()?,
         labels: all(Column::Labels).flat_map(list).collect(),
         assignee: one(Column::Assignee),
         given_to: one(Column::Team).or(one(Column::Role)),
