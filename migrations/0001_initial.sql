@@ -11,7 +11,9 @@ CREATE TABLE projects (
     target TEXT,
     demo BIGINT NOT NULL,
     paused BIGINT NOT NULL DEFAULT 0,
-    commits_packets BIGINT NOT NULL DEFAULT 0,
+    settings TEXT NOT NULL DEFAULT '{}',
+    -- What its runs used on the last day that they used anything.
+    spending TEXT NOT NULL DEFAULT '{}',
     -- The search index holds the news up to this event.
     last_indexed BIGINT NOT NULL DEFAULT 0,
     -- Ids are handed out under this row's lock, so they commit in order.
@@ -90,6 +92,8 @@ CREATE TABLE waits (
     message BIGINT NOT NULL,
     member TEXT NOT NULL,
     other TEXT,
+    -- 0 outside a run.
+    task BIGINT NOT NULL,
     deadline BIGINT,
     json TEXT NOT NULL,
     PRIMARY KEY (project, message)
@@ -210,11 +214,13 @@ CREATE TABLE owed_reports (
 CREATE TABLE runs (
     project BIGINT NOT NULL,
     task BIGINT NOT NULL,
+    root BIGINT NOT NULL,
     active BIGINT NOT NULL,
     unfinished BIGINT NOT NULL,
     json TEXT NOT NULL,
     PRIMARY KEY (project, task)
 );
+CREATE INDEX runs_by_root ON runs (project, root, task);
 CREATE INDEX active_runs ON runs (project, task) WHERE active = 1;
 CREATE INDEX unfinished_runs ON runs (project, task) WHERE unfinished = 1;
 

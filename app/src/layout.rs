@@ -1,18 +1,19 @@
 //! The frame around a project's screens.
 
-use baton_model::project::ProjectSummary;
+use baton_model::project::{ProjectSummary, StopAll};
 use baton_model::{Error, Result, paths};
 use icondata_lu::{
-    LuCalendarClock, LuChevronsUpDown, LuFlaskConical, LuInbox, LuMessageSquare, LuPlay,
-    LuSquareKanban, LuUsers,
+    LuCalendarClock, LuChevronsUpDown, LuFlaskConical, LuInbox, LuMessageSquare, LuOctagonX,
+    LuPlay, LuSquareKanban, LuUsers,
 };
 use leptos::prelude::*;
 use leptos_router::components::{A, Outlet};
 use leptos_router::hooks::use_params_map;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::components::Icon;
-use crate::data::{Api, Connection, CurrentProject, Live, Screen, Snapshot, Topic, load};
+use crate::components::{Form, Icon};
+use crate::data::{Api, Connection, CurrentProject, Live, Screen, Snapshot, Submit, Topic, load};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Overview(pub ProjectSummary);
@@ -113,10 +114,46 @@ fn navigation(Snapshot { data, seq }: Snapshot<Overview>) -> AnyView {
                     </p>
                 }
             })}
+        {brake(data, page("budget"))}
         <p class="connection" role="status" data-state=move || connection().0>
             <span class="dot"></span>
             <span>{move || connection().1}</span>
         </p>
+    }
+    .into_any()
+}
+
+/// Today's spending, and the button that stops everything.
+fn brake(data: RwSignal<Overview>, budget: String) -> AnyView {
+    let (submit, is_stopped) =
+        (Submit::default(), Memo::new(move |_| data.read().0.project.settings.stopped));
+    let toggle = move || {
+        submit.post(
+            paths::api("stop-all"),
+            &StopAll { stopped: !is_stopped.get_untracked() },
+            |_: IgnoredAny| (),
+        )
+    };
+    let today = move || {
+        let Overview(ProjectSummary { project, spent_today, obstacle, .. }) = &*data.read();
+        let cap = project.settings.daily_usd;
+        match (obstacle, spent_today.usd) {
+            (Some(_), _) if is_stopped.get() => "Everything is stopped".to_owned(),
+            (Some(_), _) => "The daily cap is reached".to_owned(),
+            (None, None) if spent_today.tokens > 0 => "Today: cost unknown".to_owned(),
+            (None, usd) => format!("Today: ${:.2} of ${cap}", usd.unwrap_or(0.0)),
+        }
+    };
+    view! {
+        <Form class="brake" submit on_submit=toggle>
+            <a class="today" href=budget class:caution=move || data.read().0.obstacle.is_some()>
+                {today}
+            </a>
+            <button class="button" title="Every run and spawned peer, in every project">
+                {move || view! { <Icon icon=if is_stopped.get() { LuPlay } else { LuOctagonX } /> }}
+                {move || if is_stopped.get() { "Go on" } else { "Stop everything" }}
+            </button>
+        </Form>
     }
     .into_any()
 }

@@ -164,3 +164,61 @@ END
   await page.goto(baton.url);
   await shoot(page, "signed-out");
 });
+
+test("each pattern at work, a person's turn and a document", async ({ page, baton }) => {
+  await baton.createRepository({ "cart.test.js": "\n" });
+  const [quick, slow] = ["echo x >>cart.test.js; echo 'Nothing to report.'", "sleep 600"];
+  const member = (id: string, script: string): object => scripted(id, "engineer", script);
+  const teams = {
+    audit: {
+      pattern: "fan-out",
+      members: [
+        member("lead", "echo Begin"),
+        member("api", quick),
+        member("ui", slow),
+        member("db", "exit 1"),
+      ],
+      limits: { retries: 0 },
+    },
+    quorum: {
+      pattern: "fan-out",
+      join: "any",
+      members: [member("lead", "true"), member("api", quick), member("ui", slow)],
+    },
+    squad: {
+      pattern: "supervisor",
+      members: [
+        member("lead", "baton delegate ui 'Build the form' >&2"),
+        member("api", quick),
+        member("ui", slow),
+      ],
+    },
+    costly: {
+      members: [member("api", quick), member("ui", "baton usage --tokens 9 --usd 31; sleep 600")],
+    },
+    desk: {
+      members: [
+        member("api", "printf '# Prices\\n\\nThey **rose** by 4%%.\\n' >report.md"),
+        { id: "chief", role: "editor", runtime: "human" },
+      ],
+    },
+  };
+  const tasks: string[] = [];
+  for (const [name, team] of Object.entries(teams)) {
+    await baton.addTeam({ name, ...team });
+    tasks.push(await baton.cli("run", name, `Look into the ${name}`));
+    await page.waitForTimeout(2000);
+  }
+  for (const [at, name] of Object.keys(teams).entries()) {
+    await visit(page, baton, `tasks/${tasks[at]}`);
+    await shoot(page, `pattern-${name}`);
+  }
+  await baton.cli("stop-all");
+  await shootPages(page, baton, "pattern", ["tasks/3", "budget", "teams/edit?team=parallel-audit"]);
+  await baton.sh("mkdir ../notes");
+  await baton.cli("project", "add", "../notes");
+  await baton.addTeam({ name: "desk", members: teams.desk.members.slice(0, 1) }, "notes");
+  await baton.cli("--project", "notes", "run", "desk", "Sum up the prices", "--wait");
+  await page.goto(`${baton.url}/p/notes/tasks/1`);
+  await shoot(page, "pattern-document");
+});

@@ -106,10 +106,10 @@ export class Baton {
       git init -qb main; git add .; git commit -qm First`);
   }
 
-  async addTeam(team: object): Promise<void> {
+  async addTeam(team: object, project?: string): Promise<void> {
     const file = join(this.root, "team.yaml");
     fs.writeFileSync(file, JSON.stringify(team));
-    await this.cli("team", "add", file);
+    await this.cli("team", "add", file, ...(project ? ["--project", project] : []));
   }
 
   private async execute(program: string, words: string[]): Promise<string> {

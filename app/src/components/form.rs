@@ -78,6 +78,28 @@ pub fn TextInput(
     .into_any()
 }
 
+#[component]
+pub fn NumberInput(
+    #[prop(into)] value: Signal<f64>,
+    #[prop(into)] set: Callback<(f64,)>,
+    #[prop(optional)] whole: bool,
+) -> impl IntoView {
+    view! {
+        <input
+            type="number"
+            min="0"
+            step=if whole { "1" } else { "any" }
+            required
+            value=value.get_untracked().to_string()
+            prop:value=move || value.get().to_string()
+            on:change:target=move |event| {
+                event.target().value().parse().into_iter().for_each(|number| set.run((number,)))
+            }
+        />
+    }
+    .into_any()
+}
+
 /// For a text area: Ctrl-Enter, or Cmd-Enter, submits its form.
 pub fn submit_on_shortcut(event: KeyboardEvent) {
     if event.key() == "Enter" && (event.ctrl_key() || event.meta_key()) {
@@ -155,7 +177,7 @@ pub fn Menu(
 
 #[component]
 pub fn Checkbox(
-    label: &'static str,
+    #[prop(into)] label: String,
     #[prop(into)] value: Signal<bool>,
     #[prop(into)] set: Callback<(bool,)>,
 ) -> impl IntoView {

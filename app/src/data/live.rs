@@ -79,9 +79,8 @@ impl Live {
                 Change::BusCleared => return self.restart(seq),
                 _ if self.latest.read_untracked().len() > MOST_TOPICS => return self.restart(seq),
                 Change::TaskCreated { .. } | Change::TaskChanged { .. } => &[Topic::Board],
-                Change::TeamSaved { .. }
-                | Change::RoleSaved { .. }
-                | Change::SettingsChanged { .. } => &[Topic::Teams],
+                Change::TeamSaved { .. } | Change::RoleSaved { .. } => &[Topic::Teams],
+                Change::SettingsChanged { .. } => &[Topic::Teams, Topic::Board],
                 Change::ScheduleSaved { .. }
                 | Change::ScheduleRemoved { .. }
                 | Change::ScheduleFired { .. } => &[Topic::Schedules],

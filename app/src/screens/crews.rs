@@ -4,10 +4,10 @@ use baton_model::Result;
 use baton_model::board::TaskEdit;
 use baton_model::member::{Member, Origin};
 use baton_model::task::Give;
-use baton_model::team::{Role, Team};
 use serde::{Deserialize, Serialize};
 
-use crate::data::Api;
+use super::teams::Roster;
+use crate::data::{Api, Screen};
 
 const MEMBER: &str = "member:";
 
@@ -21,16 +21,15 @@ pub struct Crews {
 
 impl Crews {
     pub async fn load(api: &mut Api) -> Result<Self> {
-        let (mut second, mut third) = (api.clone(), api.clone());
-        let (teams, roles, members) = futures::future::try_join3(
-            api.get::<Vec<Team>>("teams"),
-            second.get::<Vec<Role>>("roles"),
-            third.get::<Vec<Member>>("members"),
+        let mut second = api.clone();
+        let (roster, members) = futures::future::try_join(
+            Roster::load(api, (), None),
+            second.get::<Vec<Member>>("members"),
         )
         .await?;
         Ok(Self {
-            teams: teams.into_iter().map(|team| team.name).collect(),
-            roles: roles.into_iter().map(|role| role.name).collect(),
+            teams: roster.all().into_iter().map(|team| team.name).collect(),
+            roles: roster.roles.into_iter().map(|role| role.name).collect(),
             members: members
                 .into_iter()
                 .filter(|it| it.origin != Origin::Team)

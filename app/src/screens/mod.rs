@@ -2,6 +2,7 @@
 
 mod api_docs;
 mod board;
+mod budget;
 mod context;
 mod crews;
 mod feed;
@@ -20,6 +21,7 @@ use leptos::prelude::*;
 
 pub use self::api_docs::ApiDocs;
 pub use self::board::Board;
+pub use self::budget::Budget;
 pub use self::context::Context;
 pub use self::feed::Feed;
 pub use self::home::Home;

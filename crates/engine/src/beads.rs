@@ -33,6 +33,7 @@ impl Scope {
                     team,
                     goal,
                     contract: None,
+                    rehearse: None,
                     target: give.target,
                     environment: give.environment,
                 })

@@ -7,10 +7,12 @@
 mod access;
 mod beads;
 mod board;
+mod budget;
 mod bus;
 mod context;
 mod demo;
 mod environment;
+mod escalations;
 mod feed;
 mod flow;
 mod import;
@@ -35,6 +37,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use baton_model::access::Caller;
+use baton_model::team::{MAX_DEPTH, MAX_PARALLEL};
 use baton_model::{Millis, Result};
 use tokio::sync::{RwLock, Semaphore};
 use tokio_util::sync::CancellationToken;
@@ -76,7 +79,8 @@ struct Shared {
     config: Config,
     store: Store,
     projects: RwLock<HashMap<String, Arc<OpenProject>>>,
-    attempt_slots: Semaphore,
+    /// By depth, so that members who wait for their subtasks cannot keep those from starting.
+    attempt_slots: [Semaphore; 2 * MAX_DEPTH as usize],
     check_slots: Semaphore,
     /// Stages being performed.
     jobs: TaskTracker,
@@ -99,7 +103,9 @@ impl Engine {
             store: Store::open(&config).await?,
             config,
             projects: RwLock::default(),
-            attempt_slots: Semaphore::new(PARALLEL_ATTEMPTS),
+            attempt_slots: std::array::from_fn(|depth| {
+                Semaphore::new(if depth == 0 { PARALLEL_ATTEMPTS } else { MAX_PARALLEL as usize })
+            }),
             check_slots: Semaphore::new(PARALLEL_CHECKS),
             jobs: TaskTracker::new(),
             closing: CancellationToken::new(),

@@ -7,8 +7,8 @@ use baton_model::project::{NewProject, Project, Settings};
 use baton_model::{Error, Result, text};
 use baton_runner::git::Repository;
 
+use crate::Engine;
 use crate::store::ProjectRow;
-use crate::{Engine, Scope};
 
 impl Engine {
     /// Finds the project with this name, or else this folder, and adds it if there is none.
@@ -66,7 +66,7 @@ impl Engine {
                 target: branch.clone().filter(|_| in_folder.is_none()),
                 demo,
                 paused: false,
-                commits_packets: false,
+                settings: Settings::default(),
             };
             if self.0.store.write_directly().await?.add_project(&project).await? {
                 return Ok(project);
@@ -98,16 +98,6 @@ impl Engine {
             self.open_project(&row.project.name).await?.set_path(path);
         }
         Ok(())
-    }
-}
-
-impl Scope {
-    /// Runs under way keep the settings that they started with.
-    pub async fn change_settings(&self, settings: Settings) -> Result<()> {
-        self.caller.require(Access::Admin, "change a project's settings")?;
-        let mut tx = self.write().await?;
-        tx.save_settings(settings).await?;
-        tx.commit().await
     }
 }
 

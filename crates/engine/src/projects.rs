@@ -7,13 +7,15 @@ use std::sync::Arc;
 use baton_model::access::Caller;
 use baton_model::board::TaskFilter;
 use baton_model::environment::Environment;
+use baton_model::flow::{PLAIN_FOLDER, Run};
 use baton_model::project::ProjectSummary;
 use baton_model::task::Status;
-use baton_model::{Error, Result};
+use baton_model::{Error, Millis, Result};
 use baton_runner::git::{Mirror, Repository};
 
 use futures::FutureExt;
 
+use crate::bus::Listeners;
 use crate::log::Log;
 use crate::peers::RunningPeer;
 use crate::store::{Db, ProjectRow, Writer};
@@ -27,6 +29,9 @@ pub(crate) struct OpenProject {
     pub log: Log,
     pub writer: Writer,
     mirror: parking_lot::Mutex<Option<Arc<Mirror>>>,
+    /// In the mirror's place, for a plain folder.
+    pub snapshots: Arc<Mirror>,
+    pub listeners: Listeners,
     pub peers: parking_lot::Mutex<BTreeMap<String, RunningPeer>>,
     pub indexing: tokio::sync::Mutex<()>,
     /// Merges take turns, so that each is checked against the target that it lands on.
@@ -45,6 +50,21 @@ impl OpenProject {
             Mirror::new(Repository { path: path.into() }, self.folder.join("mirror.git"))
         };
         *self.mirror.lock() = path.map(mirror).map(Arc::new);
+    }
+
+    pub fn mirror_of(&self, target: &str) -> Result<Arc<Mirror>> {
+        if target == PLAIN_FOLDER { Ok(self.snapshots.clone()) } else { self.mirror() }
+    }
+
+    /// Each run of a task has its own, so that a later one leaves a canceled one's files alone.
+    pub fn run_folder(&self, task: i64, run: &Run) -> PathBuf {
+        let again = if run.number > 1 { format!("-run-{}", run.number) } else { String::new() };
+        self.folder.join("tasks").join(format!("{task}{again}"))
+    }
+
+    /// The workspace of the run's holder.
+    pub fn member_folder(&self, task: i64, run: &Run) -> PathBuf {
+        self.run_folder(task, run).join(format!("member-{}", run.holder + 1))
     }
 
     pub fn mirror(&self) -> Result<Arc<Mirror>> {
@@ -82,6 +102,8 @@ impl Engine {
                 id: row.id,
                 name: row.project.name,
                 mirror: Default::default(),
+                snapshots: Arc::new(Mirror::of_snapshots(folder.join("snapshots.git"))),
+                listeners: Default::default(),
                 peers: Default::default(),
                 indexing: Default::default(),
                 folder,
@@ -127,7 +149,7 @@ impl Engine {
         let mut summaries = Vec::new();
         for row in db.projects().await? {
             if !matches!(caller, Caller::Member { project, .. } if *project != row.project.name) {
-                summaries.push(summarize(&mut db, row).await?);
+                summaries.push(summarize(&mut db, row, self.now()).await?);
             }
         }
         Ok(summaries)
@@ -137,17 +159,21 @@ impl Engine {
 impl Scope {
     pub async fn summary(&self) -> Result<ProjectSummary> {
         let row = self.engine.project_row(&self.project.name).await?;
-        summarize(&mut self.read().await?, row).await
+        summarize(&mut self.read().await?, row, self.engine.now()).await
     }
 }
 
 async fn summarize(
     db: &mut Db,
     ProjectRow { id, project, .. }: ProjectRow,
+    now: Millis,
 ) -> Result<ProjectSummary> {
+    let (settings, spent_today) = db.budget(id, now).await?;
     let with = |status| TaskFilter { status: Some(status), ..TaskFilter::default() };
     Ok(ProjectSummary {
         project,
+        spent_today,
+        obstacle: settings.obstacle(spent_today),
         in_progress: db.count_tasks(id, &with(Status::InProgress)).await?,
         in_review: db.count_tasks(id, &with(Status::InReview)).await?,
         blocked: db

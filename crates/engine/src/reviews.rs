@@ -1,11 +1,15 @@
 //! Handoffs that wait for a person.
 
+use std::sync::Arc;
+
+use baton_model::Result;
 use baton_model::access::Access;
-use baton_model::chain::Review;
+use baton_model::attempt::Rejection;
+use baton_model::chain::{Handoff, Review, Writing};
 use baton_model::diff::FileDiff;
 use baton_model::flow::Input;
 use baton_model::task::Status;
-use baton_model::{Result, text};
+use baton_runner::git::Mirror;
 
 use crate::Scope;
 
@@ -23,8 +27,32 @@ impl Scope {
 
     /// What the handoff would bring to the target branch.
     pub async fn diff(&self, review: i64) -> Result<Vec<FileDiff>> {
+        let (mirror, handoff) = self.handed_off(review).await?;
+        mirror.diff(&handoff.base, &handoff.commit).await
+    }
+
+    /// The files that the handoff adds or changes, to read whole.
+    pub async fn writings(&self, review: i64) -> Result<Vec<Writing>> {
+        let (mirror, handoff) = self.handed_off(review).await?;
+        mirror.writings(&handoff.base, &handoff.commit).await
+    }
+
+    /// Those files as one, with its name. Where there are none, the summary is the result.
+    pub async fn download(&self, review: i64) -> Result<(String, Vec<u8>)> {
+        let (mirror, handoff) = self.handed_off(review).await?;
+        let file = mirror.download(&handoff.base, &handoff.commit).await?;
+        Ok(file.unwrap_or_else(|| ("result.md".to_owned(), (handoff.report.text() + "\n").into())))
+    }
+
+    async fn handed_off(&self, review: i64) -> Result<(Arc<Mirror>, Handoff)> {
         let (_, handoff) = self.read().await?.handoff(self.project.id, review).await?;
-        self.project.mirror()?.diff(&handoff.base, &handoff.commit).await
+        Ok((self.project.mirror_of(&handoff.target)?, handoff))
+    }
+
+    /// Takes the last handoff of a run that has stopped, past the gates that it has not passed.
+    pub async fn accept(&self, review: i64) -> Result<i64> {
+        self.caller.require(Access::Operator, "override gates")?;
+        self.decide(review, Input::Accept { review }).await
     }
 
     /// Holds for that review's commit alone. Returns its task.
@@ -33,9 +61,9 @@ impl Scope {
         self.decide(review, Input::Approve { review }).await
     }
 
-    pub async fn reject(&self, review: i64, feedback: String) -> Result<i64> {
+    pub async fn reject(&self, review: i64, feedback: Rejection) -> Result<i64> {
         self.caller.require(Access::Operator, "decide a review")?;
-        text::check_filled("the feedback", &feedback, text::MAX_BODY)?;
+        feedback.validate()?;
         self.decide(review, Input::Reject { review, feedback }).await
     }
 

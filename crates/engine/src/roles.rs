@@ -11,11 +11,19 @@ use serde_json::Value;
 use crate::Scope;
 use crate::store::Db;
 
-const TEMPLATES: [&str; 4] = [
+const TEMPLATES: [&str; 12] = [
     include_str!("../../../templates/roles/engineer.md"),
     include_str!("../../../templates/roles/reviewer.md"),
     include_str!("../../../templates/roles/tester.md"),
     include_str!("../../../templates/roles/architect.md"),
+    include_str!("../../../templates/roles/orchestrator.md"),
+    include_str!("../../../templates/roles/security-reviewer.md"),
+    include_str!("../../../templates/roles/researcher.md"),
+    include_str!("../../../templates/roles/analyst.md"),
+    include_str!("../../../templates/roles/writer.md"),
+    include_str!("../../../templates/roles/editor.md"),
+    include_str!("../../../templates/roles/sales.md"),
+    include_str!("../../../templates/roles/technical-expert.md"),
 ];
 
 /// For a role that lists none.

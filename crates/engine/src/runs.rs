@@ -1,16 +1,17 @@
-//! Starting runs, and what members and people tell them.
+//! Starting runs, and what members tell them.
 
-use baton_model::access::{Access, Caller};
-use baton_model::attempt::{Attempt, AttemptStatus, Report, Usage, Verdict};
+use baton_model::access::{Access, AttemptKey, Caller};
+use baton_model::attempt::{Attempt, Report, Usage, Verdict};
 use baton_model::board::TaskEdit;
-use baton_model::event::Change;
-use baton_model::flow::{Input, Run};
+use baton_model::flow::{Delegation, Input, PLAIN_FOLDER, Stage};
 use baton_model::task::{NewRun, NewTask, Status, Task, TaskDetail};
 use baton_model::work::{Move, WorkState};
 use baton_model::{Error, Result, text};
 use baton_runner::git::Repository;
+use baton_runner::workspace::CHECKOUT;
 
 use crate::Scope;
+use crate::starter::put_on;
 use crate::store::Tx;
 
 pub(crate) const MAX_GOAL_AS_TITLE: usize = 200;
@@ -20,6 +21,10 @@ impl Scope {
         self.caller.require(Access::Operator, "start runs")?;
         text::check_filled("the goal", &request.goal, text::MAX_BODY)?;
         let mut run = self.plan_run(request.team.trim(), request.target).await?;
+        let labels = Vec::from_iter(request.rehearse.is_some().then(|| "rehearsal".to_owned()));
+        if let Some(faults) = request.rehearse {
+            run.make_rehearsal(faults)?;
+        }
 
         // A goal too long for a title is kept whole at the head of the contract.
         let (goal, title) = (request.goal.trim(), text::headline(&request.goal, MAX_GOAL_AS_TITLE));
@@ -28,11 +33,13 @@ impl Scope {
             Some(contract) => format!("{goal}\n\n{}", text::normalize(&contract)),
             None => goal.to_owned(),
         };
-        let new_task = NewTask { title, description: Some(contract), ..Default::default() };
+        let new_task = NewTask { title, labels, description: Some(contract), ..Default::default() };
 
         let mut tx = self.write().await?;
-        let created = self.add_task(&mut tx, new_task, |task| run.describe(task)).await?;
-        self.launch(&mut tx, &created.task, &mut run).await?;
+        let mut created =
+            self.add_task(&mut tx, new_task, |task| put_on(task, &mut run, None)).await?;
+        let run = self.launch(&mut tx, created.task.id, run).await?;
+        run.describe(&mut created.task);
         self.project.environments.lock().insert(created.task.id, self.trusted(request.environment));
         tx.commit().await?;
         Ok(TaskDetail { run: Some(run), ..created })
@@ -41,12 +48,16 @@ impl Scope {
     pub(crate) async fn target(&self, chosen: Option<String>) -> Result<String> {
         let origin = self.project.mirror()?.origin.clone();
         let place = origin.path.display();
-        if Repository::find(&origin.path).await?.is_none() {
-            let remedy = "run `git init` there and make a first commit";
-            return Err(Error::invalid(format!("{place} is not a git repository; {remedy}")));
-        }
         let project = self.engine.project_row(&self.project.name).await?.project;
-        match chosen.or(project.target) {
+        let chosen = chosen.or(project.target);
+        if Repository::find(&origin.path).await?.is_none() {
+            return chosen.map_or(Ok(PLAIN_FOLDER.to_owned()), |branch| {
+                Err(Error::invalid(format!(
+                    "{place} is not a git repository, so it has no branch '{branch}'"
+                )))
+            });
+        }
+        match chosen {
             Some(target) => Ok(target),
             None => origin.current_branch().await?.ok_or_else(|| {
                 Error::invalid(format!(
@@ -54,25 +65,6 @@ impl Scope {
                 ))
             }),
         }
-    }
-
-    /// Goes on with a run that stopped for a person, with more of any limit that it had used up.
-    pub async fn resume_run(&self, task: i64, guidance: String) -> Result<()> {
-        self.caller.require(Access::Operator, "resume runs")?;
-        text::check("the guidance", &guidance, text::MAX_BODY)?;
-        let mut tx = self.write().await?;
-        // It is given to a team, and could not start.
-        if let Task { team: None, given_to: Some(_), status: Status::Blocked, .. } =
-            tx.task(self.project.id, task).await?
-        {
-            self.set_status(&mut tx, task, Status::Open, None).await?;
-            return tx.commit().await;
-        }
-        if !guidance.trim().is_empty() {
-            tx.void_last_verdict(task).await?;
-        }
-        self.advance(&mut tx, task, None, Input::Resume { guidance }).await?;
-        tx.commit().await
     }
 
     /// Hands on the caller's own task, or finishes one that it has claimed.
@@ -102,6 +94,10 @@ impl Scope {
 
     /// Records what the calling member decided. Giving the same verdict twice is harmless.
     pub async fn give_verdict(&self, task: i64, verdict: Verdict) -> Result<()> {
+        let run = self.read().await?.run(self.project.id, task).await?;
+        if let Some(run) = run.filter(|run| run.stage == Stage::Asking) {
+            return self.take_turn(task, &run, verdict).await;
+        }
         let mut tx = self.write().await?;
         let mut attempt = self.own_attempt(&mut tx, task).await?;
         verdict.validate()?;
@@ -111,6 +107,38 @@ impl Scope {
         attempt.verdict = Some(verdict);
         tx.save_attempt(&mut attempt).await?;
         tx.commit().await
+    }
+
+    /// Says how the caller understands the work that it was handed.
+    pub async fn acknowledge_handoff(&self, task: i64, plan: String) -> Result<()> {
+        text::check("the plan", &plan, text::MAX_BODY)?;
+        let mut tx = self.write().await?;
+        let mut attempt = self.own_attempt(&mut tx, task).await?;
+        if !std::mem::replace(&mut attempt.acknowledged, true) {
+            tx.save_attempt(&mut attempt).await?;
+            self.advance(&mut tx, task, None, Input::Acknowledged { plan }).await?;
+        }
+        tx.commit().await
+    }
+
+    /// Returns the subtask. Asking again for the same returns the same.
+    pub async fn delegate(&self, task: i64, mut delegation: Delegation) -> Result<Task> {
+        delegation.instructions = text::normalize(&delegation.instructions);
+        text::check_line("the member", &delegation.to, text::MAX_TITLE)?;
+        let check = if delegation.replaces.is_some() { text::check } else { text::check_filled };
+        check("the instructions", &delegation.instructions, text::MAX_BODY)?;
+        let key = self.attempt_on(task)?;
+        self.check_contract("", &delegation.instructions)?;
+        let run = self.read().await?.run(self.project.id, task).await?.unwrap_or_default();
+        let checkout = self.project.member_folder(task, &run).join(CHECKOUT);
+        delegation.commit =
+            Some(self.project.mirror_of(&run.target)?.take_work(&checkout, key.id).await?);
+
+        let mut tx = self.write().await?;
+        self.own_attempt(&mut tx, task).await?;
+        let run = self.advance(&mut tx, task, None, Input::Delegate(delegation)).await?;
+        let subtask = tx.task(self.project.id, run.branches.last().map_or(0, |it| it.task)).await?;
+        tx.commit().await.map(|()| subtask)
     }
 
     pub async fn report_usage(&self, task: i64, usage: Usage) -> Result<()> {
@@ -125,67 +153,16 @@ impl Scope {
         tx.commit().await
     }
 
+    fn attempt_on(&self, task: i64) -> Result<AttemptKey> {
+        self.caller.attempt().filter(|key| key.task == task).ok_or_else(|| {
+            Error::forbidden(format!("only the member at work on task {task} can do that"))
+        })
+    }
+
     /// The task's running attempt, if it is the caller's.
     pub(crate) async fn own_attempt(&self, tx: &mut Tx, task: i64) -> Result<Attempt> {
-        let key = self.caller.attempt().filter(|key| key.task == task).ok_or_else(|| {
-            Error::forbidden(format!("only the member at work on task {task} can do that"))
-        })?;
+        let key = self.attempt_on(task)?;
         let attempt = tx.running_attempt(task).await?.filter(|attempt| attempt.id == key.id);
         attempt.ok_or_else(|| Error::conflict("this attempt has ended"))
-    }
-
-    pub(crate) async fn apply(&self, task: i64, fence: Option<i64>, input: Input) -> Result<()> {
-        let mut tx = self.write().await?;
-        self.advance(&mut tx, task, fence, input).await?;
-        tx.commit().await
-    }
-
-    /// The one place where a run changes. With a `fence`, only if it is still at that stage.
-    pub(crate) async fn advance(
-        &self,
-        tx: &mut Tx,
-        id: i64,
-        fence: Option<i64>,
-        input: Input,
-    ) -> Result<Run> {
-        let mut task = tx.task(self.project.id, id).await?;
-        // A canceled run's last spending can come after its task was reopened.
-        let is_attached = task.team.is_some();
-        let run = tx
-            .run(self.project.id, id)
-            .await?
-            .filter(|_| is_attached || matches!(input, Input::Used(_)));
-        let mut run =
-            run.ok_or_else(|| Error::conflict(format!("no team is running task {id}")))?;
-        let (fence_before, spent_before, task_before) = (run.fence, run.spent, task.clone());
-        if fence.is_some_and(|fence| fence != run.fence) {
-            return Err(Error::conflict("the run has moved on"));
-        }
-
-        for step in run.apply(input, tx.now)? {
-            tx.add_step(id, step).await?;
-        }
-        tx.save_run(id, &run).await?;
-        if run.spent != spent_before {
-            tx.emit(Change::UsageChanged { task: id, spent: run.spent })?;
-        }
-        if run.fence != fence_before {
-            tx.end_running_attempt(id, AttemptStatus::Stopped).await?;
-            tx.emit(Change::RunAdvanced { task: id, fence: run.fence, stage: run.stage.clone() })?;
-        }
-        match is_attached {
-            true => run.describe(&mut task),
-            false => task.cost = Some(run.cost()),
-        }
-        if task.status.is_final() && !task_before.status.is_final() {
-            self.end_waits_of_run(tx, id, &run.team).await?;
-        }
-        if task.status != task_before.status {
-            tx.owe_report(&task).await?;
-        }
-        if task != task_before {
-            tx.update_task(&mut task).await?;
-        }
-        Ok(run)
     }
 }

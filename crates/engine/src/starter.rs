@@ -3,18 +3,22 @@
 //! The task itself is the record of what is due, so a restart loses nothing.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use baton_model::access::Access;
+use baton_model::access::{Access, BATON};
 use baton_model::environment::Environment;
 use baton_model::event::Change;
-use baton_model::flow::{Run, Stage};
+use baton_model::flow::{Delivery, Input, PLAIN_FOLDER, Run, Stage};
 use baton_model::links::Tie;
 use baton_model::member::Origin;
+use baton_model::project::{DAY, is_obstacle};
 use baton_model::task::{Give, Status, Task};
 use baton_model::team::{Approval, Team};
 use baton_model::{Error, Result, criteria, text};
 
 use crate::store::{A_RUN, Db, Tx};
+use crate::teams::TEMPLATES;
+use crate::watchdog::LONGEST_SLEEP;
 use crate::{PARALLEL_ATTEMPTS, Scope, outage, packets, roles};
 
 /// A [`Give`] that has been checked.
@@ -24,14 +28,22 @@ pub(crate) struct Gift {
     pub environment: Arc<Environment>,
 }
 
+pub(crate) fn put_on(task: &mut Task, run: &mut Run, earlier: Option<&Run>) {
+    run.start(task.id, earlier);
+    run.packet_folder = packets::folder(task);
+    run.describe(task);
+}
+
 impl Scope {
     pub(crate) async fn accept_gift(&self, give: Option<Give>) -> Result<Option<Gift>> {
         let Some(Give { to, target, environment }) = give else { return Ok(None) };
         self.caller.require(Access::Operator, "start runs")?;
         let to = to.trim().to_owned();
         self.team_for(&mut self.read().await?, &to).await?;
-        let origin = self.project.mirror()?.origin.clone();
-        origin.tip(&self.target(target.clone()).await?).await?;
+        let branch = self.target(target.clone()).await?;
+        if branch != PLAIN_FOLDER {
+            self.project.mirror()?.origin.tip(&branch).await?;
+        }
         Ok(Some(Gift { to, target, environment: self.trusted(environment) }))
     }
 
@@ -50,7 +62,7 @@ impl Scope {
         }
     }
 
-    /// The team of that name; or else a team's member, or a role, as a team of one.
+    /// The team of that name; or else a team's member, or a role, as a team of one; or a template.
     pub(crate) async fn team_for(&self, db: &mut Db, name: &str) -> Result<Team> {
         text::check_filled("the team or role", name, text::MAX_PROJECT_NAME)?;
         let teams = db.teams(self.project.id).await?;
@@ -61,7 +73,15 @@ impl Scope {
             let member = team.members.iter().find(|member| member.id == name)?.clone();
             // The team's policy counted on its other members, so a person takes their place.
             let approval = if team.members.len() == 1 { team.approval } else { Approval::Final };
-            Some(Team { name: name.to_owned(), members: vec![member], approval, ..team.clone() })
+            let (checks, limits) = (team.checks.clone(), team.limits);
+            Some(Team {
+                name: name.to_owned(),
+                members: vec![member],
+                approval,
+                checks,
+                limits,
+                ..Team::default()
+            })
         };
         let mut seats: Vec<Team> = teams.iter().filter_map(alone).collect();
         seats.dedup();
@@ -78,9 +98,13 @@ impl Scope {
                     format!("{}{}", role.name, if taken { "-agent" } else { "" }),
                 ))
             }
+            (0, Err(_)) if let Some(template) = TEMPLATES.iter().find(|it| it.name == name) => {
+                Ok(template.clone())
+            }
             (0, Err(_)) => {
                 let names: Vec<&String> = teams
                     .iter()
+                    .chain(TEMPLATES.iter())
                     .map(|it| &it.name)
                     .chain(roles.iter().map(|it| &it.name))
                     .collect();
@@ -95,50 +119,79 @@ impl Scope {
     /// A run from the tip of its target. It calls git, so no write may be open.
     pub(crate) async fn plan_run(&self, name: &str, target: Option<String>) -> Result<Run> {
         let mut db = self.read().await?;
-        let (team, known) = (self.team_for(&mut db, name).await?, self.all_roles(&mut db).await?);
+        let team = self.team_for(&mut db, name).await?;
+        let crew = self.crew(&mut db, team).await?;
+        let (settings, _) = db.budget(self.project.id, self.engine.now()).await?;
         drop(db);
-        let roles = team.members.iter().map(|member| roles::find(&known, &member.role).cloned());
-        let (roles, target) = (roles.collect::<Result<_>>()?, self.target(target).await?);
-        let base = self.project.mirror()?.refresh(&target).await?;
-        let mut run = Run::new(team, roles, target, base);
-        run.commits_packet =
-            self.engine.project_row(&self.project.name).await?.project.commits_packets;
-        Ok(run)
+        let (target, mirror) = (self.target(target).await?, self.project.mirror()?);
+        if target == PLAIN_FOLDER {
+            let base = self
+                .project
+                .snapshots
+                .snapshot(&mirror.origin.path, &self.engine.0.config.home)
+                .await?;
+            return Ok(Run { delivery: Delivery::Document, ..Run::unstarted(crew, target, base) });
+        }
+        let base = mirror.refresh(&target).await?;
+        Ok(Run { commits_packet: settings.commits_packets, ..Run::unstarted(crew, target, base) })
     }
 
-    /// Records the run, and so sets it going. The task is for the caller to save.
-    pub(crate) async fn launch(&self, tx: &mut Tx, task: &Task, run: &mut Run) -> Result<()> {
+    /// Records a run that has been [`put_on`] its task, and so sets it going.
+    pub(crate) async fn launch(&self, tx: &mut Tx, task: i64, mut run: Run) -> Result<Run> {
         let project = self.project.id;
-        if let Some(earlier) = tx.run(project, task.id).await? {
-            run.follow(&earlier);
+        if run.delivery != Delivery::Rehearsal {
+            run.criteria = criteria::commands(&tx.packet(project, task).await?.contract);
         }
-        run.criteria = criteria::commands(&tx.packet(project, task.id).await?.contract);
-        run.packet_folder = packets::folder(task);
-        for seat in &run.team.members {
+        for seat in run.crew().members() {
             if tx.member(project, &seat.id).await?.is_none() {
                 self.seat(tx, seat).await?;
             }
         }
-        tx.save_run(task.id, run).await?;
-        tx.emit(Change::RunAdvanced { task: task.id, fence: run.fence, stage: run.stage.clone() })
+        tx.save_run(task, &run).await?;
+        tx.emit(Change::RunAdvanced { task, fence: run.fence, stage: run.stage.clone() })?;
+        // This makes its branches.
+        match run.stage {
+            Stage::Waiting => self.advance(tx, task, None, Input::Used(Default::default())).await,
+            _ => Ok(run),
+        }
     }
 
     pub(crate) async fn keep_starting(self) {
+        let mut was_halted = true;
         loop {
-            let mut events = self.follow_from_now();
-            let round = async {
-                let is_queued = self.start_due().await?;
-                let is_cause = |change: &Change| {
-                    change.new_state().is_some_and(|task| {
-                        task.is_due() || is_queued && task.status != Status::InProgress
-                    })
-                };
-                events.until(is_cause).await
-            };
-            if let Err(error) = round.await {
+            if let Err(error) = self.start_and_wait(&mut was_halted).await {
                 outage(&error).await;
             }
         }
+    }
+
+    async fn start_and_wait(&self, was_halted: &mut bool) -> Result<()> {
+        let (mut events, now) = (self.follow_from_now(), self.engine.now());
+        let (settings, today) = self.read().await?.budget(self.project.id, now).await?;
+        if settings.obstacle(today).is_some() {
+            *was_halted = true;
+            // Work goes on at midnight, so the server has to be there.
+            let _busy = (!settings.stopped).then(|| self.engine.0.jobs.token());
+            let until_midnight = Duration::from_millis((DAY - now % DAY).min(LONGEST_SLEEP) as u64);
+            let change = events.until(|change| matches!(change, Change::SettingsChanged { .. }));
+            return tokio::time::timeout(until_midnight, change)
+                .await
+                .map_or(Ok(()), |it| it.map(drop));
+        }
+        if *was_halted {
+            let mut tx = self.write().await?;
+            self.halt_or_release(&mut tx, BATON).await?;
+            tx.commit().await?;
+            *was_halted = false;
+        }
+        let is_queued = self.start_due().await?;
+        let is_cause = |change: &Change| {
+            let is_halted = |task: &Task| task.reason.as_deref().is_some_and(is_obstacle);
+            change.new_state().is_some_and(|task| {
+                task.is_due() || is_halted(task) || is_queued && task.status != Status::InProgress
+            })
+        };
+        events.until(is_cause).await.map(drop)
     }
 
     /// Starts no more than can work at once, so that each begins from the newest commit and the
@@ -160,17 +213,19 @@ impl Scope {
             let mut task = task;
             match planned {
                 Ok(mut run) => {
-                    self.launch(&mut tx, &task, &mut run).await?;
                     (task.given_to, task.target) = (None, None);
-                    run.describe(&mut task);
+                    let earlier = tx.run(project, task.id).await?;
+                    put_on(&mut task, &mut run, earlier.as_ref());
                     tx.owe_report(&task).await?;
+                    tx.update_task(&mut task).await?;
+                    self.launch(&mut tx, task.id, run).await?;
                 }
                 Err(error) => {
                     (task.status, task.reason) =
-                        (Status::Blocked, Some(format!("It could not start: {error}.")))
+                        (Status::Blocked, Some(format!("It could not start: {error}.")));
+                    tx.update_task(&mut task).await?;
                 }
             }
-            tx.update_task(&mut task).await?;
             tx.commit().await?;
         }
     }
@@ -182,7 +237,10 @@ impl Scope {
             db.prerequisites(project, &[task.id]).await?.remove(&task.id).unwrap_or_default();
         let mut merged = Vec::new();
         for id in prerequisites.iter().filter(|it| it.tie != Tie::Above).map(|it| it.id) {
-            let run = db.run(project, id).await?.filter(|run| run.stage == Stage::Done);
+            let run = db
+                .run(project, id)
+                .await?
+                .filter(|run| run.stage == Stage::Done && run.delivery != Delivery::Rehearsal);
             merged.extend(
                 run.filter(|run| run.handoff.as_ref().is_some_and(|it| !it.empty))
                     .map(|run| (id, run.target, run.head)),
@@ -196,8 +254,15 @@ impl Scope {
         if let (None, Some(branch)) = (&target, shared) {
             target = mirror.origin.tip(branch).await.ok().map(|_| branch.clone());
         }
-        let run = self.plan_run(task.given_to.as_deref().unwrap_or_default(), target).await?;
-        for (id, branch, commit) in merged.iter().filter(|it| it.1 != run.target) {
+        let mut run = self.plan_run(task.given_to.as_deref().unwrap_or_default(), target).await?;
+        if run.target == PLAIN_FOLDER {
+            run.to_combine =
+                merged.into_iter().filter(|it| it.1 == PLAIN_FOLDER).map(|it| it.2).collect();
+            return Ok(run);
+        }
+        for (id, branch, commit) in
+            merged.iter().filter(|it| it.1 != run.target && it.1 != PLAIN_FOLDER)
+        {
             if !mirror.is_ancestor(commit, &run.head).await? {
                 return Err(Error::conflict(format!(
                     "the work of #{id} went into {branch}, and {} does not have it. Merge it there, or remove the dependency",

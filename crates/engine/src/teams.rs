@@ -1,12 +1,29 @@
 //! Saving teams, and reading and writing team files.
 
+use std::sync::LazyLock;
+
 use baton_model::access::Access;
-use baton_model::member::{Member, Origin};
-use baton_model::team::{Team, TeamFile, TeamMember};
+use baton_model::member::{Member, Origin, Presence};
+use baton_model::team::{Crew, MAX_DEPTH, Match, Role, Team, TeamFile, TeamMember};
 use baton_model::{Error, Result, text};
 
-use crate::store::Tx;
+use crate::store::{Db, Tx};
 use crate::{Scope, roles};
+
+/// With those of the teams within it.
+const MAX_CREW: usize = 1000;
+
+pub(crate) static TEMPLATES: LazyLock<Vec<Team>> = LazyLock::new(|| {
+    let files = [
+        include_str!("../../../templates/teams/code-and-review.yaml"),
+        include_str!("../../../templates/teams/research-and-write.yaml"),
+        include_str!("../../../templates/teams/sales-and-technical.yaml"),
+        include_str!("../../../templates/teams/feature-squad.yaml"),
+        include_str!("../../../templates/teams/parallel-audit.yaml"),
+        include_str!("../../../templates/teams/red-vs-blue.yaml"),
+    ];
+    files.iter().map(|yaml| parse(yaml).expect("built-in teams are valid")).collect()
+});
 
 impl Scope {
     /// Replaces any team of the same name. Runs under way keep the team that they started with.
@@ -20,9 +37,38 @@ impl Scope {
         }
         let mut tx = self.write().await?;
         tx.save_team(&team).await?;
+        self.crew(&mut tx, team.clone()).await?;
         self.update_roster(&mut tx, &team).await?;
         tx.commit().await?;
         Ok(team)
+    }
+
+    /// The team with its roles, and with the teams that its members are.
+    pub(crate) async fn crew(&self, db: &mut Db, team: Team) -> Result<Crew> {
+        let teams = [db.teams(self.project.id).await?, TEMPLATES.clone()].concat();
+        gather(team, &teams, &self.all_roles(db).await?, &[], &mut 0)
+    }
+
+    /// The members whose role is, or can do, what is wanted.
+    pub async fn find_members(&self, wanted: &str) -> Result<Vec<Match>> {
+        text::check_line("the capability", wanted, text::MAX_TITLE)?;
+        let (known, teams, members) =
+            (self.roles().await?, self.teams().await?, self.members().await?);
+        let seated = teams.iter().flat_map(|team| {
+            team.members.iter().map(|it| Match {
+                member: it.id.clone(),
+                role: Some(it.role.clone()),
+                team: Some(team.name.clone()),
+            })
+        });
+        let peers = members
+            .into_iter()
+            .filter(|it| it.origin != Origin::Team && it.status != Presence::Done);
+        let all = seated.chain(peers.map(|it| Match { member: it.id, role: it.role, team: None }));
+        let offers = |role: &String| {
+            text::same(role, wanted) || roles::find(&known, role).is_ok_and(|it| it.offers(wanted))
+        };
+        Ok(all.filter(|it| it.role.as_ref().is_some_and(offers)).collect())
     }
 
     /// Puts the team's members on the bus, and takes off those that no team or run has any more.
@@ -32,7 +78,12 @@ impl Scope {
             self.seat(tx, seat).await?;
         }
         let mut teams = tx.teams(project).await?;
-        teams.extend(tx.unfinished_runs(project).await?.into_iter().map(|run| run.team));
+        for run in tx.unfinished_roots(project).await? {
+            teams.push(Team {
+                members: run.crew().members().into_iter().cloned().collect(),
+                ..Team::default()
+            });
+        }
         for (name, origin) in tx.member_names(project).await? {
             if origin == Origin::Team.as_str() && !teams.iter().any(|team| team.has_member(&name)) {
                 self.dismiss(tx, &name).await?;
@@ -74,8 +125,13 @@ impl Scope {
         self.read().await?.teams(self.project.id).await
     }
 
+    pub fn team_templates(&self) -> Vec<Team> {
+        TEMPLATES.clone()
+    }
+
+    /// The project's own, or else a template.
     pub async fn team(&self, name: &str) -> Result<Team> {
-        let teams = self.teams().await?;
+        let teams = [self.teams().await?, self.team_templates()].concat();
         let names: Vec<&str> = teams.iter().map(|team| team.name.as_str()).collect();
         let team = teams.iter().find(|team| team.name == name);
         team.cloned().ok_or_else(|| Error::unknown("team", name, &names))
@@ -85,6 +141,42 @@ impl Scope {
         let yaml = serde_saphyr::to_string(&self.team(name).await?).map_err(Error::unavailable)?;
         Ok(TeamFile { yaml })
     }
+}
+
+/// `outer` names the teams that it is within, and `size` counts the members so far.
+fn gather(
+    team: Team,
+    teams: &[Team],
+    known: &[Role],
+    outer: &[&str],
+    size: &mut usize,
+) -> Result<Crew> {
+    let path = [outer, &[&team.name]].concat();
+    *size += team.members.len();
+    if outer.contains(&team.name.as_str()) {
+        return Err(Error::invalid(format!(
+            "a team cannot be within itself: {}",
+            path.join(" → ")
+        )));
+    }
+    if path.len() > MAX_DEPTH as usize || *size > MAX_CREW {
+        return Err(Error::invalid(format!(
+            "teams go at most {MAX_DEPTH} deep, with {MAX_CREW} members in all"
+        )));
+    }
+    let mut crew = Crew::default();
+    for member in &team.members {
+        crew.roles.push(roles::find(known, &member.role)?.clone());
+        if let Some(name) = &member.team {
+            let names: Vec<&String> = teams.iter().map(|it| &it.name).collect();
+            let inner = teams
+                .iter()
+                .find(|it| it.name == *name)
+                .ok_or_else(|| Error::invalid(Error::unknown("team", name, &names)))?;
+            crew.inner.insert(member.id.clone(), gather(inner.clone(), teams, known, &path, size)?);
+        }
+    }
+    Ok(Crew { team, ..crew })
 }
 
 pub(crate) fn parse(yaml: &str) -> Result<Team> {

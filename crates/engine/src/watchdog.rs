@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use baton_model::access::{Access, WATCHDOG};
-use baton_model::claim::Awaited;
+use baton_model::claim::{Awaited, Wait};
 use baton_model::event::Change;
 use baton_model::member::{Duty, Member, Origin, Patience, Patrol, Presence};
 use baton_model::message::{Kind, Priority};
@@ -68,7 +68,7 @@ impl Scope {
 
     fn due_after(&self, change: &Change) -> Option<Millis> {
         match change {
-            Change::WaitBegan { wait } => wait.deadline,
+            Change::WaitBegan { wait } => wait.due(),
             Change::ClaimChanged { claim } => Some(claim.expires_at),
             // It may be a peer that has ended during a pause.
             Change::MemberChanged { member } if member.origin == Origin::Spawned => {
@@ -132,7 +132,9 @@ impl Scope {
             }
         }
         for wait in tx.waits_due_by(project, now, WAITS_A_PASS).await? {
-            if wait.awaited == Awaited::Answer {
+            if wait.deadline.is_none_or(|deadline| deadline > now) {
+                self.end_deadlock(&mut tx, wait).await?;
+            } else if wait.awaited == Awaited::Answer {
                 self.give_up_wait(&mut tx, &wait, "its deadline passed").await?;
             } else {
                 tx.end_wait(wait.message).await?;
@@ -141,9 +143,7 @@ impl Scope {
                     .await?;
             }
         }
-        due.extend(
-            tx.waits_due_by(project, Millis::MAX, 1).await?.first().and_then(|wait| wait.deadline),
-        );
+        due.extend(tx.waits_due_by(project, Millis::MAX, 1).await?.first().and_then(Wait::due));
         tx.commit().await?;
         Ok((patrol, due.into_iter().min()))
     }

@@ -35,6 +35,8 @@ pub enum Caller {
 pub struct AttemptKey {
     pub id: i64,
     pub task: i64,
+    /// The task whose messages it shares.
+    pub team_task: i64,
 }
 
 impl Caller {

@@ -25,6 +25,8 @@ pub struct Attempt {
     /// The flow's turn. Attempts of one turn share their files.
     pub turn: i64,
     pub status: AttemptStatus,
+    /// Whether it has said how it understands its handoff.
+    pub acknowledged: bool,
     pub verdict: Option<Verdict>,
     pub error: Option<String>,
     /// The latest messages that it acknowledged. The next attempt of its turn is told them again.
@@ -49,28 +51,126 @@ pub struct Report {
     pub steps: Vec<String>,
     #[serde(default)]
     pub constraints: Vec<String>,
+    /// What is still open.
+    #[serde(default)]
+    pub questions: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+impl Report {
+    /// As Markdown.
+    pub fn text(&self) -> String {
+        let lists = [
+            ("Completed steps", &self.steps),
+            ("Constraints", &self.constraints),
+            ("Open questions", &self.questions),
+        ];
+        let lists = lists
+            .into_iter()
+            .filter(|it| !it.1.is_empty())
+            .map(|(title, items)| format!("\n\n{title}:\n\n- {}", items.join("\n- ")));
+        self.summary.trim().to_owned() + &lists.collect::<String>()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Rejection {
+    #[serde(default)]
     pub feedback: String,
+    #[serde(default)]
+    pub findings: Vec<Finding>,
+}
+
+words! {
+    #[derive(Default)]
+    Severity, "severity" {
+        Critical = "critical",
+        #[default]
+        Major = "major",
+        Minor = "minor",
+    }
+}
+
+/// One thing that has to change.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Finding {
+    #[serde(default)]
+    pub severity: Severity,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub change: String,
+}
+
+/// `SEVERITY:FILE:LINE: CHANGE`, where the line, or both it and the file, may be left out.
+impl std::str::FromStr for Finding {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (place, change) = text
+            .split_once(": ")
+            .ok_or_else(|| Error::invalid("a finding is 'SEVERITY:FILE:LINE: what to change'"))?;
+        let (severity, place) = place.split_once(':').unwrap_or((place, ""));
+        let (file, line) = place
+            .rsplit_once(':')
+            .and_then(|(file, line)| Some((file, Some(line.parse().ok()?))))
+            .unwrap_or((place, None));
+        Ok(Self {
+            severity: severity.parse()?,
+            file: Some(file.to_owned()).filter(|it| !it.is_empty()),
+            line,
+            change: change.trim().to_owned(),
+        })
+    }
+}
+
+impl std::fmt::Display for Finding {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let place = self.file.iter().cloned().chain(self.line.map(|line| line.to_string()));
+        write!(
+            f,
+            "{}{}: {}",
+            self.severity,
+            place.map(|it| format!(":{it}")).collect::<String>(),
+            self.change
+        )
+    }
+}
+
+impl From<String> for Rejection {
+    fn from(feedback: String) -> Self {
+        Self { feedback, findings: Vec::new() }
+    }
+}
+
+impl Rejection {
+    pub fn text(&self) -> String {
+        let findings: String =
+            self.findings.iter().map(|finding| format!("\n- {finding}")).collect();
+        if findings.is_empty() {
+            self.feedback.clone()
+        } else {
+            format!("{}\n{findings}", self.feedback).trim_start().to_owned()
+        }
+    }
+
+    pub fn validate(&self) -> Result<()> {
+        text::check_filled("the feedback", &self.text(), text::MAX_BODY)
+    }
 }
 
 impl Verdict {
     pub fn validate(&self) -> Result<()> {
         const MAX_ITEMS: usize = 200;
         match self {
-            Self::Reject(Rejection { feedback }) => {
-                text::check_filled("the feedback", feedback, text::MAX_BODY)
-            }
-            Self::Done(Report { summary, steps, constraints }) => {
+            Self::Reject(rejection) => rejection.validate(),
+            Self::Done(Report { summary, steps, constraints, questions }) => {
                 text::check_filled("the summary", summary, text::MAX_BODY)?;
-                if steps.len() + constraints.len() > MAX_ITEMS {
-                    let detail = format!("a handoff has at most {MAX_ITEMS} steps and constraints");
-                    return Err(Error::invalid(detail));
+                if steps.len() + constraints.len() + questions.len() > MAX_ITEMS {
+                    return Err(Error::invalid(format!(
+                        "a handoff has at most {MAX_ITEMS} steps, constraints and questions"
+                    )));
                 }
-                let lists = steps.concat() + &constraints.concat();
-                text::check("the list of steps and constraints", &lists, text::MAX_BODY)
+                let lists = steps.concat() + &constraints.concat() + &questions.concat();
+                text::check("the list of steps, constraints and questions", &lists, text::MAX_BODY)
             }
         }
     }

@@ -3,10 +3,11 @@
 use crate::access::OWNER;
 use crate::chain::Handoff;
 use crate::context::{self, SharedContext};
-use crate::flow::{Feedback, Run, Stage};
+use crate::flow::{Delivery, Feedback, Remark, Run, Stage};
 use crate::message::Message;
 use crate::packet::{ATTACHMENTS, Document};
 use crate::task::{Status, TaskDetail};
+use crate::team::Pattern;
 use crate::text::short_commit;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,8 +44,21 @@ pub fn message(message: &Message) -> String {
 
 fn role(run: &Run) -> String {
     let role = &run.roles[run.holder];
-    let roster: Vec<String> =
-        run.team.members.iter().map(|member| format!("{} ({})", member.id, member.role)).collect();
+    let roster: Vec<String> = run
+        .team
+        .members
+        .iter()
+        .zip(&run.roles)
+        .map(|(member, role)| {
+            format!("{} ({}: {})", member.id, role.name, role.capabilities.join(", "))
+        })
+        .collect();
+    let (mut listeners, may_broadcast) = run.team.listeners(run.holder);
+    listeners.extend(may_broadcast.then_some("all"));
+    let place = match run.delivery {
+        Delivery::Document => "The current folder is your own copy of the project's. The result is a document: write it to a file there.".to_owned(),
+        _ => format!("The current folder is your own checkout, and `origin/{}` is the branch that the work will be merged into. Do not push.", run.target),
+    };
     let checks: String = run.checks().iter().map(|check| format!("- `{check}`\n")).collect();
     let checks = match checks.is_empty() {
         true => checks,
@@ -55,16 +69,16 @@ fn role(run: &Run) -> String {
     format!(
         "# Your role: {role}\n\n{instructions}\n\n\
          # Working in Baton\n\n\
-         You are `{name}`. The task passes through these members in order: {roster}.\n\
-         The current folder is your own checkout, and `origin/{target}` is the branch that the \
-         work will be merged into. Baton commits whatever you leave uncommitted. Do not push.\n\
+         You are `{name}`, in a {pattern} team of {roster}. {part}\n\n\
+         {place} Baton commits whatever you leave uncommitted.\n\
          {checks}\n\
          End by running one of these shell commands:\n\n\
-         - `baton done --summary TEXT [--step TEXT]... [--constraint TEXT]...` hands the task on. \
+         - `baton done --summary TEXT [--step TEXT]... [--constraint TEXT]... [--question TEXT]...` hands the task on. \
          The next reader sees only this and the commit.\n\
-         - `baton reject --feedback TEXT` sends it back. Say what has to change.\n\n\
+         - `baton reject --feedback TEXT [--finding 'major:FILE:LINE: what to change']...` sends it back, or refuses it.\n\n\
          Along the way:\n\n\
-         - `baton bus send NAME TEXT` writes to a member, to `all`, or to `{OWNER}`, the person \
+         - `baton accept --plan TEXT` says how you understand the handoff.\n\
+         - `baton bus send NAME TEXT` writes to {listeners}`{OWNER}`, the person \
          in charge. Nobody may be there to answer, so do not wait.\n\
          - `baton bus recv` prints messages sent to you.\n\
          - `baton task log \"$BATON_TASK\" TEXT` adds to the work log.\n\
@@ -80,7 +94,9 @@ fn role(run: &Run) -> String {
         instructions = role.instructions.trim(),
         name = run.member_name(run.holder),
         roster = roster.join(", "),
-        target = run.target,
+        pattern = run.team.pattern,
+        part = part(run),
+        listeners = listeners.iter().map(|name| format!("`{name}`, ")).collect::<String>(),
     )
 }
 
@@ -115,7 +131,26 @@ fn assignment(
         section(&format!("Comment by {}", comment.author), &comment.text);
     }
     section("Shared context", &context.to_markdown());
-    if let Some(handoff) = &run.handoff {
+    let is_told = |it: &&Remark| {
+        run.handoff.as_ref().is_some_and(|last| {
+            last.from == crate::access::BATON
+                || (&last.from, &last.report.summary) != (&it.by, &it.text)
+        })
+    };
+    for Remark { by, text } in run.remarks.iter().filter(|it| run.handoff.is_none() || is_told(it))
+    {
+        section(&format!("Report from {by}"), text);
+    }
+    section(
+        "Missing from the result",
+        &run.missing.iter().map(|it| format!("- {it}\n")).collect::<String>(),
+    );
+    let subtasks = run
+        .branches
+        .iter()
+        .map(|it| format!("- Task {}, with {}\n", it.task, run.member_name(it.member)));
+    section("Subtasks that you have already delegated", &subtasks.collect::<String>());
+    if let Some(handoff) = run.handoff.as_ref().filter(|it| it.from != crate::access::BATON) {
         section(&format!("Last handoff, from {}", handoff.from), &describe(handoff));
     }
     for Feedback { from, text, turn } in &run.feedback {
@@ -141,16 +176,40 @@ fn assignment(
 }
 
 fn describe(handoff: &Handoff) -> String {
-    let list = |title: &str, items: &[String]| match items.is_empty() {
-        true => String::new(),
-        false => format!("\n\n{title}:\n\n- {}", items.join("\n- ")),
-    };
+    let (base, commit) = (short_commit(&handoff.base), short_commit(&handoff.commit));
+    let files =
+        if handoff.files.is_empty() { "no files".to_owned() } else { handoff.files.join(", ") };
     format!(
-        "{}{}{}\n\nThe work so far is `git diff {} {}`.",
-        handoff.report.summary.trim(),
-        list("Completed steps", &handoff.report.steps),
-        list("Constraints", &handoff.report.constraints),
-        short_commit(&handoff.base),
-        short_commit(&handoff.commit),
+        "{}\n\nThe work so far is `git diff {base} {commit}`, and changes {files}.",
+        handoff.report.text()
     )
+}
+
+/// What the team's pattern asks of the holder just now.
+fn part(run: &Run) -> String {
+    const REJECTION: &str = "Rejecting has";
+    let is_opening = run.position == 0 && !run.is_at_last_stop();
+    let words = match (run.team.pattern, run.holder) {
+        _ if !run.is_branch && run.team.judges(run.holder) => "Your verdict is required. Pass the work as it is, or send it back.".into(),
+        (Pattern::Pipeline, _) => "The task passes through them in that order.".into(),
+        (Pattern::Peer, _) => "You all work at once, with no leader, each in a checkout of its own. Agree on the bus who does what. \
+                               The work is combined when all are done.".into(),
+        (Pattern::Blackboard, _) => "You take turns, and talk only through the shared context. Add what is new and yours to add: each \
+                                     change wakes the others. If you have nothing to add, change nothing and say so.".into(),
+        (Pattern::Supervisor, 0) => "You lead, and the others work only on what you delegate.".into(),
+        (Pattern::Supervisor, _) => "The lead has delegated this part to you.".into(),
+        (Pattern::RequestResponse, 0) if is_opening => "You put the request. Your summary is what the other member answers.".into(),
+        (Pattern::RequestResponse, 0) => format!("You have the answer. Hand on the result. {REJECTION} it answered again."),
+        (Pattern::RequestResponse, _) => "You answer the request in the last handoff.".into(),
+        (Pattern::FanOut, 0) if is_opening => "You open. Say in your summary what each of the others is to do. They then work side by side.".into(),
+        (Pattern::FanOut, 0) => format!("The others' work is in your checkout. Make one result of it. {REJECTION} them all work again."),
+        (Pattern::FanOut, _) => "The others work on their parts at the same time, so keep to yours. Whatever you find goes in your summary: reject only if you cannot do your part.".into(),
+        (Pattern::Conversation, 0) if is_opening => "You moderate. Put the question in your summary.".into(),
+        (Pattern::Conversation, 0) => format!("You moderate. Write down the conclusion. {REJECTION} each member speak once more."),
+        (Pattern::Conversation, _) => "It is your turn to speak. Your summary is what you say, so answer what the others have said.".to_owned(),
+    };
+    let delegation = "\n\n`baton delegate MEMBER TEXT` makes a subtask, for a member or a capability, which starts from your last commit. End with `baton done` once they \
+                      are all out: you are woken with their results, and their work in your checkout. With `--wait`, the command \
+                      waits and prints the result instead. `baton reassign TASK MEMBER` moves a subtask.";
+    words + if run.may_delegate() { delegation } else { "" }
 }

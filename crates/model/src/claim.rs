@@ -7,6 +7,8 @@ use crate::Millis;
 
 pub const DEFAULT_LEASE: Millis = 5 * 60 * 1000;
 pub const VETO_WINDOW: Millis = 60 * 1000;
+/// Members who ask each other have this long to answer before it counts as a deadlock.
+pub const RING_PATIENCE: Millis = 60 * 1000;
 pub const MAX_RESOURCE: usize = 256;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -69,4 +71,14 @@ pub struct Wait {
     pub awaited: Awaited,
     pub since: Millis,
     pub deadline: Option<Millis>,
+    /// Set where it closed a ring of waits. If the ring is still whole by then, it is a deadlock.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ring_until: Option<Millis>,
+}
+
+impl Wait {
+    /// When the watchdog has to look at it.
+    pub fn due(&self) -> Option<Millis> {
+        self.deadline.into_iter().chain(self.ring_until).min()
+    }
 }

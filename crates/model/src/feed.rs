@@ -1,5 +1,7 @@
 //! The news in a project's log, and how to pick from it.
 
+use std::borrow::Cow;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -89,7 +91,7 @@ impl Selection {
         };
         change.is_news()
             && (self.facets.is_empty() || has_facets())
-            && self.query.as_ref().is_none_or(|query| query.matches(searchable(change)))
+            && self.query.as_ref().is_none_or(|query| query.matches(&searchable(change)))
     }
 }
 
@@ -121,11 +123,11 @@ pub fn facets(change: &Change) -> Vec<Facet> {
     }
 }
 
-pub fn searchable(change: &Change) -> &str {
+pub fn searchable(change: &Change) -> Cow<'_, str> {
     match change {
-        Change::MessageSent { message } => &message.body,
-        Change::TaskCreated { task } => &task.title,
-        Change::StepAdded { step, .. } => step.action.note(),
-        _ => "",
+        Change::MessageSent { message } => message.body.as_str().into(),
+        Change::TaskCreated { task } => task.title.as_str().into(),
+        Change::StepAdded { step, .. } => step.action.note().into(),
+        _ => "".into(),
     }
 }

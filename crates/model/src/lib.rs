@@ -25,6 +25,7 @@ pub mod message;
 pub mod packet;
 pub mod paths;
 pub mod project;
+pub mod rehearsal;
 pub mod schedule;
 pub mod search;
 pub mod task;

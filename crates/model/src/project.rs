@@ -1,7 +1,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+use crate::attempt::Cost;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Project {
     pub name: String,
     /// Absent for a project that is only a bus and a board.
@@ -12,12 +14,12 @@ pub struct Project {
     pub demo: bool,
     /// Whether its watchdog is paused.
     pub paused: bool,
-    /// Whether a run's packet goes into its commits.
-    pub commits_packets: bool,
+    #[serde(flatten)]
+    pub settings: Settings,
 }
 
 /// A project, with how many of its tasks are under way or wait for a person.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ProjectSummary {
     #[serde(flatten)]
     pub project: Project,
@@ -25,6 +27,9 @@ pub struct ProjectSummary {
     pub in_review: i64,
     /// Leaves out those that only wait for other tasks.
     pub blocked: i64,
+    pub spent_today: Cost,
+    /// Why nothing starts.
+    pub obstacle: Option<String>,
 }
 
 /// Adding a project that is already there returns it.
@@ -38,9 +43,64 @@ pub struct NewProject {
     pub attach: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Settings {
+    /// Whether a run's packet goes into its commits.
     pub commits_packets: bool,
+    /// What all its runs together may use in one day, by UTC.
+    pub daily_usd: f64,
+    pub daily_tokens: u64,
+    /// A person has stopped everything, so nothing starts.
+    pub stopped: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { commits_packets: false, daily_usd: 250.0, daily_tokens: 50_000_000, stopped: false }
+    }
+}
+
+pub const DAY: crate::Millis = 24 * 60 * 60 * 1000;
+
+const STOPPED: &str = "Everything was stopped. `baton resume-all` goes on.";
+const CAPPED: &str = "The project reached its daily cap";
+
+/// Whether a run that stopped for this reason goes on once its project has no obstacle.
+pub fn is_obstacle(reason: &str) -> bool {
+    reason == STOPPED || reason.starts_with(CAPPED)
+}
+
+impl Settings {
+    /// Why no member may work just now.
+    pub fn obstacle(&self, today: Cost) -> Option<String> {
+        let cap = match today.usd.filter(|&usd| usd >= self.daily_usd) {
+            _ if self.stopped => return Some(STOPPED.to_owned()),
+            Some(usd) => format!("${:.2}, with ${usd:.2} spent", self.daily_usd),
+            None if today.tokens >= self.daily_tokens => {
+                format!("{} tokens, with {} used", self.daily_tokens, today.tokens)
+            }
+            None => return None,
+        };
+        Some(format!(
+            "{CAPPED} of {cap}. Work goes on at midnight UTC, or when `baton project set` raises the cap."
+        ))
+    }
+}
+
+/// What is absent stays as it is.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SettingsEdit {
+    pub commits_packets: Option<bool>,
+    pub daily_usd: Option<f64>,
+    pub daily_tokens: Option<u64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct StopAll {
+    /// False goes on with what was stopped.
+    pub stopped: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -244,6 +244,9 @@ pub struct NewRun {
     pub team: String,
     pub goal: String,
     pub contract: Option<String>,
+    /// Has scripts stand in for the members, with these faults. Nothing is merged or spent.
+    #[serde(default)]
+    pub rehearse: Option<Vec<crate::rehearsal::Fault>>,
     /// The branch to merge into, if not the project's.
     pub target: Option<String>,
     /// The caller's PATH and sign-in variables. Kept in memory only.
@@ -251,7 +254,7 @@ pub struct NewRun {
     pub environment: Environment,
 }
 
-/// A comment, a work log entry, or guidance for a run that is tried again.
+/// A comment, a work log entry, or the plan with which a handoff is accepted.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Note {
     #[serde(default)]

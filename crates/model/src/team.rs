@@ -8,6 +8,9 @@ use crate::member::check_member_name;
 use crate::{Error, Result, text};
 
 pub const MAX_MEMBERS: usize = 200;
+/// Of delegation, and of teams within teams.
+pub const MAX_DEPTH: u32 = 4;
+pub const MAX_PARALLEL: u32 = 64;
 pub const MAX_CHECKS: usize = 50;
 pub const MAX_COMMAND: usize = 10_000;
 
@@ -31,6 +34,11 @@ impl Role {
     pub fn reviews(&self) -> bool {
         self.capabilities.iter().any(|capability| capability == "review")
     }
+
+    /// By its name, or by a capability.
+    pub fn offers(&self, wanted: &str) -> bool {
+        self.capabilities.iter().chain([&self.name]).any(|it| text::same(it, wanted))
+    }
 }
 
 words! {
@@ -38,6 +46,12 @@ words! {
     Pattern, "pattern" {
         #[default]
         Pipeline = "pipeline",
+        RequestResponse = "request-response",
+        FanOut = "fan-out",
+        Supervisor = "supervisor",
+        Conversation = "conversation",
+        Blackboard = "blackboard",
+        Peer = "peer",
     }
 }
 
@@ -45,6 +59,9 @@ words! {
     Runtime, "runtime" {
         Claude = "claude",
         Command = "command",
+        Human = "human",
+        /// Another team.
+        Team = "team",
     }
 }
 
@@ -52,7 +69,7 @@ impl Runtime {
     pub const fn cli(self) -> Option<AgentCli> {
         match self {
             Self::Claude => Some(AgentCli::Claude),
-            Self::Command => None,
+            Self::Command | Self::Human | Self::Team => None,
         }
     }
 }
@@ -68,7 +85,67 @@ words! {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+/// How many of a fan-out's branches have to finish.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "serde_json::Value", into = "serde_json::Value")]
+#[schemars(with = "serde_json::Value")]
+pub enum Join {
+    All,
+    Any,
+    Quorum(u32),
+}
+
+impl TryFrom<serde_json::Value> for Join {
+    type Error = Error;
+
+    fn try_from(value: serde_json::Value) -> Result<Self> {
+        match value.as_str().map_or_else(|| value.to_string(), str::to_lowercase).trim() {
+            "all" => Ok(Self::All),
+            "any" => Ok(Self::Any),
+            other => other.parse().map(Self::Quorum).map_err(|_| {
+                Error::invalid(format!("'{other}' is not a join; use all, any or a number"))
+            }),
+        }
+    }
+}
+
+impl From<Join> for serde_json::Value {
+    fn from(join: Join) -> Self {
+        match join {
+            Join::All => "all".into(),
+            Join::Any => "any".into(),
+            Join::Quorum(count) => count.into(),
+        }
+    }
+}
+
+/// A team with all that a run needs of it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Crew {
+    pub team: Team,
+    /// One for each member, in order.
+    pub roles: Vec<Role>,
+    /// By member: the team that it is.
+    pub inner: std::collections::BTreeMap<String, Crew>,
+}
+
+impl Crew {
+    /// With those of the teams within it.
+    pub fn members(&self) -> Vec<&TeamMember> {
+        self.team.members.iter().chain(self.inner.values().flat_map(Self::members)).collect()
+    }
+}
+
+/// A member that has a capability.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Match {
+    pub member: String,
+    pub role: Option<String>,
+    /// Absent for one that joined by itself.
+    pub team: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
 #[schemars(rename = "Team")]
 pub struct Team {
@@ -76,6 +153,14 @@ pub struct Team {
     #[serde(default)]
     pub pattern: Pattern,
     pub members: Vec<TeamMember>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub join: Option<Join>,
+    /// How often each member of a conversation speaks before the moderator does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turns: Option<u32>,
+    /// Roles that have to pass the final commit.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "checks")]
+    pub verdicts: Vec<String>,
     #[serde(default, deserialize_with = "checks")]
     pub checks: Vec<String>,
     #[serde(default)]
@@ -85,7 +170,7 @@ pub struct Team {
 }
 keys_in_any_case!(Team, "a team, with a name and members");
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
 #[schemars(rename = "TeamMember")]
 pub struct TeamMember {
@@ -97,6 +182,9 @@ pub struct TeamMember {
     pub model: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "command")]
     pub command: Vec<String>,
+    /// The team that works as this member.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub team: Option<String>,
 }
 keys_in_any_case!(TeamMember, "a member, with an id and a role");
 
@@ -146,19 +234,54 @@ pub struct Limits {
     /// Tokens other than cache reads.
     pub tokens: u64,
     pub usd: f64,
+    /// How far subtasks may be delegated on.
+    pub depth: u32,
+    /// Branches or subtasks of one task that work at once.
+    pub parallel: u32,
 }
 keys_in_any_case!(Limits, "limits such as rounds, minutes and usd");
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { rounds: 5, retries: 3, messages: 500, minutes: 120.0, tokens: 5_000_000, usd: 25.0 }
+        Self {
+            rounds: 5,
+            retries: 3,
+            messages: 500,
+            minutes: 120.0,
+            tokens: 5_000_000,
+            usd: 25.0,
+            depth: 2,
+            parallel: 4,
+        }
+    }
+}
+
+impl Limits {
+    pub fn validate(&self) -> Result<()> {
+        let Self { minutes, usd, tokens, depth, parallel, .. } = *self;
+        let all = [
+            ("minutes", minutes, 1e12),
+            ("usd", usd, 1e12),
+            ("tokens", tokens as f64, 1e12),
+            ("depth", depth.into(), MAX_DEPTH.into()),
+            ("parallel", parallel.into(), MAX_PARALLEL.into()),
+        ];
+        match all.into_iter().find(|&(_, value, most)| !(value > 0.0 && value <= most)) {
+            Some((name, _, most)) => Err(Error::invalid(format!(
+                "the limit on {name} must be above 0, and at most {most}"
+            ))),
+            None => Ok(()),
+        }
     }
 }
 
 impl TeamMember {
     pub fn runtime(&self) -> Runtime {
-        let implied = if self.command.is_empty() { Runtime::Claude } else { Runtime::Command };
-        self.runtime.unwrap_or(implied)
+        self.runtime.unwrap_or(match (&self.team, self.command.is_empty()) {
+            (Some(_), _) => Runtime::Team,
+            (None, true) => Runtime::Claude,
+            (None, false) => Runtime::Command,
+        })
     }
 
     fn validate(&self) -> Result<()> {
@@ -169,7 +292,12 @@ impl TeamMember {
             (Runtime::Command, Some(program)) if program.trim().is_empty() => {
                 "has an empty command"
             }
-            (Runtime::Claude, Some(_)) => "has a command, which only the command runtime takes",
+            (runtime, _) if (runtime == Runtime::Team) != self.team.is_some() => {
+                "needs both the team runtime and a `team`, or neither"
+            }
+            (Runtime::Claude | Runtime::Human | Runtime::Team, Some(_)) => {
+                "has a command, which only the command runtime takes"
+            }
             _ => "",
         };
         if !problem.is_empty() {
@@ -185,17 +313,12 @@ impl Team {
     pub fn of_one(role: &Role, id: String) -> Self {
         let (runtime, mut limits) = (Some(Runtime::Claude), Limits::default());
         limits.minutes = role.minutes.map_or(limits.minutes, f64::from);
-        let member =
-            TeamMember { id, role: role.name.clone(), runtime, model: None, command: vec![] };
-        let (pattern, approval) = Default::default();
-        Self {
-            name: role.name.clone(),
-            pattern,
-            members: vec![member],
-            checks: vec![],
-            approval,
-            limits,
-        }
+        let member = TeamMember { id, role: role.name.clone(), runtime, ..TeamMember::default() };
+        Self { name: role.name.clone(), members: vec![member], limits, ..Self::default() }
+    }
+
+    pub fn turns(&self) -> u32 {
+        self.turns.unwrap_or(2)
     }
 
     pub fn has_member(&self, name: &str) -> bool {
@@ -219,15 +342,46 @@ impl Team {
         for check in &self.checks {
             text::check_filled("a check", check, MAX_COMMAND)?;
         }
-        let Limits { minutes, usd, tokens, .. } = self.limits;
-        for (name, value) in [("minutes", minutes), ("usd", usd), ("tokens", tokens as f64)] {
-            if !(value > 0.0 && value <= 1e12) {
-                return Err(Error::invalid(format!(
-                    "the limit on {name} must be above 0, and at most a trillion"
-                )));
+        self.limits.validate()?;
+        self.check_shape().map_or(Ok(()), |problem| Err(Error::invalid(problem)))
+    }
+
+    fn check_shape(&self) -> Option<String> {
+        let (pattern, workers) =
+            (self.pattern, (0..self.members.len()).filter(|&it| !self.judges(it)).count());
+        let absent =
+            self.verdicts.iter().find(|role| self.members.iter().all(|it| it.role != **role));
+        Some(match (pattern, self.join) {
+            _ if absent.is_some() => {
+                format!("a verdict is required of '{}', and no member has that role", absent?)
             }
-        }
-        Ok(())
+            _ if self.judges(0) => {
+                "the first member does the work, so its verdict cannot be required".to_owned()
+            }
+            (Pattern::FanOut | Pattern::Supervisor | Pattern::Conversation, _) if workers < 2 => {
+                format!(
+                    "a {pattern} team needs a lead, and a member besides those that give verdicts"
+                )
+            }
+            (Pattern::RequestResponse, _) if workers > 2 => {
+                "a request-response team has one member that asks and one that answers".to_owned()
+            }
+            (Pattern::FanOut, Some(Join::Quorum(count)))
+                if !(1..workers).contains(&(count as usize)) =>
+            {
+                format!("the quorum is from 1 to {}", workers - 1)
+            }
+            (_, Some(_)) if pattern != Pattern::FanOut => {
+                "only a fan-out team has a `join`".to_owned()
+            }
+            _ if self.turns.is_some() && pattern != Pattern::Conversation => {
+                "only a conversation has `turns`".to_owned()
+            }
+            _ if !(1..=50).contains(&self.turns()) => {
+                "a conversation has from 1 to 50 turns".to_owned()
+            }
+            _ => return None,
+        })
     }
 }
 

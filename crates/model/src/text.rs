@@ -132,6 +132,14 @@ pub fn count(number: impl ToString, noun: &str) -> String {
     format!("{number} {noun}{plural}")
 }
 
+/// With a comma between thousands.
+pub fn grouped(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

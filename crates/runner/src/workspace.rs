@@ -76,6 +76,9 @@ if [ -e .git/MERGE_HEAD ] || ! git diff --cached --quiet; then
 fi
 "#;
 
+/// Its folder within the workspace.
+pub const CHECKOUT: &str = "checkout";
+
 pub struct Workspace {
     root: PathBuf,
     pub launcher: Launcher,
@@ -89,7 +92,7 @@ impl Workspace {
     }
 
     pub fn checkout(&self) -> PathBuf {
-        self.root.join("checkout")
+        self.root.join(CHECKOUT)
     }
 
     /// Puts the checkout at `commit`, unless it was already prepared for this turn. Returns

@@ -5,7 +5,7 @@ use axum::extract::DefaultBodyLimit;
 use axum::response::Response;
 use baton_engine::Scope;
 use baton_model::import::{Import, Imported};
-use baton_model::project::Settings;
+use baton_model::project::SettingsEdit;
 
 use super::extract::{Body, MAX_IMPORT_BODY_BYTES};
 use super::packets::as_file;
@@ -26,7 +26,10 @@ pub fn routes() -> ApiRouter<Shared> {
         .api_route("/export", get_with(export, about("The board, as Beads' issues.jsonl")))
         .api_route(
             "/settings",
-            post_with(change_settings, about("Say whether packets go into commits")),
+            post_with(
+                change_settings,
+                about("Set the daily caps, or whether packets go into commits"),
+            ),
         )
 }
 
@@ -38,6 +41,6 @@ async fn export(scope: Extension<Scope>) -> Result<Response, Problem> {
     Ok(as_file("issues.jsonl", scope.export().await?.into()))
 }
 
-async fn change_settings(scope: Extension<Scope>, body: Body<Settings>) -> Reply<Done> {
+async fn change_settings(scope: Extension<Scope>, body: Body<SettingsEdit>) -> Reply<Done> {
     done(scope.change_settings(body.0).await)
 }

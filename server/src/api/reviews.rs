@@ -1,14 +1,17 @@
 use aide::axum::ApiRouter;
 use aide::axum::routing::{get_with, post_with};
 use axum::Extension;
+use axum::response::Response;
 use baton_engine::Scope;
 use baton_model::attempt::Rejection;
-use baton_model::chain::Review;
+use baton_model::chain::{Review, Writing};
 use baton_model::diff::FileDiff;
 use baton_model::task::TaskDetail;
 
 use super::extract::{Body, Id, Path};
+use super::packets::as_file;
 use super::{Reply, about, reply};
+use crate::problem::Problem;
 use crate::serve::Shared;
 
 pub fn routes() -> ApiRouter<Shared> {
@@ -17,6 +20,18 @@ pub fn routes() -> ApiRouter<Shared> {
         .api_route(
             "/reviews/{id}/diff",
             get_with(diff, about("What a handoff would bring to the target branch")),
+        )
+        .api_route(
+            "/reviews/{id}/files",
+            get_with(writings, about("The files that a handoff adds or changes, as text")),
+        )
+        .api_route(
+            "/reviews/{id}/download",
+            get_with(download, about("That file, or a zip of those files")),
+        )
+        .api_route(
+            "/reviews/{id}/override",
+            post_with(accept, about("Take a stopped run's last handoff as it is, past its gates")),
         )
         .api_route(
             "/reviews/{id}/approve",
@@ -41,11 +56,25 @@ async fn approve(scope: Extension<Scope>, Path(review): Path<Id>) -> Reply<TaskD
     reply(scope.task(task).await)
 }
 
+async fn writings(scope: Extension<Scope>, Path(review): Path<Id>) -> Reply<Vec<Writing>> {
+    reply(scope.writings(review.id).await)
+}
+
+async fn download(scope: Extension<Scope>, Path(review): Path<Id>) -> Result<Response, Problem> {
+    let (name, content) = scope.download(review.id).await?;
+    Ok(as_file(&name, content))
+}
+
+async fn accept(scope: Extension<Scope>, Path(review): Path<Id>) -> Reply<TaskDetail> {
+    let task = scope.accept(review.id).await?;
+    reply(scope.task(task).await)
+}
+
 async fn reject(
     scope: Extension<Scope>,
     Path(review): Path<Id>,
     body: Body<Rejection>,
 ) -> Reply<TaskDetail> {
-    let task = scope.reject(review.id, body.0.feedback).await?;
+    let task = scope.reject(review.id, body.0).await?;
     reply(scope.task(task).await)
 }

@@ -6,7 +6,9 @@ use axum::extract::State;
 use axum::{Extension, Json};
 use baton_model::Error;
 use baton_model::access::{Access, Caller, NewToken, Secret};
-use baton_model::project::{Demo, NewProject, Project, ProjectSummary, ServerStatus, Stop};
+use baton_model::project::{
+    Demo, NewProject, Project, ProjectSummary, ServerStatus, Stop, StopAll,
+};
 use tower_sessions::Session;
 
 use super::extract::Body;
@@ -32,6 +34,10 @@ pub fn routes() -> ApiRouter<Shared> {
             "/sign-in-codes",
             post_with(create_sign_in_code, about("Make a one-time code for /sign-in?code=")),
         )
+        .api_route(
+            "/stop-all",
+            post_with(stop_all, about("Pause every run and end every spawned peer, or go on")),
+        )
         .api_route("/sign-out", post_with(sign_out, about("End this browser's session")))
         .api_route("/server", get_with(status, about("The server's address, pid and version")))
         .api_route("/server/stop", post_with(stop, about("Stop the server")))
@@ -49,6 +55,14 @@ async fn stop(server: State<Shared>, caller: Extension<Caller>, body: Body<Stop>
     }
     server.stopping.cancel();
     done(Ok(()))
+}
+
+async fn stop_all(
+    server: State<Shared>,
+    caller: Extension<Caller>,
+    body: Body<StopAll>,
+) -> Reply<Done> {
+    done(server.engine.stop_all(&caller, body.0.stopped).await)
 }
 
 async fn create_sign_in_code(server: State<Shared>, caller: Extension<Caller>) -> Reply<Secret> {

@@ -6,6 +6,7 @@ use axum::{Extension, Json};
 use baton_engine::Scope;
 use baton_model::attempt::{Rejection, Report, TranscriptPage, Usage, Verdict};
 use baton_model::board::{Column, TaskEdit, TaskFilter};
+use baton_model::flow::{Delegation, Resumption};
 use baton_model::links::Graph;
 use baton_model::project::ProjectSummary;
 use baton_model::task::{NewAgent, NewRun, NewTask, Note, Task, TaskDetail};
@@ -64,12 +65,28 @@ pub fn routes() -> ApiRouter<Shared> {
             "/tasks/{id}/usage",
             post_with(report_usage, about("Add to your run's spending")),
         )
+        .api_route(
+            "/tasks/{id}/accept",
+            post_with(acknowledge, about("Say how you understand the handoff that you were given")),
+        )
+        .api_route(
+            "/tasks/{id}/delegate",
+            post_with(delegate, about("Make a subtask of the task that you work on")),
+        )
+        .api_route(
+            "/tasks/{id}/reassign",
+            post_with(reassign, about("Move a run's work to another of its team's members")),
+        )
+        .api_route(
+            "/tasks/{id}/pause",
+            post_with(pause, about("End a run's processes until it is resumed")),
+        )
         .api_route("/tasks/{id}/fail", post_with(fail, about("Give up on a task that you claimed")))
         .api_route("/tasks/{id}/comments", post_with(comment, about("Comment on a task")))
         .api_route("/tasks/{id}/cancel", post_with(cancel, about("Stop a task and its processes")))
         .api_route(
             "/tasks/{id}/resume",
-            post_with(resume, about("Go on with a blocked run, with any guidance")),
+            post_with(resume, about("Go on with a blocked run, with any guidance or new limits")),
         )
         .api_route(
             "/attempts/{id}/transcript",
@@ -105,6 +122,12 @@ struct Pull {
 #[derive(Deserialize, JsonSchema)]
 struct Failure {
     reason: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Heir {
+    /// A member's name, role or capability.
+    to: String,
 }
 
 async fn summary(scope: Extension<Scope>) -> Reply<ProjectSummary> {
@@ -160,8 +183,24 @@ async fn cancel(scope: Extension<Scope>, task: TaskId) -> Reply<Done> {
     done(scope.cancel_task(task.0).await)
 }
 
-async fn resume(scope: Extension<Scope>, task: TaskId, body: Body<Note>) -> Reply<Done> {
-    done(scope.resume_run(task.0, body.0.text).await)
+async fn resume(scope: Extension<Scope>, task: TaskId, body: Body<Resumption>) -> Reply<Done> {
+    done(scope.resume_run(task.0, body.0).await)
+}
+
+async fn pause(scope: Extension<Scope>, task: TaskId) -> Reply<Done> {
+    done(scope.pause_run(task.0).await)
+}
+
+async fn acknowledge(scope: Extension<Scope>, task: TaskId, body: Body<Note>) -> Reply<Done> {
+    done(scope.acknowledge_handoff(task.0, body.0.text).await)
+}
+
+async fn delegate(scope: Extension<Scope>, task: TaskId, body: Body<Delegation>) -> Reply<Task> {
+    reply(scope.delegate(task.0, body.0).await)
+}
+
+async fn reassign(scope: Extension<Scope>, task: TaskId, body: Body<Heir>) -> Reply<Task> {
+    reply(scope.reassign(task.0, body.0.to).await)
 }
 
 async fn comment(scope: Extension<Scope>, task: TaskId, body: Body<Note>) -> Reply<Done> {

@@ -2,7 +2,7 @@ use aide::axum::ApiRouter;
 use aide::axum::routing::{get_with, post_with};
 use axum::Extension;
 use baton_engine::Scope;
-use baton_model::team::{Role, Team, TeamFile};
+use baton_model::team::{Match, Role, Team, TeamFile};
 
 use super::extract::{Body, Id, Path};
 use super::{Reply, about, reply};
@@ -17,6 +17,11 @@ pub fn routes() -> ApiRouter<Shared> {
             "/roles",
             get_with(roles, about("The built-in roles, and those that were imported")),
         )
+        .api_route("/team-templates", get_with(templates, about("The built-in teams")))
+        .api_route(
+            "/capabilities/{id}",
+            get_with(find, about("The members that have a role or capability")),
+        )
         .api_route("/team-files", post_with(import, about("Add or replace a team from its YAML")))
         .api_route("/team-files/{id}", get_with(export, about("A team's YAML")))
 }
@@ -27,6 +32,14 @@ async fn list(scope: Extension<Scope>) -> Reply<Vec<Team>> {
 
 async fn roles(scope: Extension<Scope>) -> Reply<Vec<Role>> {
     reply(scope.roles().await)
+}
+
+async fn templates(scope: Extension<Scope>) -> Reply<Vec<Team>> {
+    reply(Ok(scope.team_templates()))
+}
+
+async fn find(scope: Extension<Scope>, Path(wanted): Path<Id<String>>) -> Reply<Vec<Match>> {
+    reply(scope.find_members(&wanted.id).await)
 }
 
 async fn save(scope: Extension<Scope>, body: Body<Team>) -> Reply<Team> {

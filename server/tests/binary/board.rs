@@ -208,7 +208,9 @@ END
         world.refusal(&["agent", "engineer", "app-typo"]).contains("there is no task app-typo")
     );
     assert!(
-        world.refusal(&["agent", "enginer", "app-e3w"]).contains("choose from: team, engineer")
+        world
+            .refusal(&["agent", "enginer", "app-e3w"])
+            .contains("choose from: team, code-and-review")
     );
 
     let output = world.sh("agent engineer app-e3w --wait 2>&1");

@@ -103,13 +103,29 @@ impl World {
 
     /// Adds `team`: an engineer and, given a second script, a reviewer. `$brief` is their brief.
     pub fn add_team(&self, scripts: &[&str], mut settings: Value) {
-        let member = |(role, script): (&str, &&str)| json!({ "id": role, "role": role, "command": ["sh", "-ec", format!("brief=$(cat)\n{script}")] });
-        settings["name"] = "team".into();
-        settings["members"] =
-            ["engineer", "reviewer"].into_iter().zip(scripts).map(member).collect();
+        let members = ["engineer", "reviewer"].into_iter().zip(scripts);
+        settings["members"] = members.map(|(role, script)| member(role, role, script)).collect();
+        self.save_team(settings);
+    }
+
+    /// Named `team`, unless it has a name.
+    pub fn save_team(&self, mut team: Value) {
+        team["name"] = team["name"].as_str().unwrap_or("team").into();
         let file = self.path("team.yaml");
-        fs::write(&file, settings.to_string()).unwrap();
-        assert_eq!(self.baton(&["team", "add", file.to_str().unwrap()]), "team");
+        fs::write(&file, team.to_string()).unwrap();
+        assert_eq!(self.baton(&["team", "add", file.to_str().unwrap()]), team["name"]);
+    }
+
+    /// Saves a whole team, and starts it on task 1.
+    pub fn run_team(&self, team: Value) {
+        self.save_team(team);
+        assert_eq!(self.baton(&["run", "team", "Raise the value"]), "1");
+    }
+
+    /// Approves task 1, and returns it once it is done.
+    pub fn finish(&self) -> Value {
+        self.approve();
+        self.when("done")
     }
 
     /// Adds a team and starts it on task 1.
@@ -184,6 +200,10 @@ impl Drop for World {
     fn drop(&mut self) {
         let _ = self.baton_command(&["server", "stop"]).output();
     }
+}
+
+pub fn member(id: &str, role: &str, script: &str) -> Value {
+    json!({ "id": id, "role": role, "command": ["sh", "-ec", format!("brief=$(cat)\n{script}")] })
 }
 
 pub fn succeeded(output: Output) -> String {

@@ -4,14 +4,20 @@
 
 mod a2a;
 mod board;
+mod budget;
 mod commands;
+mod documents;
+mod escalations;
 mod flow;
+mod gates;
 mod harness;
 mod import;
 mod limits;
 mod live;
 mod merging;
 mod packets;
+mod patterns;
 mod processes;
 mod repositories;
 mod security;
+mod templates;

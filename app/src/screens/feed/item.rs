@@ -24,7 +24,7 @@ pub fn item(Event { at, change, .. }: Event, receipts: Receipts) -> AnyView {
                 action => matches!(action, Action::Blocked { .. }),
             };
             let what = format!("{} {}", display_name(&step.by), step.action.phrase());
-            happened(at, task, what, headline(step.action.note(), 160), is_trouble)
+            happened(at, task, what, headline(&step.action.note(), 160), is_trouble)
         }
         _ => ().into_any(),
     }

@@ -77,7 +77,7 @@ fn projects(projects: RwSignal<Projects>) -> AnyView {
 }
 
 fn project_row(
-    ProjectSummary { project, in_progress, in_review, blocked }: ProjectSummary,
+    ProjectSummary { project, in_progress, in_review, blocked, .. }: ProjectSummary,
 ) -> AnyView {
     let counts = [
         (Status::InReview, in_review),
@@ -129,7 +129,10 @@ fn AddProject() -> impl IntoView {
     view! {
         <Form class="panel stack" submit on_submit=add>
             <h2>"Add a project"</h2>
-            <Field label="Repository folder" hint="Work merges into its current branch.">
+            <Field
+                label="Repository folder"
+                hint="Work merges into its current branch. In a plain folder, you download it."
+            >
                 <TextInput
                     class="mono"
                     placeholder="~/code/my-app"

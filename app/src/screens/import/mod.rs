@@ -2,7 +2,7 @@
 
 use baton_model::Result;
 use baton_model::import::{self, Imported, MAX_UPLOAD, Upload};
-use baton_model::project::{ProjectSummary, Settings};
+use baton_model::project::{ProjectSummary, SettingsEdit};
 use baton_model::task::Status;
 use baton_model::text::count;
 use icondata_lu::LuDownload;
@@ -205,7 +205,11 @@ fn report(imported: Imported) -> AnyView {
 fn exporting(data: RwSignal<Page>) -> AnyView {
     let (submit, address) = (Submit::default(), route("settings"));
     let set = move |commits_packets| {
-        submit.post(address.clone(), &Settings { commits_packets }, |_: IgnoredAny| ())
+        submit.post(
+            address.clone(),
+            &SettingsEdit { commits_packets: Some(commits_packets), ..Default::default() },
+            |_: IgnoredAny| (),
+        )
     };
     view! {
         <Form class="panel stack" submit on_submit=|| ()>
@@ -219,7 +223,7 @@ fn exporting(data: RwSignal<Page>) -> AnyView {
             </a>
             <Checkbox
                 label="Commit each run's packet to .ai/tasks, along with its work"
-                value=Signal::derive(move || data.read().summary.project.commits_packets)
+                value=Signal::derive(move || data.read().summary.project.settings.commits_packets)
                 set
             />
         </Form>

@@ -27,23 +27,10 @@ pub fn chain(detail: Memo<TaskDetail>) -> AnyView {
 }
 
 fn step(Step { at, by, action }: Step, follows_failed_checks: bool) -> AnyView {
-    let list = |title: &str, items: &[String]| match items.is_empty() {
-        true => String::new(),
-        false => format!("\n\n**{title}**\n\n- {}", items.join("\n- ")),
-    };
     let note = match &action {
         // It would only repeat the output just above it.
         Action::SentBack { .. } if by == BATON && follows_failed_checks => String::new(),
-        Action::HandedOff(handoff) => {
-            let report = &handoff.report;
-            [
-                report.summary.clone(),
-                list("Steps", &report.steps),
-                list("Constraints", &report.constraints),
-            ]
-            .concat()
-        }
-        other => other.note().to_owned(),
+        other => other.note(),
     };
     let phrase = action.phrase();
     let checks = match action {

@@ -6,13 +6,17 @@ mod changes;
 mod comments;
 mod decision;
 mod details;
+mod escalation;
 mod header;
 mod progress;
 mod steering;
 mod summary;
+mod writings;
 
 use baton_model::Result;
+use baton_model::chain::Writing;
 use baton_model::diff::FileDiff;
+use baton_model::flow::Delivery;
 use baton_model::task::TaskDetail;
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -24,12 +28,19 @@ pub use self::header::{header, named_task};
 use super::crews::Crews;
 use crate::data::{Api, Screen, Topic, screen};
 
-/// The diff is read by the id of the handoff in `detail`, so the two always belong together.
+/// The work is read by the id of the handoff in `detail`, so the two always belong together.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Page {
     detail: TaskDetail,
-    diff: Option<Result<Vec<FileDiff>>>,
+    work: Option<Result<Work>>,
     crews: Crews,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+enum Work {
+    Diff(Vec<FileDiff>),
+    /// With the id of its handoff.
+    Writings(i64, Vec<Writing>),
 }
 
 impl Screen for Page {
@@ -47,14 +58,20 @@ impl Screen for Page {
             Some(shown) => shown.crews.clone(),
             None => Crews::load(api).await?,
         };
-        let diff = match (shown, handoff(&detail)) {
-            (Some(Self { detail: old, diff: Some(Ok(files)), .. }), id) if handoff(&old) == id => {
-                Some(Ok(files))
+        let is_document = detail.run.as_ref().is_some_and(|run| run.delivery == Delivery::Document);
+        let work = match (shown, handoff(&detail)) {
+            (Some(Self { detail: old, work: Some(Ok(work)), .. }), id) if handoff(&old) == id => {
+                Some(Ok(work))
             }
-            (_, Some(id)) => Some(api.get(&format!("reviews/{id}/diff")).await),
+            (_, Some(id)) if is_document => Some(
+                api.get(&format!("reviews/{id}/files"))
+                    .await
+                    .map(|files| Work::Writings(id, files)),
+            ),
+            (_, Some(id)) => Some(api.get(&format!("reviews/{id}/diff")).await.map(Work::Diff)),
             (_, None) => None,
         };
-        Ok(Self { detail, diff, crews })
+        Ok(Self { detail, work, crews })
     }
 }
 
@@ -66,8 +83,13 @@ pub fn Task() -> impl IntoView {
 
 fn overview(page: RwSignal<Page>) -> AnyView {
     let detail = Memo::new(move |_| page.read().detail.clone());
-    let diff = Memo::new(move |_| page.read().diff.clone());
-    let diff_is_shown = Signal::derive(move || matches!(*diff.read(), Some(Ok(_))));
+    let work = Memo::new(move |_| page.read().work.clone());
+    let diff_is_shown = Signal::derive(move || matches!(*work.read(), Some(Ok(_))));
+    let show = |work| match work {
+        Ok(Work::Writings(handoff, files)) => writings::writings(handoff, files),
+        Ok(Work::Diff(files)) => changes::changes(Ok(files)),
+        Err(error) => changes::changes(Err(error)),
+    };
     // Once there is work to read, the packet makes room for it.
     let has_run = Memo::new(move |_| detail.read().run.is_some());
     view! {
@@ -77,8 +99,8 @@ fn overview(page: RwSignal<Page>) -> AnyView {
                 {progress::progress(detail)}
                 {decision::decision(detail, diff_is_shown, page.read_untracked().crews.clone())}
                 {move || (!has_run.get()).then(|| summary::documents(detail))}
-                {chain::chain(detail)} {move || diff.get().map(changes::changes)}
-                {attempts::attempts(detail)} {comments::comments(detail)}
+                {chain::chain(detail)} {move || work.get().map(show)} {attempts::attempts(detail)}
+                {comments::comments(detail)}
             </div>
             <aside class="task-side stack wide-gaps">
                 {move || has_run.get().then(|| summary::documents(detail))}

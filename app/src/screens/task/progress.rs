@@ -3,78 +3,132 @@
 use std::cmp::Ordering;
 
 use baton_model::access::{BATON, OWNER};
-use baton_model::flow::{Run, Stage};
+use baton_model::flow::{Branch, Delivery, Outcome, Run, Stage, Stop};
 use baton_model::task::TaskDetail;
 use baton_model::team::Approval;
 use leptos::prelude::*;
 
-use crate::components::{Mark, display_name};
-
-#[derive(Clone, PartialEq)]
-struct Stop {
-    who: String,
-    doing: String,
-    state: &'static str,
-}
+use crate::components::{Group, Seat, groups, shape};
+use crate::screens::task_page;
 
 pub fn progress(detail: Memo<TaskDetail>) -> AnyView {
-    let stops = Memo::new(move |_| {
-        detail.read().run.as_ref().filter(|run| run.stage != Stage::Canceled).map(stops)
+    let seats = Memo::new(move |_| {
+        let detail = detail.read();
+        let run = detail.run.as_ref().filter(|run| run.stage != Stage::Canceled)?;
+        Some(Way::new(run, &detail).seats())
     });
-    let stop = |Stop { who, doing, state }| {
-        view! {
-            <li data-state=state>
-                <Mark name=who.clone() />
-                <span class="row-text">
-                    <strong>{display_name(&who).to_owned()}</strong>
-                    <span class="muted">{doing}</span>
-                </span>
-            </li>
-        }
-    };
-    let list = move |stops: Vec<Stop>| {
-        view! {
-            <ol class="pipeline" aria-label="Progress">
-                {stops.into_iter().map(stop).collect_view()}
-            </ol>
-        }
-    };
-    (move || stops.get().map(list)).into_any()
+    (move || seats.get().map(|seats| shape("Progress", seats))).into_any()
 }
 
-fn stops(run: &Run) -> Vec<Stop> {
-    let members = run.team.members.len();
-    let (stage, is_stopped) = match &run.stage {
-        Stage::Blocked { resume, .. } => (&**resume, true),
-        Stage::Merging { progress } => (&run.stage, progress.obstacle.is_some()),
-        stage => (stage, false),
-    };
-    let (reached, doing) = match stage {
-        Stage::Working { .. } => (run.holder, "Working"),
-        Stage::Checking => (run.holder, "Being checked"),
-        Stage::Reviewing if run.holder_is_last() => (members, "Your turn"),
-        Stage::Reviewing => (run.holder, "Waits for you"),
-        Stage::Merging { .. } => (members + 1, "Merging"),
-        Stage::Done | Stage::Canceled | Stage::Blocked { .. } => (members + 2, ""),
-    };
-    let is_empty = run.handoff.as_ref().is_some_and(|handoff| handoff.empty);
-    let merge = format!("Merges into {}", run.target);
+/// Past the route's own stops come the person's approval, and then the delivery.
+struct Way<'a> {
+    run: &'a Run,
+    detail: &'a TaskDetail,
+    reached: usize,
+    /// The state and the words for whoever is there.
+    there: (&'static str, &'static str),
+}
 
-    let team = run.team.members.iter().map(|it| (it.id.as_str(), it.role.as_str(), "Handed off"));
-    let ending = [
-        (OWNER, "Approve", "Approved"),
-        (BATON, &merge, if is_empty { "Nothing to merge" } else { "Merged" }),
-    ];
-    let stop = |(at, (who, ahead, behind)): (usize, (&str, &str, &str))| {
-        let (state, doing) = match at.cmp(&reached) {
+impl<'a> Way<'a> {
+    fn new(run: &'a Run, detail: &'a TaskDetail) -> Self {
+        let (here, end) = (run.position, run.route.len());
+        let (reached, there) = match run.stage.underlying() {
+            Stage::Working { .. } => (here, ("busy", "Working")),
+            Stage::Asking => (here, ("yours", "Your turn")),
+            Stage::Waiting => (here, ("busy", "Waits for the others")),
+            Stage::Combining { .. } => (here, ("busy", "Being combined")),
+            Stage::Checking => (here, ("busy", "Being checked")),
+            Stage::Reviewing if run.is_finishing() => (end, ("yours", "Your turn")),
+            Stage::Reviewing => (here, ("yours", "Waits for you")),
+            Stage::Merging { .. } => (end + 1, ("busy", "Merging")),
+            _ => (end + 2, ("", "")),
+        };
+        let there = match &run.stage {
+            Stage::Held { .. } => ("ahead", "Held"),
+            Stage::Asking => there,
+            _ if detail.task.needs_person() => ("stopped", "Blocked"),
+            _ => there,
+        };
+        Self { run, detail, reached, there }
+    }
+
+    fn seats(&self) -> Vec<Vec<Seat>> {
+        let run = self.run;
+        let groups = if run.is_branch {
+            vec![Group { members: vec![run.holder], stops: 0..1 }]
+        } else {
+            groups(&run.team)
+        };
+        let group = |group: &Group| {
+            group.members.iter().map(|&member| self.member(member, group)).collect()
+        };
+        let mut seats: Vec<Vec<Seat>> = groups.iter().map(group).collect();
+        let (end, is_whole) = (run.route.len(), run.parent.is_none());
+        if is_whole && (run.team.approval != Approval::None || self.reached == end) {
+            seats.push(vec![self.seat(OWNER, end.cmp(&self.reached), "Approve", "Approved")]);
+        }
+        if is_whole && run.delivery == Delivery::Merge {
+            let is_empty = run.handoff.as_ref().is_some_and(|handoff| handoff.empty);
+            let (ahead, behind) = (
+                format!("Merges into {}", run.target),
+                if is_empty { "Nothing to merge" } else { "Merged" },
+            );
+            seats.push(vec![self.seat(BATON, (end + 1).cmp(&self.reached), &ahead, behind)]);
+        }
+        seats
+    }
+
+    fn member(&self, member: usize, Group { members, stops }: &Group) -> Seat {
+        let run = self.run;
+        let member =
+            run.stand_ins.get(&member).copied().filter(|_| members.len() == 1).unwrap_or(member);
+        let (name, role) = (run.member_name(member), &run.team.members[member].role);
+        let own = run.branches.iter().filter(|it| it.member == member && it.task > 0);
+        let is_here = stops.contains(&self.reached);
+        if let Some(branch) =
+            own.max_by_key(|it| it.outcome.is_none()).filter(|_| is_here || stops.is_empty())
+        {
+            return self.branch(name, branch);
+        }
+        let place = match is_here {
+            true if member == run.holder || matches!(run.stop(), Stop::Together(_)) => {
+                Ordering::Equal
+            }
+            false if stops.end <= self.reached => Ordering::Less,
+            _ => Ordering::Greater,
+        };
+        // Among several, not everyone need have had a part.
+        self.seat(
+            name,
+            place,
+            role,
+            if members.len() == 1 && !stops.is_empty() { "Handed off" } else { role },
+        )
+    }
+
+    fn branch(&self, name: &str, branch: &Branch) -> Seat {
+        let task = self.detail.related.iter().find(|it| it.id == branch.task);
+        let (state, doing) = match &branch.outcome {
+            Some(Outcome::Done { .. }) => ("behind", "Handed off"),
+            Some(_) => ("stopped", "Did not finish"),
+            None if task.is_some_and(|it| it.needs_person()) => ("stopped", "Needs you"),
+            None if task.is_some_and(|it| it.reason.is_some()) => ("ahead", "Waiting"),
+            None => ("busy", "Working"),
+        };
+        Seat {
+            who: name.to_owned(),
+            doing: doing.to_owned(),
+            state,
+            link: Some(task_page(branch.task)),
+        }
+    }
+
+    fn seat(&self, who: &str, place: Ordering, ahead: &str, behind: &str) -> Seat {
+        let (state, doing) = match place {
             Ordering::Less => ("behind", behind),
-            Ordering::Equal if is_stopped => ("stopped", "Blocked"),
-            Ordering::Equal if *stage == Stage::Reviewing => ("yours", doing),
-            Ordering::Equal => ("busy", doing),
+            Ordering::Equal => self.there,
             Ordering::Greater => ("ahead", ahead),
         };
-        let is_skipped = who == OWNER && run.team.approval == Approval::None && at != reached;
-        (!is_skipped).then(|| Stop { who: who.to_owned(), doing: doing.to_owned(), state })
-    };
-    team.chain(ending).enumerate().filter_map(stop).collect()
+        Seat { who: who.to_owned(), doing: doing.to_owned(), state, link: None }
+    }
 }

@@ -1,8 +1,9 @@
-//! Beside the task: its packet, what it has used, and the way to cancel it.
+//! Beside the task: its packet, what it has used, and the ways to stop it.
 
-use baton_model::flow::Run;
+use baton_model::flow::{Delivery, Run};
 use baton_model::packet::{Document, Part};
 use baton_model::task::TaskDetail;
+use baton_model::text::grouped;
 use leptos::prelude::*;
 use serde::de::IgnoredAny;
 
@@ -37,6 +38,9 @@ pub fn documents(detail: Memo<TaskDetail>) -> AnyView {
 
 pub fn summary(detail: Memo<TaskDetail>) -> AnyView {
     let id = detail.read_untracked().task.id;
+    let can_pause =
+        Signal::derive(move || detail.read().run.as_ref().is_some_and(Run::is_under_way));
+    let team_task = move || detail.read().run.as_ref().map_or(id, |run| run.team_task);
     let assignee = move || {
         let name = detail.read().task.assignee.clone();
         name.map(|name| {
@@ -52,54 +56,64 @@ pub fn summary(detail: Memo<TaskDetail>) -> AnyView {
     view! {
         {move || detail.read().run.as_ref().map_or_else(assignee, facts)}
         {details(detail)}
-        <a href=page(&format!("feed?task={id}"))>"Messages about this task"</a>
-        <Show when=move || !detail.read().task.status.is_final()>{cancel(id)}</Show>
+        <a href=move || page(&format!("feed?task={}", team_task()))>"Messages about this task"</a>
+        <Show when=move || !detail.read().task.status.is_final()>{stopping(id, can_pause)}</Show>
     }
     .into_any()
 }
 
-fn facts(Run { team, target, spent, allowance, rounds, .. }: &Run) -> AnyView {
+fn facts(run: &Run) -> AnyView {
+    let Run { team, target, spent, allowance, rounds, .. } = run;
     let (cost, link) =
         spent.usd.map_or(("Unknown".to_owned(), "· limit"), |usd| (format!("${usd:.2}"), "of"));
+    // A subtask's limits are those of the whole run.
     let fact = |name: &'static str, used: String, limit: String| {
         view! {
             <dt>{name}</dt>
-            <dd>{used} <span class="muted">{limit}</span></dd>
+            <dd>{used} <span class="muted">{run.parent.is_none().then_some(limit)}</span></dd>
         }
     };
     view! {
         <section class="stack" aria-label="Run">
             <h2>"Run"</h2>
             <dl class="facts">
-                {fact("Team", team.name.clone(), String::new())}
-                {fact("Target", target.clone(), String::new())}
+                {fact("Team", team.name.clone(), team.pattern.to_string())}
+                {(run.delivery == Delivery::Merge)
+                    .then(|| fact("Target", target.clone(), String::new()))}
                 {fact("Cost", cost, format!("{link} ${:.2}", allowance.usd))}
                 {fact("Tokens", grouped(spent.tokens), format!("of {}", grouped(allowance.tokens)))}
+                {(spent.cached_tokens > 0)
+                    .then(|| fact("Cache reads", grouped(spent.cached_tokens), String::new()))}
                 {fact("Work", duration(spent.work_millis), format!("of {} min", allowance.minutes))}
-                {fact("Rounds", rounds.to_string(), format!("of {}", allowance.rounds))}
+                {fact(
+                    "Messages",
+                    grouped(spent.messages),
+                    format!("of {}", grouped(allowance.messages)),
+                )} {fact("Rounds", rounds.to_string(), format!("of {}", allowance.rounds))}
             </dl>
         </section>
     }
     .into_any()
 }
 
-fn grouped(number: u64) -> String {
-    match number {
-        ..1000 => number.to_string(),
-        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
-    }
-}
-
-fn cancel(task: i64) -> AnyView {
-    let (submit, address) = (Submit::default(), route(&format!("tasks/{task}/cancel")));
+fn stopping(task: i64, can_pause: Signal<bool>) -> AnyView {
+    let submit = Submit::default();
+    let [cancellation, pause] =
+        ["cancel", "pause"].map(|verb| route(&format!("tasks/{task}/{verb}")));
     let cancel = move || {
         if confirm_cancel() {
-            submit.post(address.clone(), &(), |_: IgnoredAny| ());
+            submit.post(cancellation.clone(), &(), |_: IgnoredAny| ());
         }
     };
+    let pause = move |_| submit.post(pause.clone(), &(), |_: IgnoredAny| ());
     view! {
         <Form submit on_submit=cancel>
-            <button class="button danger">"Cancel task"</button>
+            <div class="actions">
+                <button type="button" class="button" hidden=move || !can_pause.get() on:click=pause>
+                    "Pause"
+                </button>
+                <button class="button danger">"Cancel task"</button>
+            </div>
         </Form>
     }
     .into_any()

@@ -7,8 +7,11 @@ use leptos::prelude::*;
 use leptos_router::hooks::use_query_map;
 
 use super::member_editor::{MemberEditor, new_member};
+use super::pattern_editor::{pattern, possible_judges, verdicts};
 use super::{Roster, approval_label};
-use crate::components::{Field, Form, Icon, LoadFailure, PageHeader, Select, TextInput};
+use crate::components::{
+    Field, Form, Icon, LoadFailure, NumberInput, PageHeader, Select, TextInput,
+};
 use crate::data::{Submit, draft, screen};
 use crate::screens::{navigator, page, route};
 
@@ -21,7 +24,7 @@ pub fn EditTeam() -> impl IntoView {
             let name = Memo::new(move |_| query.read().get("team"));
             let content = move || {
                 let Some(name) = name.get() else { return editor(roster, None) };
-                match roster.get_untracked().teams.into_iter().find(|team| team.name == name) {
+                match roster.read_untracked().all().into_iter().find(|team| team.name == name) {
                     Some(team) => editor(roster, Some(team)),
                     None => {
                         let error = Error::not_found(format!("No team is named '{name}'."));
@@ -37,18 +40,20 @@ pub fn EditTeam() -> impl IntoView {
 fn starter() -> Team {
     Team {
         name: "build-and-review".to_owned(),
-        pattern: Default::default(),
         members: vec![new_member("engineer", &[]), new_member("reviewer", &[])],
         checks: vec![String::new()],
-        approval: Approval::Final,
-        limits: Limits::default(),
+        ..Team::default()
     }
 }
 
 fn editor(roster: RwSignal<Roster>, saved: Option<Team>) -> AnyView {
     let (submit, go, address) = (Submit::default(), navigator(), route("teams"));
-    let saved_name = saved.as_ref().map(|team| team.name.clone());
-    let title = saved_name.as_ref().map_or("New team".to_owned(), |name| format!("Edit {name}"));
+    let name = saved.as_ref().map(|team| team.name.clone());
+    let saved_name = name
+        .clone()
+        .filter(|name| roster.read_untracked().teams.iter().any(|own| own.name == *name));
+    let verb = if saved_name.is_some() { "Edit" } else { "Adapt" };
+    let title = name.map_or("New team".to_owned(), |name| format!("{verb} {name}"));
     let form = draft(format!("{address} {title}"), saved.unwrap_or_else(starter));
     let (team, teams_page, run_page) = (form.value, page("teams"), page("runs/new"));
 
@@ -56,6 +61,8 @@ fn editor(roster: RwSignal<Roster>, saved: Option<Team>) -> AnyView {
         let mut team = team.get_untracked();
         team.name = team.name.trim().to_owned();
         team.checks.retain(|check| !check.trim().is_empty());
+        let judges = possible_judges(&team);
+        team.verdicts.retain(|role| judges.contains(role));
         let is_taken = roster.read_untracked().teams.iter().any(|other| other.name == team.name);
         if is_taken && saved_name.as_ref() != Some(&team.name) {
             return submit.error.set(Some(format!("Another team is named '{}'.", team.name)));
@@ -69,7 +76,6 @@ fn editor(roster: RwSignal<Roster>, saved: Option<Team>) -> AnyView {
             go(next);
         });
     };
-    let roles = roster.read_untracked().roles.clone();
     let approvals: Vec<_> =
         Approval::ALL.iter().map(|&it| (it.to_string(), approval_label(it).to_owned())).collect();
     view! {
@@ -82,8 +88,10 @@ fn editor(roster: RwSignal<Roster>, saved: Option<Team>) -> AnyView {
                     set=move |name| team.write().name = name
                 />
             </Field>
-            {members(team, roles)}
+            {pattern(team)}
+            {members(team, roster)}
             {checks(team)}
+            {verdicts(team)}
             <Field label="Approval">
                 <Select
                     options=approvals
@@ -103,7 +111,7 @@ fn editor(roster: RwSignal<Roster>, saved: Option<Team>) -> AnyView {
     .into_any()
 }
 
-fn members(team: RwSignal<Team>, roles: Vec<Role>) -> AnyView {
+fn members(team: RwSignal<Team>, roster: RwSignal<Roster>) -> AnyView {
     let add = |role: &Role| {
         let name = role.name.clone();
         let add = move |_| team.update(|team| team.members.push(new_member(&name, &team.members)));
@@ -114,18 +122,14 @@ fn members(team: RwSignal<Team>, roles: Vec<Role>) -> AnyView {
             </button>
         }
     };
-    let adders = roles.iter().map(add).collect_view();
-    let roles = StoredValue::new(roles);
+    let adders = roster.read_untracked().roles.iter().map(add).collect_view();
     view! {
         <section class="stack">
-            <div>
-                <h2>"Members"</h2>
-                <p class="hint">"The task passes through them in this order."</p>
-            </div>
+            <h2>"Members"</h2>
             <For
                 each=move || 0..team.read().members.len()
                 key=|&at| at
-                children=move |at| view! { <MemberEditor team at roles /> }
+                children=move |at| view! { <MemberEditor team at roster /> }
             />
             <div class="actions" role="group" aria-label="Add a member">
                 {adders}
@@ -183,27 +187,17 @@ fn checks(team: RwSignal<Team>) -> AnyView {
 }
 
 fn limits(team: RwSignal<Team>) -> AnyView {
-    let field =
-        move |label, step: &'static str, get: fn(&Limits) -> f64, set: fn(&mut Limits, f64)| {
-            let value = move || get(&team.read().limits).to_string();
-            view! {
-                <Field label>
-                    <input
-                        type="number"
-                        min="0"
-                        step=step
-                        required
-                        value=untrack(value)
-                        prop:value=value
-                        on:change:target=move |event| {
-                            if let Ok(number) = event.target().value().parse() {
-                                set(&mut team.write().limits, number);
-                            }
-                        }
-                    />
-                </Field>
-            }
-        };
+    let field = move |label, whole, get: fn(&Limits) -> f64, set: fn(&mut Limits, f64)| {
+        view! {
+            <Field label>
+                <NumberInput
+                    whole
+                    value=Signal::derive(move || get(&team.read().limits))
+                    set=move |number| set(&mut team.write().limits, number)
+                />
+            </Field>
+        }
+    };
     view! {
         <section class="stack">
             <div>
@@ -211,12 +205,14 @@ fn limits(team: RwSignal<Team>) -> AnyView {
                 <p class="hint">"A run that reaches one of these stops and asks you."</p>
             </div>
             <div class="limits">
-                {field("Dollars", "any", |it| it.usd, |it, to| it.usd = to)}
-                {field("Minutes", "any", |it| it.minutes, |it, to| it.minutes = to)}
-                {field("Tokens", "1", |it| it.tokens as f64, |it, to| it.tokens = to as u64)}
-                {field("Rounds", "1", |it| it.rounds.into(), |it, to| it.rounds = to as u32)}
-                {field("Retries", "1", |it| it.retries.into(), |it, to| it.retries = to as u32)}
-                {field("Messages", "1", |it| it.messages as f64, |it, to| it.messages = to as u64)}
+                {field("Dollars", false, |it| it.usd, |it, to| it.usd = to)}
+                {field("Minutes", false, |it| it.minutes, |it, to| it.minutes = to)}
+                {field("Tokens", true, |it| it.tokens as f64, |it, to| it.tokens = to as u64)}
+                {field("Rounds", true, |it| it.rounds.into(), |it, to| it.rounds = to as u32)}
+                {field("Retries", true, |it| it.retries.into(), |it, to| it.retries = to as u32)}
+                {field("Messages", true, |it| it.messages as f64, |it, to| it.messages = to as u64)}
+                {field("At once", true, |it| it.parallel.into(), |it, to| it.parallel = to as u32)}
+                {field("Depth", true, |it| it.depth.into(), |it, to| it.depth = to as u32)}
             </div>
         </section>
     }

@@ -1,8 +1,8 @@
-use baton_model::team::{Role, Runtime, Team, TeamMember};
+use baton_model::team::{Runtime, Team, TeamMember};
 use icondata_lu::{LuArrowUp, LuX};
 use leptos::prelude::*;
 
-use super::runtime_label;
+use super::{Roster, runtime_label};
 use crate::components::{Field, Icon, Mark, Select, TextInput};
 
 /// Named after its role, with a number if that is taken.
@@ -13,17 +13,12 @@ pub fn new_member(role: &str, others: &[TeamMember]) -> TeamMember {
         id: names.find(|name| others.iter().all(|other| other.id != *name)).unwrap_or_default(),
         role: role.to_owned(),
         runtime: Some(Runtime::Claude),
-        model: None,
-        command: Vec::new(),
+        ..TeamMember::default()
     }
 }
 
 #[component]
-pub fn MemberEditor(
-    team: RwSignal<Team>,
-    at: usize,
-    roles: StoredValue<Vec<Role>>,
-) -> impl IntoView {
+pub fn MemberEditor(team: RwSignal<Team>, at: usize, roster: RwSignal<Roster>) -> impl IntoView {
     // A row is read once more after its member is removed.
     let read = move |get: fn(&TeamMember) -> String| {
         Memo::new(move |_| team.read().members.get(at).map(get).unwrap_or_default())
@@ -33,22 +28,45 @@ pub fn MemberEditor(
     };
     let (name, role, runtime) =
         (read(|it| it.id.clone()), read(|it| it.role.clone()), read(|it| it.runtime().to_string()));
-    let is_command = move || *runtime.read() == Runtime::Command.as_str();
+    let kind = move || runtime.read().parse().unwrap_or(Runtime::Claude);
 
     let role_options: Vec<_> =
-        roles.read_value().iter().map(|it| (it.name.clone(), it.name.clone())).collect();
+        roster.read_untracked().roles.iter().map(|it| (it.name.clone(), it.name.clone())).collect();
     let runtime_options: Vec<_> =
         Runtime::ALL.iter().map(|&it| (it.to_string(), runtime_label(it).to_owned())).collect();
     let about = move || {
-        let roles = roles.read_value();
-        let role = roles.iter().find(|it| it.name == *role.read())?;
-        Some(match is_command() {
-            true => format!("{} Your command gets the brief on stdin.", role.description),
-            false => format!("{} Uses {} without asking.", role.description, role.tools.join(", ")),
+        let roster = roster.read();
+        let role = roster.roles.iter().find(|it| it.name == *role.read())?;
+        Some(match kind() {
+            Runtime::Command => {
+                format!("{} Your command gets the brief on stdin.", role.description)
+            }
+            Runtime::Claude => {
+                format!("{} Uses {} without asking.", role.description, role.tools.join(", "))
+            }
+            Runtime::Human => format!("{} The run waits for a person's answer.", role.description),
+            Runtime::Team => format!("{} A whole team does it, as a subtask.", role.description),
         })
     };
-    let setting = move || match is_command() {
-        true => view! {
+    let setting = move || match kind() {
+        Runtime::Human => ().into_any(),
+        Runtime::Team => {
+            let names =
+                roster.read_untracked().all().into_iter().map(|it| (it.name.clone(), it.name));
+            let options: Vec<_> =
+                [(String::new(), "Choose a team".to_owned())].into_iter().chain(names).collect();
+            view! {
+                <Field label="Team">
+                    <Select
+                        options
+                        value=read(|it| it.team.clone().unwrap_or_default())
+                        set=write(|it, name| it.team = Some(name).filter(|name| !name.is_empty()))
+                    />
+                </Field>
+            }
+            .into_any()
+        }
+        Runtime::Command => view! {
             <Field label="Command">
                 <TextInput
                     class="mono"
@@ -60,7 +78,7 @@ pub fn MemberEditor(
             </Field>
         }
         .into_any(),
-        false => view! {
+        Runtime::Claude => view! {
             <Field label="Model">
                 <TextInput
                     placeholder="Its default"
@@ -74,7 +92,7 @@ pub fn MemberEditor(
         .into_any(),
     };
     let set_runtime = write(|it, word| {
-        (it.runtime, it.model, it.command) = (word.parse().ok(), None, Vec::new())
+        (it.runtime, it.model, it.team, it.command) = (word.parse().ok(), None, None, Vec::new())
     });
     view! {
         <div class="panel member-editor" role="group" aria-label=format!("Member {}", at + 1)>

@@ -2,22 +2,40 @@
 
 mod editor;
 mod member_editor;
+mod pattern_editor;
 
-use baton_model::team::{Approval, Role, Runtime, Team, TeamMember};
+use baton_model::team::{Approval, Pattern, Role, Runtime, Team};
 use baton_model::{Result, paths};
-use icondata_lu::{LuPencil, LuPlay, LuPlus, LuUsers};
+use icondata_lu::{LuPencil, LuPlay, LuPlus};
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use self::editor::EditTeam;
 use super::page;
-use crate::components::{Empty, Icon, Mark, PageHeader};
+use crate::components::{Icon, PageHeader, Seat, groups, shape};
 use crate::data::{Api, Screen, Topic, screen};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Roster {
-    pub teams: Vec<Team>,
-    roles: Vec<Role>,
+    teams: Vec<Team>,
+    templates: Vec<Team>,
+    pub roles: Vec<Role>,
+}
+
+impl Roster {
+    /// Those whose name no team of the project's own has taken.
+    fn unused_templates(&self) -> Vec<Team> {
+        self.templates
+            .iter()
+            .filter(|it| self.teams.iter().all(|own| own.name != it.name))
+            .cloned()
+            .collect()
+    }
+
+    /// The project's own first.
+    pub fn all(&self) -> Vec<Team> {
+        [self.teams.clone(), self.unused_templates()].concat()
+    }
 }
 
 impl Screen for Roster {
@@ -28,7 +46,13 @@ impl Screen for Roster {
     }
 
     async fn load(api: &mut Api, (): (), _: Option<Self>) -> Result<Self> {
-        Ok(Self { teams: api.get("teams").await?, roles: api.get("roles").await? })
+        let (mut second, mut third) = (api.clone(), api.clone());
+        let all = futures::future::try_join3(
+            api.get("teams"),
+            second.get("team-templates"),
+            third.get("roles"),
+        );
+        all.await.map(|(teams, templates, roles)| Self { teams, templates, roles })
     }
 }
 
@@ -47,31 +71,23 @@ pub fn Teams() -> impl IntoView {
 }
 
 fn teams(roster: RwSignal<Roster>) -> AnyView {
+    let cards = |teams: Vec<Team>, is_own| {
+        teams.into_iter().map(|team| team_card(team, is_own)).collect_view()
+    };
     view! {
-        <Show when=move || !roster.read().teams.is_empty() fallback=no_teams>
-            <div class="content stack">
-                {move || roster.get().teams.into_iter().map(team_card).collect_view()}
-            </div>
-        </Show>
+        <div class="content stack">
+            {move || cards(roster.get().teams, true)} <div>
+                <h2>"Built-in teams"</h2>
+                <p class="hint">
+                    "Give one a goal as it is, or make it your own and add your checks."
+                </p>
+            </div> {move || cards(roster.read().unused_templates(), false)}
+        </div>
     }
     .into_any()
 }
 
-pub fn no_teams() -> AnyView {
-    view! {
-        <Empty icon=LuUsers title="No teams yet">
-            <p>
-                "A team is a line of members who hand a task on. An engineer and a reviewer make a good start."
-            </p>
-            <a class="button primary" href=page("teams/edit")>
-                "Make a team"
-            </a>
-        </Empty>
-    }
-    .into_any()
-}
-
-fn team_card(team: Team) -> AnyView {
+fn team_card(team: Team, is_own: bool) -> AnyView {
     let name = paths::encode(&team.name);
     view! {
         <section class="panel stack" aria-label=team.name.clone()>
@@ -80,7 +96,7 @@ fn team_card(team: Team) -> AnyView {
                 <div class="actions">
                     <a class="button quiet" href=page(&format!("teams/edit?team={name}"))>
                         <Icon icon=LuPencil />
-                        "Edit"
+                        {if is_own { "Edit" } else { "Adapt" }}
                     </a>
                     <a class="button" href=page(&format!("runs/new?team={name}"))>
                         <Icon icon=LuPlay />
@@ -88,10 +104,30 @@ fn team_card(team: Team) -> AnyView {
                     </a>
                 </div>
             </header>
-            {team_outline(&team)}
+            {if is_own { team_outline(&team) } else { team_shape(&team) }}
         </section>
     }
     .into_any()
+}
+
+fn team_shape(team: &Team) -> AnyView {
+    let seat = |&at: &usize| {
+        let member = &team.members[at];
+        let runtime = member
+            .model
+            .as_deref()
+            .or(member.team.as_deref())
+            .unwrap_or(runtime_label(member.runtime()));
+        let doing = if member.id == member.role {
+            runtime.to_owned()
+        } else {
+            format!("{} · {runtime}", member.role)
+        };
+        Seat { who: member.id.clone(), doing, state: "", link: None }
+    };
+    let seats = groups(team).iter().map(|group| group.members.iter().map(seat).collect()).collect();
+    (shape("Members", seats), view! { <p class="hint">{pattern_about(team.pattern)}</p> })
+        .into_any()
 }
 
 /// Who is in a team, and the gates that its work passes.
@@ -108,10 +144,17 @@ pub fn team_outline(team: &Team) -> AnyView {
     let limits = team.limits;
     let limits = format!("${} · {} minutes · {} rounds", limits.usd, limits.minutes, limits.rounds);
     view! {
-        <ol class="pipeline">{team.members.iter().map(seat).collect_view()}</ol>
+        {team_shape(team)}
         <dl class="facts">
             <dt>"Checks"</dt>
             <dd>{checks}</dd>
+            {(!team.verdicts.is_empty())
+                .then(|| {
+                    view! {
+                        <dt>"Verdicts"</dt>
+                        <dd>{team.verdicts.join(", ")}</dd>
+                    }
+                })}
             <dt>"Approval"</dt>
             <dd>{approval_label(team.approval)}</dd>
             <dt>"Limits"</dt>
@@ -121,24 +164,32 @@ pub fn team_outline(team: &Team) -> AnyView {
     .into_any()
 }
 
-fn seat(member: &TeamMember) -> AnyView {
-    let runtime = member.model.as_deref().unwrap_or(runtime_label(member.runtime()));
-    view! {
-        <li>
-            <Mark name=member.id.clone() />
-            <span class="row-text">
-                <strong>{member.id.clone()}</strong>
-                <span class="muted">{format!("{} · {runtime}", member.role)}</span>
-            </span>
-        </li>
+fn pattern_about(pattern: Pattern) -> &'static str {
+    match pattern {
+        Pattern::Pipeline => "The task passes through the members in order.",
+        Pattern::RequestResponse => {
+            "The first member asks, the second answers, and the first finishes."
+        }
+        Pattern::FanOut => {
+            "The first member opens, the others work side by side, and the first joins their work."
+        }
+        Pattern::Supervisor => "The first member leads, and delegates subtasks to the others.",
+        Pattern::Conversation => {
+            "The first member moderates, the others speak in turns, and the first concludes."
+        }
+        Pattern::Blackboard => {
+            "Members add to the shared context, and each change wakes the others."
+        }
+        Pattern::Peer => "All work at once with no leader, until all are done or quiet.",
     }
-    .into_any()
 }
 
 fn runtime_label(runtime: Runtime) -> &'static str {
     match runtime {
         Runtime::Claude => "Claude Code",
         Runtime::Command => "Command",
+        Runtime::Human => "A person",
+        Runtime::Team => "Another team",
     }
 }
 

@@ -61,6 +61,10 @@ pub enum ClientCommand {
     Agent(Agent),
     /// Sum up the project: what needs you, what is under way and what is ready
     Status,
+    /// Pause every run and end every spawned peer, in all projects
+    StopAll,
+    /// Go on with the runs that stop-all paused
+    ResumeAll,
     /// Work with the board
     #[command(subcommand)]
     Task(task::Task),
@@ -114,6 +118,8 @@ impl ClientCommand {
             Self::Export { file } => import::export(session, file),
             Self::Agent(command) => command.run(session),
             Self::Status => status::status(session),
+            Self::StopAll => project::stop_all(session, true),
+            Self::ResumeAll => project::stop_all(session, false),
             Self::Context(command) => command.run(session),
             Self::Schedule(command) => command.run(session),
             Self::Completions { shell } => install::completions(shell),

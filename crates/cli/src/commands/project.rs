@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use baton_model::paths;
-use baton_model::project::{self, NewProject, Pause, ProjectSummary, Settings};
+use baton_model::project::{self, NewProject, Pause, ProjectSummary, SettingsEdit, StopAll};
 use clap::Subcommand;
 
 use crate::output::or_dash;
@@ -20,10 +20,17 @@ pub enum Project {
         target: Option<String>,
     },
     /// Change a setting
+    #[command(arg_required_else_help = true)]
     Set {
         /// Whether each run's packet goes into its commits
         #[arg(long, value_name = "true|false", action = clap::ArgAction::Set, value_parser = clap::builder::BoolishValueParser::new())]
-        commit_packets: bool,
+        commit_packets: Option<bool>,
+        /// What all its runs may cost in a day, by UTC
+        #[arg(long, value_name = "X")]
+        daily_usd: Option<f64>,
+        /// The tokens that they may use in a day
+        #[arg(long, value_name = "N")]
+        daily_tokens: Option<u64>,
     },
     /// List the projects
     List,
@@ -31,6 +38,15 @@ pub enum Project {
     Pause,
     /// Let the watchdog go on
     Resume,
+}
+
+pub fn stop_all(session: &Session, stopped: bool) -> Result<()> {
+    session.client()?.tell(&paths::api("stop-all"), &StopAll { stopped })?;
+    session.output.confirm(if stopped {
+        "Everything is stopped. `baton resume-all` goes on."
+    } else {
+        "Work goes on."
+    })
 }
 
 impl Project {
@@ -53,8 +69,11 @@ impl Project {
                     "The watchdog is running."
                 })
             }
-            Self::Set { commit_packets } => {
-                session.tell("settings", &Settings { commits_packets: commit_packets })?;
+            Self::Set { commit_packets, daily_usd, daily_tokens } => {
+                session.tell(
+                    "settings",
+                    &SettingsEdit { commits_packets: commit_packets, daily_usd, daily_tokens },
+                )?;
                 session.output.confirm("")
             }
             Self::List => {

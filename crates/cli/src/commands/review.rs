@@ -1,5 +1,4 @@
 use anyhow::{Context, Result};
-use baton_model::attempt::Rejection;
 use baton_model::chain;
 use baton_model::diff::FileDiff;
 use baton_model::task::TaskDetail;
@@ -7,6 +6,7 @@ use baton_model::text::short_commit;
 use clap::Subcommand;
 use serde_json::json;
 
+use super::attempt::Rejection;
 use crate::session::Session;
 
 #[derive(Subcommand)]
@@ -26,8 +26,8 @@ pub enum Review {
     /// Send the work back to its author
     Reject {
         id: i64,
-        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-        feedback: String,
+        #[command(flatten)]
+        rejection: Rejection,
     },
 }
 
@@ -71,9 +71,9 @@ impl Review {
                     }),
                 }
             }
-            Self::Reject { id, feedback } => {
+            Self::Reject { id, rejection } => {
                 let detail: TaskDetail =
-                    session.post(&format!("reviews/{id}/reject"), &Rejection { feedback })?;
+                    session.post(&format!("reviews/{id}/reject"), &rejection.request())?;
                 output.show(&detail, |detail| format!("Sent task {} back.", detail.task.id))
             }
         }
@@ -90,6 +90,7 @@ fn show(session: &Session, review: &chain::Review) -> Result<()> {
                 .unwrap_or_else(|| format!("{path}: +{added} -{removed}, too large to show\n"))
         });
         let diff = if files.is_empty() { "No changes.\n".to_owned() } else { patches.collect() };
-        format!("{}\n{diff}", super::task::describe(&detail))
+        let cautions: String = review.cautions().iter().map(|it| format!("Note: {it}\n")).collect();
+        format!("{}\n{cautions}{diff}", super::task::describe(&detail))
     })
 }

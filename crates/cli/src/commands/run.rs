@@ -9,7 +9,9 @@ use baton_model::attempt::{Attempt, AttemptStatus, EntryKind};
 use baton_model::criteria;
 use baton_model::environment::inheritable;
 use baton_model::event::Change;
+use baton_model::flow::Delivery;
 use baton_model::links::Hold;
+use baton_model::rehearsal::Fault;
 use baton_model::task::{Give, NewAgent, NewRun, Status, Task, TaskDetail};
 use baton_model::text::headline;
 use clap::Args;
@@ -35,6 +37,12 @@ pub struct Run {
     /// Follow the run until it ends or needs you
     #[arg(long)]
     wait: bool,
+    /// Have scripts stand in for the members. Nothing is merged or spent
+    #[arg(long)]
+    rehearse: bool,
+    /// What goes wrong in the rehearsal: reject, crash or timeout, as in crash:builder
+    #[arg(long, value_name = "FAULT:MEMBER", requires = "rehearse")]
+    inject: Vec<Fault>,
 }
 
 /// Put one agent on one task, and print the task's id
@@ -66,6 +74,7 @@ impl Run {
             team: self.team,
             goal: self.goal,
             contract: self.contract.as_deref().map(read_text).transpose()?,
+            rehearse: self.rehearse.then_some(self.inject),
             target: self.target,
             environment: inheritable(std::env::vars_os()),
         };
@@ -81,7 +90,13 @@ impl Agent {
 }
 
 fn started(session: &Session, detail: TaskDetail, waits: bool, shows_output: bool) -> Result<()> {
-    point_out_flaws(&detail.packet.contract);
+    match detail.run.as_ref().map(|run| run.delivery) {
+        Some(Delivery::Rehearsal) => {}
+        Some(Delivery::Document) => remark(
+            "This folder is not a git repository, so it stays as it is, and the result is yours to download.",
+        ),
+        _ => point_out_flaws(&detail.packet.contract),
+    }
     detail.task.reason.iter().for_each(|reason| remark(reason));
     // With JSON, waiting prints the task as it ends up, and one document is all there may be.
     if !(waits && session.output.json) {
@@ -110,14 +125,23 @@ pub fn wait(session: &Session, name: &str, shows_output: bool) -> Result<()> {
         if !is_moving(&detail.task) {
             break;
         }
+        if let Some(part) = stopped_part(session, &detail)? {
+            session.output.show(&detail, |_| String::new())?;
+            bail!(
+                "subtask {} of task {id} is blocked: {}",
+                part.id,
+                part.reason.unwrap_or_default()
+            );
+        }
         let is_news = |change: &Change| {
-            change.task() == Some(id)
-                && matches!(
-                    change,
-                    Change::StepAdded { .. }
-                        | Change::TaskChanged { .. }
-                        | Change::AttemptChanged { .. }
-                )
+            change.new_state().is_some_and(|it| it.parent.is_some() && !is_moving(it))
+                || change.task() == Some(id)
+                    && matches!(
+                        change,
+                        Change::StepAdded { .. }
+                            | Change::TaskChanged { .. }
+                            | Change::AttemptChanged { .. }
+                    )
         };
         if shows_output
             && detail.attempts.last().is_some_and(|it| it.status == AttemptStatus::Running)
@@ -149,6 +173,21 @@ pub fn wait(session: &Session, name: &str, shows_output: bool) -> Result<()> {
             None => bail!("task {id} is {status}"),
         },
     }
+}
+
+/// A subtask that needs a person, once no other is at work.
+fn stopped_part(session: &Session, detail: &TaskDetail) -> Result<Option<Task>> {
+    let mut stopped = None;
+    for branch in detail.run.iter().flat_map(|run| run.live_branches()) {
+        let part: TaskDetail = session.get(&format!("tasks/{}", branch.task))?;
+        let found =
+            if part.task.needs_person() { Some(part.task) } else { stopped_part(session, &part)? };
+        match found {
+            Some(task) => stopped = Some(task),
+            None => return Ok(None),
+        }
+    }
+    Ok(stopped)
 }
 
 /// `cursors` says how far each attempt has been shown; none once that is all of it.

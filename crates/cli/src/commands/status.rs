@@ -32,7 +32,8 @@ pub fn status(session: &Session) -> Result<()> {
     let counts: Map<String, Value> =
         columns.iter().map(|it| (it.status.to_string(), it.count.into())).collect();
     let all = json!({ "project": summary.project, "counts": counts, "needs_you": needs_you, "in_progress": in_progress,
-                      "ready": ready, "members": active, "schedules": schedules });
+                      "ready": ready, "members": active, "schedules": schedules,
+                      "spent_today": summary.spent_today, "obstacle": summary.obstacle });
     session.output.show(&all, |_| {
         let counts = columns
             .iter()
@@ -40,6 +41,12 @@ pub fn status(session: &Session) -> Result<()> {
             .map(|it| format!(", {} {}", it.count, it.status.as_str().replace('_', " ")));
         let tasks = count(columns.iter().map(|it| it.count).sum::<i64>(), "task");
         let mut text = format!("{}: {tasks}{}\n", summary.project.name, counts.collect::<String>());
+        let today = summary.spent_today;
+        text.extend(
+            (today != Default::default())
+                .then(|| format!("Today: {} tokens, {today}\n", today.tokens)),
+        );
+        text.extend(summary.obstacle.iter().map(|obstacle| format!("{obstacle}\n")));
         text += &section("Needs you", &needs_you, summary.in_review + summary.blocked);
         text += &section("In progress", &in_progress, total(Status::InProgress));
         text += &section("Ready", &ready, total(Status::Open));

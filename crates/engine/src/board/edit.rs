@@ -103,10 +103,8 @@ impl Scope {
                 tx.update_task(&mut task).await?;
                 return tx.delete_claim(&task_resource(id)).await;
             }
-            (Some(_), _, Status::Canceled) => Input::Cancel,
-            (Some(_), Status::Blocked, Status::InProgress) => {
-                Input::Resume { guidance: String::new() }
-            }
+            (Some(_), _, Status::Canceled) => Input::Cancel { by: OWNER.to_owned() },
+            (Some(_), Status::Blocked, Status::InProgress) => Input::Resume(Default::default()),
             (Some(team), ..) => {
                 return Err(Error::conflict(format!(
                     "task #{id} is a run of '{team}', and moves only through its gates"

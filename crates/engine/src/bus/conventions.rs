@@ -142,6 +142,7 @@ async fn begin_crossing(tx: &mut Tx, message: &Message) -> Result<String> {
     let (since, deadline) = (tx.now, Some(tx.now + VETO_WINDOW));
     let member = message.sender.clone();
     tx.begin_wait(Wait {
+        ring_until: None,
         message: message.id,
         member,
         on: None,

@@ -34,6 +34,8 @@ impl Scope {
             if messages.len() >= count || query.wait == 0.0 {
                 break (reader, messages);
             }
+            let _listening =
+                reader.attempt.map(|attempt| self.project.listeners.enter(attempt.task));
             let arrival = events.until(|change| may_reach(change, &reader.name));
             match tokio::time::timeout_at(deadline, arrival).await {
                 Ok(arrived) => drop(arrived?),
@@ -41,6 +43,9 @@ impl Scope {
             }
         };
 
+        if let Some(attempt) = reader.attempt.filter(|_| !messages.is_empty()) {
+            self.project.listeners.forget(attempt.task);
+        }
         let gives_receipts = !query.peek && !messages.is_empty();
         // Whoever peeks and finds something acknowledges it next, and is marked as seen then.
         let is_unseen = messages.is_empty() && reader.is_unseen(self.engine.now());
@@ -57,7 +62,7 @@ impl Scope {
     async fn mail(&self, db: &mut Db, reader: &Actor, query: &InboxQuery) -> Result<Vec<Message>> {
         let run = match reader.attempt {
             Some(attempt) => {
-                Some((attempt.task, db.task(self.project.id, attempt.task).await?.created_at))
+                Some((attempt, db.task(self.project.id, attempt.team_task).await?.created_at))
             }
             None => None,
         };
@@ -82,7 +87,7 @@ impl Scope {
     pub async fn acknowledge(&self, request: Acknowledgement) -> Result<()> {
         let (mut tx, reader) = self.begin_receipts(&request).await?;
         let task = reader.attempt.map(|attempt| attempt.task);
-        let ids = tx.acknowledge(&reader.name, task, &request.ids).await?;
+        let ids = tx.acknowledge(&reader.name, reader.attempt, &request.ids).await?;
         // What an attempt was told dies with its process, unless it is noted here.
         if let Some(task) = task.filter(|_| !ids.is_empty()) {
             let mut attempt = self.own_attempt(&mut tx, task).await?;

@@ -1,10 +1,8 @@
 use baton_model::access::{BATON, OWNER};
 use baton_model::attempt::Usage;
-use baton_model::claim::{Awaited, Wait};
-use baton_model::flow::Input;
-use baton_model::member::{Origin, Presence};
+use baton_model::flow::{Input, Run};
+use baton_model::member::Origin;
 use baton_model::message::{Kind, Message, NewMessage, Priority, Sent, is_broadcast, span};
-use baton_model::team::Team;
 use baton_model::{Error, Result, text};
 
 use super::Actor;
@@ -75,7 +73,10 @@ impl Scope {
         if let Some(attempt) = sender.attempt {
             let one_more = Input::Used(Usage { messages: 1, ..Usage::default() });
             self.own_attempt(&mut tx, attempt.task).await?;
-            if !self.advance(&mut tx, attempt.task, None, one_more).await?.is_active() {
+            self.project.listeners.forget(attempt.task);
+            let run = self.advance(&mut tx, attempt.task, None, one_more).await?;
+            self.check_shape(&mut tx, &run, message.recipient.as_deref()).await?;
+            if !run.is_active() {
                 tx.commit().await?;
                 return Err(Error::conflict("the run has reached its limit of messages"));
             }
@@ -84,9 +85,24 @@ impl Scope {
         self.post(&mut tx, &mut message, key).await?;
         let outcome = self.follow_convention(&mut tx, &sender, &message).await?;
         self.track_waits(&mut tx, &message).await?;
+        if let Some(attempt) = sender.attempt {
+            let exchange =
+                Input::Messaged { from: sender.name.clone(), to: message.recipient.clone() };
+            self.advance(&mut tx, attempt.team_task, None, exchange).await?;
+        }
         sender.mark_seen(&mut tx)?;
         tx.commit().await?;
         Ok(Sent { message, outcome })
+    }
+
+    async fn check_shape(&self, tx: &mut Tx, run: &Run, to: Option<&str>) -> Result<()> {
+        // Another team's member reads only what belongs to its own run.
+        let mut is_outsider = false;
+        if let Some(name) = to.filter(|name| !run.team.has_member(name)) {
+            is_outsider =
+                tx.member(self.project.id, name).await?.is_none_or(|it| it.origin != Origin::Team);
+        }
+        if is_outsider { Ok(()) } else { run.team.check_message(run.holder, to) }
     }
 
     async fn draft(&self, tx: &mut Tx, sender: &Actor, request: NewMessage) -> Result<Message> {
@@ -114,7 +130,7 @@ impl Scope {
             _ => Kind::Message,
         };
         let task = match (sender.attempt, request.task) {
-            (Some(attempt), _) => Some(attempt.task),
+            (Some(attempt), _) => Some(attempt.team_task),
             (None, Some(task)) => Some(tx.task(project, task).await?.id),
             (None, None) => parent.as_ref().and_then(|parent| parent.task),
         };
@@ -166,39 +182,6 @@ impl Scope {
         Ok(members.into_iter().map(|(name, _)| name).chain([OWNER.to_owned()]).collect())
     }
 
-    async fn track_waits(&self, tx: &mut Tx, message: &Message) -> Result<()> {
-        // "Got it" is not yet an answer.
-        if let Some(request) = message.reply_to.filter(|_| message.kind != Kind::Ack)
-            && let Some(wait) = tx.wait(self.project.id, request).await?
-            && wait.awaited == Awaited::Answer
-            && wait.member != message.sender
-            && message.is_visible_to(&wait.member)
-        {
-            tx.end_wait(request).await?;
-        }
-        if message.expects_answer() && tx.wait(self.project.id, message.id).await?.is_none() {
-            let wait = Wait {
-                message: message.id,
-                member: message.sender.clone(),
-                on: message.recipient.clone(),
-                task: message.task,
-                awaited: Awaited::Answer,
-                since: message.sent_at,
-                deadline: message.deadline.or(message.expires_at),
-            };
-            tx.begin_wait(wait.clone()).await?;
-            if let Some(name) = &wait.on
-                && tx
-                    .member(self.project.id, name)
-                    .await?
-                    .is_some_and(|it| it.status == Presence::Done)
-            {
-                self.give_up_wait(tx, &wait, &format!("{name} is done")).await?;
-            }
-        }
-        Ok(())
-    }
-
     pub(crate) async fn notify(&self, tx: &mut Tx, notice: Notice<'_>) -> Result<()> {
         let about = match notice.about {
             Some(id) => Some(tx.message(self.project.id, id).await?),
@@ -217,31 +200,5 @@ impl Scope {
             ..Message::default()
         };
         self.post(tx, &mut message, None).await
-    }
-
-    /// Ends a wait with an explicit error to the member that was waiting.
-    pub(crate) async fn give_up_wait(&self, tx: &mut Tx, wait: &Wait, why: &str) -> Result<()> {
-        tx.end_wait(wait.message).await?;
-        let body = format!("Your request #{} got no answer: {why}.", wait.message);
-        self.notify(tx, Notice::reply(&wait.member, wait.message, Kind::Error, body)).await
-    }
-
-    /// For a run that has ended, whose members will neither answer nor read an answer.
-    pub(crate) async fn end_waits_of_run(&self, tx: &mut Tx, task: i64, team: &Team) -> Result<()> {
-        for wait in
-            tx.waits(self.project.id, i64::MAX).await?.iter().filter(|it| it.task == Some(task))
-        {
-            if team.has_member(&wait.member) {
-                tx.end_wait(wait.message).await?;
-            } else if wait.on.as_ref().is_some_and(|name| team.has_member(name)) {
-                self.give_up_wait(tx, wait, &format!("task {task} has ended")).await?;
-            }
-        }
-        Ok(())
-    }
-
-    /// The latest requests that have no answer yet, and role crossings that can still be vetoed.
-    pub async fn waits(&self) -> Result<Vec<Wait>> {
-        self.read().await?.waits(self.project.id, 1000).await
     }
 }

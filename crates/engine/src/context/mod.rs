@@ -7,13 +7,15 @@ use baton_model::access::OWNER;
 use baton_model::context::{
     self, ArchiveQuery, ContextEntry, ContextUpdate, Item, MAX_SIZE, SharedContext,
 };
+use baton_model::flow::Input;
+use baton_model::team::Pattern;
 use baton_model::{Error, Result};
 use serde_json::Value;
 
 use crate::Scope;
 use crate::board::check_search;
 use crate::bus::Notice;
-use crate::store::Tx;
+use crate::store::{Db, Tx};
 
 const ARCHIVE_PAGE: i64 = 100;
 const MAX_CHANGES: usize = 10_000;
@@ -34,7 +36,14 @@ fn check_count(entries: usize) -> Result<()> {
 
 impl Scope {
     pub async fn context(&self, task: i64) -> Result<SharedContext> {
-        self.read().await?.context(self.project.id, task).await
+        let mut db = self.read().await?;
+        let task = self.team_task(&mut db, task).await?;
+        db.context(self.project.id, task).await
+    }
+
+    /// A branch has no context of its own.
+    async fn team_task(&self, db: &mut Db, task: i64) -> Result<i64> {
+        Ok(db.run(self.project.id, task).await?.map_or(task, |run| run.team_task))
     }
 
     pub async fn context_archive(
@@ -43,12 +52,15 @@ impl Scope {
         query: ArchiveQuery,
     ) -> Result<Vec<ContextEntry>> {
         check_search(&query.q)?;
-        self.read().await?.context_archive(self.project.id, task, &query, ARCHIVE_PAGE).await
+        let mut db = self.read().await?;
+        let task = self.team_task(&mut db, task).await?;
+        db.context_archive(self.project.id, task, &query, ARCHIVE_PAGE).await
     }
 
     pub async fn update_context(&self, task: i64, update: ContextUpdate) -> Result<SharedContext> {
         check_count(update.add.len() + update.archive.len())?;
         let (mut tx, by) = self.begin_context_write(task, update.member.as_deref()).await?;
+        let task = self.team_task(&mut tx, task).await?;
         let current = tx.context(self.project.id, task).await?;
         let mut edit = Edit { archive: update.archive, add: Vec::new() };
         for addition in update.add {
@@ -89,6 +101,7 @@ impl Scope {
         written: &Value,
     ) -> Result<()> {
         let (project, items) = (self.project.id, file::items(written)?);
+        let task = self.team_task(tx, task).await?;
         let current = tx.context(project, task).await?;
         // With no word of what it was copied from, it only adds.
         let edit = match written["revision"].as_i64() {
@@ -137,11 +150,21 @@ impl Scope {
         let overflow = context::overflow(&live);
         let archived = leaving.iter().map(|it| it.id).chain(overflow.iter().copied());
         tx.change_context(task, added, archived.collect()).await?;
+        if tx
+            .run(self.project.id, task)
+            .await?
+            .is_some_and(|run| run.pattern() == Pattern::Blackboard && !run.has_ended())
+        {
+            self.advance(tx, task, None, Input::ContextChanged { by: by.to_owned() }).await?;
+        }
         if overflow.is_empty() { Ok(()) } else { self.ask_for_summary(tx, task, by).await }
     }
 
     async fn ask_for_summary(&self, tx: &mut Tx, task: i64, writer: &str) -> Result<()> {
-        let run = tx.run(self.project.id, task).await?.filter(|run| !run.has_ended());
+        let run = tx
+            .run(self.project.id, task)
+            .await?
+            .filter(|run| !run.has_ended() && run.branches.is_empty());
         let member = run.as_ref().map_or(writer, |run| run.member_name(run.holder));
         let body = format!(
             "The shared context of task {task} passed {} KB, so its oldest entries were archived. \

@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use baton_model::access::{AttemptKey, Caller};
-use baton_model::attempt::{Attempt, AttemptStatus, Report, Verdict};
+use baton_model::access::{AttemptKey, BATON, Caller};
+use baton_model::attempt::{Attempt, AttemptStatus, Report, Usage, Verdict};
 use baton_model::brief::Brief;
 use baton_model::chain::Handoff;
 use baton_model::environment::Environment;
 use baton_model::flow::{Input, Retry, Run};
-use baton_model::packet::Part;
-use baton_model::team::TeamMember;
+use baton_model::rehearsal::Mishap;
 use baton_model::{Error, Result, text};
 use baton_runner::git::Identity;
 use baton_runner::runtime::{Assignment, Ending, Session};
@@ -25,8 +24,8 @@ const MAX_BACK_OFF: i64 = 5 * 60 * 1000;
 impl Job {
     pub(super) async fn work(&self, run: &Run, retry: Option<&Retry>) -> Result<()> {
         let engine = &self.scope.engine;
-        let root = self.run_folder(run).join(format!("member-{}", run.holder + 1));
-        let environment = self.environment(&run.team.members[run.holder]);
+        let root = self.scope.project.member_folder(self.task, run);
+        let environment = self.environment(run);
         let mut workspace = Workspace::new(root, &engine.0.config.program, environment);
 
         if let Some(attempt) = self.unconcluded_attempt(run).await? {
@@ -40,11 +39,22 @@ impl Job {
                 let wait = (retry.not_before - engine.now()).clamp(0, MAX_BACK_OFF);
                 tokio::time::sleep(Duration::from_millis(wait as u64)).await;
             }
-            engine.0.attempt_slots.acquire().await
+            let slots = &engine.0.attempt_slots;
+            slots[(run.depth as usize).min(slots.len() - 1)].acquire().await
         };
         let Some(_slot) = self.stop.run_until_cancelled(ready).await else { return Ok(()) };
 
-        let (attempt, token) = self.begin_attempt(run).await?;
+        let Some((attempt, token)) = self.begin_attempt(run).await? else { return Ok(()) };
+        match self.mishap(run).await? {
+            Some(Mishap::Timeout) => {
+                let work_millis = self.root(run).await?.millis_left();
+                return self.report(Input::Used(Usage { work_millis, ..Usage::default() })).await;
+            }
+            other => workspace
+                .launcher
+                .environment
+                .extend(other.map(|it| ("BATON_FAULT".to_owned(), it.to_string()))),
+        }
         let packet = workspace.checkout().join(&run.packet_folder).display().to_string();
         let variables = [("BATON_TOKEN".to_owned(), token), ("BATON_PACKET".to_owned(), packet)];
         workspace.launcher.environment.extend(variables);
@@ -63,10 +73,24 @@ impl Job {
         self.unless_stopped(self.conclude(run, &workspace, latest.unwrap_or(attempt), ending)).await
     }
 
+    /// What a rehearsal makes go wrong in the attempt that has just begun.
+    async fn mishap(&self, run: &Run) -> Result<Option<Mishap>> {
+        let name = run.member_name(run.holder);
+        let faults: Vec<Mishap> =
+            run.faults.iter().filter(|it| it.member == name).map(|it| it.kind).collect();
+        if faults.is_empty() {
+            return Ok(None);
+        }
+        let attempts =
+            self.scope.read().await?.attempts_from(self.scope.project.id, run.root).await?;
+        Ok(faults.get(attempts.iter().filter(|it| it.member == name).skip(1).count()).copied())
+    }
+
     /// All but the attempt's own token and packet.
-    fn environment(&self, member: &TeamMember) -> Environment {
+    fn environment(&self, run: &Run) -> Environment {
+        let member = &run.team.members[run.holder];
         let mut variables =
-            self.scope.member_environment(&member.id, &self.starter(), member.runtime().cli());
+            self.scope.member_environment(&member.id, &self.starter(run), member.runtime().cli());
         let (task, identity) = (self.task.to_string(), Identity::of(&member.id));
         let own = [
             ("BATON_TASK", task.as_str()),
@@ -92,19 +116,27 @@ impl Job {
         }))
     }
 
-    async fn begin_attempt(&self, run: &Run) -> Result<(Attempt, String)> {
+    /// Halts the run instead, if its project has an obstacle.
+    async fn begin_attempt(&self, run: &Run) -> Result<Option<(Attempt, String)>> {
         let (project, token) = (&self.scope.project, new_secret()?);
         let mut tx = self.scope.write().await?;
         if tx.run(project.id, self.task).await?.is_none_or(|run| run.fence != self.fence) {
             return Err(Error::conflict("the run has moved on"));
         }
         tx.end_running_attempt(self.task, AttemptStatus::Interrupted).await?;
+        if let Some(reason) = self.scope.obstacle_to(&mut tx, run).await? {
+            self.scope
+                .advance(&mut tx, run.root, None, Input::Halt { by: BATON.to_owned(), reason })
+                .await?;
+            return tx.commit().await.map(|()| None);
+        }
         let mut attempt = Attempt {
             id: tx.next_id(|last| &mut last.attempt),
             task: self.task,
             member: run.member_name(run.holder).to_owned(),
             turn: run.turn,
             status: AttemptStatus::Running,
+            acknowledged: false,
             verdict: None,
             error: None,
             heard: Vec::new(),
@@ -112,16 +144,17 @@ impl Job {
             ended_at: None,
         };
         tx.save_attempt(&mut attempt).await?;
-        let member = self.member_scope(&attempt).caller;
+        let member = self.member_scope(run, &attempt).caller;
         tx.add_token(&token, Some(project.id), &member, false, attempt.started_at).await?;
         tx.commit().await?;
-        Ok((attempt, token))
+        Ok(Some((attempt, token)))
     }
 
     /// The project as the attempt's member sees it.
-    pub(super) fn member_scope(&self, attempt: &Attempt) -> Scope {
+    pub(super) fn member_scope(&self, run: &Run, attempt: &Attempt) -> Scope {
         let (project, name) = (self.scope.project.name.clone(), attempt.member.clone());
-        let attempt = Some(AttemptKey { id: attempt.id, task: self.task });
+        let attempt =
+            Some(AttemptKey { id: attempt.id, task: self.task, team_task: run.team_task });
         Scope { caller: Caller::Member { project, name, attempt }, ..self.scope.clone() }
     }
 
@@ -130,7 +163,7 @@ impl Job {
         run: &'a Run,
         workspace: &'a Workspace,
     ) -> Result<(Session, Files<'a>)> {
-        let (project, mirror) = (self.scope.project.id, self.scope.project.mirror()?);
+        let (project, mirror) = (self.scope.project.id, self.scope.project.mirror_of(&run.target)?);
         // The first turn starts from a mirror that was refreshed as the run began.
         if run.handoff.is_some() {
             mirror.refresh(&run.target).await?;
@@ -144,12 +177,17 @@ impl Job {
         for attempt in detail.attempts.iter().filter(|it| it.turn == run.turn) {
             heard.extend(db.messages(project, &attempt.heard).await?);
         }
+        let (settings, today) = db.budget(project, self.scope.engine.now()).await?;
         drop(db);
         let assignment = Assignment {
             member: &run.team.members[run.holder],
             role: &run.roles[run.holder],
             brief: &Brief::new(run, &detail, &context, resumed.then_some(&heard)),
-            usd_left: run.usd_left(),
+            usd_left: self
+                .root(run)
+                .await?
+                .usd_left()
+                .min(settings.daily_usd - today.usd.unwrap_or(0.0)),
         };
         Ok((Session::start(workspace, &assignment)?, files))
     }
@@ -176,9 +214,7 @@ impl Job {
             tx.commit().await?;
         }
         let mut input = match (attempt.verdict.clone(), ending) {
-            (Some(Verdict::Reject(rejection)), _) => {
-                Input::Rejected { feedback: rejection.feedback }
-            }
+            (Some(Verdict::Reject(feedback)), _) => Input::Rejected { feedback },
             (_, Ending::Failed(reason)) => failed(reason),
             (_, Ending::Unusable(reason)) => Input::Stuck { reason },
             (None, Ending::Clean { .. }) => {
@@ -194,12 +230,9 @@ impl Job {
 
         let mut tx = self.scope.write().await?;
         attempt.status = AttemptStatus::Finished;
-        match &mut input {
-            Input::HandedOff(handoff) => handoff.id = tx.next_id(|last| &mut last.handoff),
-            Input::AttemptFailed { reason } | Input::Stuck { reason } => {
-                (attempt.status, attempt.error) = (AttemptStatus::Failed, Some(reason.clone()));
-            }
-            _ => {}
+        tx.number_handoff(&mut input);
+        if let Input::AttemptFailed { reason } | Input::Stuck { reason } = &input {
+            (attempt.status, attempt.error) = (AttemptStatus::Failed, Some(reason.clone()));
         }
         tx.save_attempt(&mut attempt).await?;
         self.scope.advance(&mut tx, self.task, Some(self.fence), input).await?;
@@ -214,40 +247,16 @@ impl Job {
         attempt: &Attempt,
         report: Report,
     ) -> Result<Result<Handoff, String>> {
-        let (project, mirror) = (self.scope.project.id, self.scope.project.mirror()?);
+        let mirror = self.scope.project.mirror_of(&run.target)?;
         let subject = text::headline(&report.summary, 72);
         let commit = async {
             let packet = Some(run.packet_folder.as_str()).filter(|_| run.commits_packet);
             workspace.commit(&subject, &run.target, packet, &run.private_paths()).await?;
             mirror.take_work(&workspace.checkout(), attempt.id).await
         };
-        let (commit, tip) = match tokio::join!(commit, mirror.refresh(&run.target)) {
-            (Ok(commit), tip) => (commit, tip?),
-            (Err(error), _) => return Ok(Err(error.detail)),
-        };
-        let last_base = run.handoff.as_ref().map_or(&run.head, |last| &last.base);
-        let Some(base) = mirror.base(&commit, last_base, &tip).await? else {
-            return Ok(Err(format!("its commit shares no history with {}", run.target)));
-        };
-        let changes = mirror.changes(&base, &commit).await?;
-        if let Some(folder) = mirror.nested_repository(&commit, &changes).await? {
-            let folder = folder.display();
-            return Ok(Err(format!(
-                "{folder} is a git repository of its own, so its files were not committed. \
-                 Remove `{folder}/.git`, and run `git rm --cached {folder}`"
-            )));
+        match commit.await {
+            Ok(commit) => self.scope.draft_handoff(self.task, run, commit, report).await,
+            Err(error) => Ok(Err(error.detail)),
         }
-
-        let mut db = self.scope.read().await?;
-        Ok(Ok(Handoff {
-            id: 0,
-            from: attempt.member.clone(),
-            objective: db.task(project, self.task).await?.title,
-            report,
-            commit,
-            base,
-            empty: changes.keys().all(|path| path.starts_with(&run.packet_folder)),
-            contract_revision: db.packet(project, self.task).await?.base(&Part::CONTRACT),
-        }))
     }
 }

@@ -125,17 +125,21 @@ impl Job {
 
     async fn commit_message(&self, run: &Run, handoff: &Handoff) -> Result<String> {
         let chain = self.scope.read().await?.chain(self.scope.project.id, self.task).await?;
-        let approval = chain.iter().rfind(|step| matches!(step.action, Action::Approved { .. }));
+        let approval = chain.iter().rev().find_map(|step| match step.action {
+            Action::Approved { .. } => Some(format!("Approved-by: {}", step.by)),
+            Action::Overrode { .. } => Some(format!("Gates-overridden-by: {}", step.by)),
+            _ => None,
+        });
         let co_authors = run.team.members.iter().map(|member| {
             let Identity { name, email } = Identity::of(&member.id);
             format!("Co-authored-by: {name} <{email}>\n")
         });
         Ok(format!(
-            "{}\n\nBaton-Task: {}\nBaton-Team: {}\nApproved-by: {}\n{}",
+            "{}\n\nBaton-Task: {}\nBaton-Team: {}\n{}\n{}",
             handoff.objective,
             self.task,
             run.team.name,
-            approval.map_or("", |step| &step.by),
+            approval.unwrap_or_default(),
             co_authors.collect::<String>(),
         ))
     }

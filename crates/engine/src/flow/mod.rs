@@ -1,21 +1,22 @@
 //! Performs each run's stage. The rules for what comes next are in `baton_model::flow`.
 
+mod advance;
 mod attempt;
 mod files;
+mod handoff;
 mod merge;
 mod transcript;
 mod watch;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use baton_model::Result;
 use baton_model::chain::Proof;
 use baton_model::environment::Environment;
 use baton_model::error::Code;
 use baton_model::event::Change;
-use baton_model::flow::{Input, Run, Stage};
+use baton_model::flow::{Delivery, Input, Run, Stage};
+use baton_model::{Error, Result};
 use baton_runner::workspace::Workspace;
 use baton_runner::{checks, remove_folder};
 use tokio::task::JoinHandle;
@@ -122,6 +123,7 @@ impl Job {
         match &run.stage {
             // A member is stopped in good order, so that its last usage and output are kept.
             Stage::Working { retry } => self.work(&run, retry.as_ref()).await,
+            Stage::Combining { .. } => self.unless_stopped(self.combine(&run)).await,
             Stage::Checking => self.unless_stopped(self.check_handoff(&run)).await,
             Stage::Merging { progress } => self.unless_stopped(self.merge(&run, progress)).await,
             Stage::Done | Stage::Canceled => {
@@ -131,15 +133,22 @@ impl Job {
                     self.scope.project.environments.lock().remove(&self.task);
                 }
                 // A canceled run's checkouts may hold the only copy of some work.
-                if run.stage == Stage::Done
-                    && let Err(error) =
-                        self.unless_stopped(remove_folder(&self.run_folder(&run))).await
+                if (run.stage == Stage::Done || run.delivery == Delivery::Rehearsal)
+                    && let Err(error) = self
+                        .unless_stopped(remove_folder(
+                            &self.scope.project.run_folder(self.task, &run),
+                        ))
+                        .await
                 {
                     tracing::warn!("a finished task's checkouts were left: {error}");
                 }
                 Ok(())
             }
-            Stage::Reviewing | Stage::Blocked { .. } => Ok(()),
+            Stage::Asking
+            | Stage::Waiting
+            | Stage::Reviewing
+            | Stage::Blocked { .. }
+            | Stage::Held { .. } => Ok(()),
         }
     }
 
@@ -152,7 +161,7 @@ impl Job {
     }
 
     async fn report(&self, input: Input) -> Result<()> {
-        self.scope.apply(self.task, Some(self.fence), input).await
+        self.scope.apply(self.task, Some(self.fence), input).await.map(drop)
     }
 
     async fn check_handoff(&self, run: &Run) -> Result<()> {
@@ -163,25 +172,30 @@ impl Job {
     async fn check(&self, run: &Run, commit: &str) -> Result<Proof> {
         let engine = &self.scope.engine.0;
         let _slot = engine.check_slots.acquire().await;
-        let environment = self.scope.inherited(&self.starter(), None);
+        let environment = self.scope.inherited(&self.starter(run), None);
         let workspace = Workspace::new(
-            self.run_folder(run).join("checks"),
+            self.scope.project.run_folder(self.task, run).join("checks"),
             &engine.config.program,
             environment,
         );
-        let proof =
-            checks::run(&workspace, &*self.scope.project.mirror()?, commit, &run.checks()).await;
+        let proof = checks::run(
+            &workspace,
+            &*self.scope.project.mirror_of(&run.target)?,
+            commit,
+            &run.checks(),
+        )
+        .await;
         workspace.clear().await?;
         proof
     }
 
-    fn starter(&self) -> Arc<Environment> {
-        self.scope.project.environments.lock().get(&self.task).cloned().unwrap_or_default()
+    fn starter(&self, run: &Run) -> Arc<Environment> {
+        self.scope.project.environments.lock().get(&run.root).cloned().unwrap_or_default()
     }
 
-    /// Each run of a task has its own, so that a later one leaves a canceled one's files alone.
-    fn run_folder(&self, run: &Run) -> PathBuf {
-        let again = if run.number > 1 { format!("-run-{}", run.number) } else { String::new() };
-        self.scope.project.folder.join("tasks").join(format!("{}{again}", self.task))
+    /// The run whose limits this one shares, as it now is.
+    async fn root(&self, run: &Run) -> Result<Run> {
+        let root = self.scope.read().await?.run(self.scope.project.id, run.root).await?;
+        root.ok_or_else(|| Error::conflict("the run has moved on"))
     }
 }

@@ -15,6 +15,17 @@ impl Db {
         self.objects(all).await
     }
 
+    /// Those of a run, and of all below it.
+    pub async fn attempts_from(&mut self, project: i64, root: i64) -> Result<Vec<Attempt>> {
+        self.objects(sql!(
+            "SELECT a.json FROM runs r JOIN attempts a ON a.project = r.project AND a.task = r.task
+             WHERE r.project = $1 AND r.root = $2",
+            project,
+            root,
+        ))
+        .await
+    }
+
     pub async fn last_attempt(&mut self, project: i64, task: i64) -> Result<Option<Attempt>> {
         self.object(sql!(
             "SELECT json FROM attempts WHERE project = $1 AND task = $2 ORDER BY id DESC LIMIT 1",

@@ -1,5 +1,6 @@
 //! What waits for each member, and the receipts for what no longer does.
 
+use baton_model::access::AttemptKey;
 use baton_model::event::Change;
 use baton_model::message::{Message, Own, Priority, Reached, Receipt};
 use baton_model::{Millis, Result};
@@ -12,7 +13,7 @@ pub struct Mail<'a> {
     pub member: &'a str,
     /// For a team's member: its task, and when that was made. It gets nothing that belongs to
     /// other tasks, and no broadcast from before its own.
-    pub run: Option<(i64, Millis)>,
+    pub run: Option<(AttemptKey, Millis)>,
     pub own: Own,
     pub acknowledged_too: bool,
     pub since: Millis,
@@ -29,7 +30,7 @@ impl Db {
         let unread = "SELECT m.json FROM inbox i JOIN messages m ON m.project = i.project AND m.id = i.message
              WHERE i.project = $1 AND i.recipient = $2 AND i.own = $3
                AND (i.priority, i.message) > ($4, $5) AND i.priority <= $6
-               AND ($7 IS NULL OR i.task IS NULL OR i.task = $7)
+               AND ($7 IS NULL OR i.task IS NULL OR i.task IN ($7, $12))
                AND (m.recipient IS NOT NULL OR m.sent_at >= $8)
                AND m.sent_at > $9 AND m.expires_at > $10
              ORDER BY i.priority, i.message LIMIT $11";
@@ -37,11 +38,11 @@ impl Db {
              WHERE project = $1 AND (recipient = $2 OR recipient IS NULL)
                AND $3 = CASE WHEN sender <> $2 THEN 0 WHEN recipient = $2 THEN 1 ELSE 2 END
                AND (priority, id) > ($4, $5) AND priority <= $6
-               AND ($7 IS NULL OR task IS NULL OR task = $7)
+               AND ($7 IS NULL OR task IS NULL OR task IN ($7, $12))
                AND (recipient IS NOT NULL OR sent_at >= $8)
                AND sent_at > $9 AND expires_at > $10
              ORDER BY priority, id LIMIT $11";
-        let (task, run_began) = mail.run.unzip();
+        let (key, run_began) = mail.run.unzip();
         let mut messages: Vec<Message> = Vec::new();
         // One query for each, so that each reads the key in order and stops at the limit.
         for own in 0..=mail.own as i64 {
@@ -53,11 +54,12 @@ impl Db {
                 mail.after.0,
                 mail.after.1,
                 mail.priority.number(),
-                task,
+                key.map(|it| it.task),
                 run_began.unwrap_or(i64::MIN),
                 mail.since,
                 mail.now,
                 mail.limit as i64,
+                key.map(|it| it.team_task),
             );
             messages.extend(self.objects::<Message>(page).await?);
         }
@@ -93,15 +95,21 @@ impl Tx {
     pub async fn acknowledge(
         &mut self,
         member: &str,
-        task: Option<i64>,
+        key: Option<AttemptKey>,
         ids: &[i64],
     ) -> Result<Vec<i64>> {
         let (project, now) = (self.project, self.now);
         let delete = "DELETE FROM inbox WHERE project = $1 AND recipient = $2
                         AND own IN (0, 1, 2) AND priority IN (1, 2, 3, 4) AND message IN ({ids})
-                        AND ($3 IS NULL OR task IS NULL OR task = $3)
+                        AND ($3 IS NULL OR task IS NULL OR task IN ($3, $4))
                       RETURNING message";
-        let rows = self.rows_among(delete, &row![project, member, task], ids).await?;
+        let rows = self
+            .rows_among(
+                delete,
+                &row![project, member, key.map(|it| it.task), key.map(|it| it.team_task)],
+                ids,
+            )
+            .await?;
         let ids: Vec<i64> = rows.into_iter().map(|(id,)| id).collect();
         if ids.is_empty() {
             return Ok(ids);

@@ -1,9 +1,20 @@
+use baton_model::attempt::Cost;
 use baton_model::event::Change;
+use baton_model::project::DAY;
 use baton_model::project::{Project, Settings};
-use baton_model::{Error, Result};
+use baton_model::{Error, Millis, Result};
+use serde::{Deserialize, Serialize};
 use sqlx::AssertSqlSafe;
 
+use super::sql::{from_json, to_json};
 use super::{Db, Tx};
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Spending {
+    day: i64,
+    cost: Cost,
+}
 
 pub struct ProjectRow {
     pub id: i64,
@@ -24,27 +35,32 @@ pub struct Counters {
 
 impl Db {
     pub async fn projects(&mut self) -> Result<Vec<ProjectRow>> {
-        type Columns = (i64, String, i64, String, Option<String>, Option<String>, i64, i64, i64);
+        type Columns = (i64, String, i64, String, Option<String>, Option<String>, i64, i64, String);
         let all = sql!(
-            "SELECT id, uuid, last_event, name, path, target, demo, paused, commits_packets FROM projects ORDER BY id"
+            "SELECT id, uuid, last_event, name, path, target, demo, paused, settings FROM projects ORDER BY id"
         );
         let project =
-            |(id, uuid, last_event, name, path, target, demo, paused, packets): Columns| {
-                ProjectRow {
+            |(id, uuid, last_event, name, path, target, demo, paused, settings): Columns| {
+                let (demo, paused, settings) = (demo == 1, paused == 1, from_json(&settings)?);
+                Ok(ProjectRow {
                     id,
                     uuid,
                     last_event,
-                    project: Project {
-                        name,
-                        path,
-                        target,
-                        demo: demo == 1,
-                        paused: paused == 1,
-                        commits_packets: packets == 1,
-                    },
-                }
+                    project: Project { name, path, target, demo, paused, settings },
+                })
             };
-        Ok(self.rows(all).await?.into_iter().map(project).collect())
+        self.rows(all).await?.into_iter().map(project).collect()
+    }
+
+    /// Its settings, and what it has spent on the day of `now`.
+    pub async fn budget(&mut self, project: i64, now: Millis) -> Result<(Settings, Cost)> {
+        let both = sql!("SELECT settings, spending FROM projects WHERE id = $1", project);
+        let row = self.row::<(String, String)>(both).await?;
+        let (settings, spending) =
+            row.ok_or_else(|| Error::not_found("the project no longer exists"))?;
+        let Spending { day, cost } = from_json(&spending)?;
+        // A clock that is set back does not start the day again.
+        Ok((from_json(&settings)?, if day >= now / DAY { cost } else { Cost::default() }))
     }
 
     /// False if another project has taken its name, path or id meanwhile.
@@ -105,12 +121,19 @@ impl Tx {
 
     pub async fn save_settings(&mut self, settings: Settings) -> Result<()> {
         let update = sql!(
-            "UPDATE projects SET commits_packets = $2 WHERE id = $1",
+            "UPDATE projects SET settings = $2 WHERE id = $1",
             self.project,
-            settings.commits_packets
+            to_json(&settings)?
         );
         self.execute(update).await?;
         self.emit(Change::SettingsChanged { settings })
+    }
+
+    pub async fn save_spending(&mut self, cost: Cost) -> Result<()> {
+        let spending = to_json(&Spending { day: self.now / DAY, cost })?;
+        let update =
+            sql!("UPDATE projects SET spending = $2 WHERE id = $1", self.project, spending);
+        self.execute(update).await.map(drop)
     }
 
     pub async fn set_paused(&mut self, paused: bool) -> Result<()> {

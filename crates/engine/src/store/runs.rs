@@ -35,6 +35,26 @@ impl Db {
             .await
     }
 
+    /// The same, without those that are part of another.
+    pub async fn unfinished_roots(&mut self, project: i64) -> Result<Vec<Run>> {
+        self.objects(sql!(
+            "SELECT json FROM runs WHERE project = $1 AND unfinished = 1 AND task = root",
+            project
+        ))
+        .await
+    }
+
+    /// By task: the root's run, and those below it that have not ended.
+    pub async fn runs_from(&mut self, project: i64, root: i64) -> Result<Vec<(i64, Run)>> {
+        let family = sql!(
+            "SELECT task, json FROM runs WHERE project = $1 AND root = $2 AND (unfinished = 1 OR task = $2)",
+            project,
+            root,
+        );
+        let rows = self.rows::<(i64, String)>(family).await?;
+        rows.into_iter().map(|(task, json)| Ok((task, from_json(&json)?))).collect()
+    }
+
     pub async fn chain(&mut self, project: i64, task: i64) -> Result<Vec<Step>> {
         let steps = sql!(
             "SELECT json FROM steps WHERE project = $1 AND task = $2 ORDER BY position",
@@ -51,7 +71,7 @@ impl Db {
         if let Some((task, json)) = self.row::<(i64, String)>(one).await?
             && let Action::HandedOff(handoff) = from_json::<Step>(&json)?.action
         {
-            return Ok((task, handoff));
+            return Ok((task, *handoff));
         }
         Err(Error::not_found(format!("there is no review {id}")))
     }
@@ -60,13 +80,14 @@ impl Db {
 impl Tx {
     pub async fn save_run(&mut self, task: i64, run: &Run) -> Result<()> {
         let upsert = sql!(
-            "INSERT INTO runs (project, task, active, unfinished, json) VALUES ($1, $2, $3, $4, $5)
-             ON CONFLICT (project, task) DO UPDATE SET active = $3, unfinished = $4, json = $5",
+            "INSERT INTO runs (project, task, active, unfinished, json, root) VALUES ($1, $2, $3, $4, $5, $6)
+             ON CONFLICT (project, task) DO UPDATE SET active = $3, unfinished = $4, json = $5, root = $6",
             self.project,
             task,
             run.is_active(),
             !run.has_ended(),
             to_json(run)?,
+            run.root,
         );
         self.execute(upsert).await.map(drop)
     }

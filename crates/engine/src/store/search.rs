@@ -31,7 +31,7 @@ fn facet_token(facet: &Facet) -> String {
 }
 
 pub fn tokens(event: &Event) -> String {
-    let words = words(searchable(&event.change)).into_iter().map(|word| format!("w{word}"));
+    let words = words(&searchable(&event.change)).into_iter().map(|word| format!("w{word}"));
     facets(&event.change).iter().map(facet_token).chain(words).collect::<Vec<_>>().join(" ")
 }
 

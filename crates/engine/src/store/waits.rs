@@ -54,6 +54,22 @@ impl Db {
         .await
     }
 
+    /// Those whom `member` waits on, within one run or outside any.
+    pub async fn awaited_by(
+        &mut self,
+        project: i64,
+        member: &str,
+        task: Option<i64>,
+    ) -> Result<Vec<String>> {
+        let others = sql!(
+            "SELECT DISTINCT other FROM waits WHERE project = $1 AND member = $2 AND task = $3 AND other IS NOT NULL",
+            project,
+            member,
+            task.unwrap_or(0),
+        );
+        Ok(self.rows::<(String,)>(others).await?.into_iter().map(|it| it.0).collect())
+    }
+
     /// The soonest first.
     pub async fn waits_due_by(
         &mut self,
@@ -76,11 +92,13 @@ impl Tx {
             wait.message,
             &wait.member,
             wait.on.as_deref(),
-            wait.deadline,
+            wait.task.unwrap_or(0),
+            wait.due(),
             to_json(&wait)?
         ];
         self.insert(
-            "INSERT INTO waits (project, message, member, other, deadline, json) VALUES {rows}",
+            "INSERT INTO waits (project, message, member, other, task, deadline, json) VALUES {rows}
+             ON CONFLICT (project, message) DO UPDATE SET deadline = excluded.deadline, json = excluded.json",
             [row],
         )
         .await?;

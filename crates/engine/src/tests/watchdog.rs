@@ -6,6 +6,7 @@ use super::{Fixture, message, take};
 on_both_databases!(
     a_missed_deadline_is_an_explicit_error_even_after_a_restart,
     only_an_answer_ends_a_wait,
+    a_deadlock_is_broken_and_shown_unless_it_clears_by_itself,
     a_wait_on_a_member_that_ends_fails_at_once,
     a_reused_pid_does_not_pass_for_the_member,
     an_overdue_member_is_woken_but_not_often,
@@ -33,6 +34,25 @@ async fn a_missed_deadline_is_an_explicit_error_even_after_a_restart(it: Fixture
         [(Kind::Error, Some(1))]
     );
     assert_eq!(it.owner.waits().await.unwrap(), []);
+}
+
+async fn a_deadlock_is_broken_and_shown_unless_it_clears_by_itself(it: Fixture) {
+    let (a, b, c) = (it.member("a").await, it.member("b").await, it.member("c").await);
+    let ask = |to| NewMessage { kind: Some(Kind::Request), ..message(to, "Well?") };
+    for (sender, to) in [(&a, "b"), (&b, "c"), (&c, "a")] {
+        sender.send(ask(to), None).await.unwrap();
+    }
+    it.pass(59).await;
+    assert_eq!(it.owner.waits().await.unwrap().len(), 3);
+    it.pass(1).await;
+    for reader in [&c, &it.owner] {
+        assert!(take(reader).await.concat().contains("c → a → b → c"));
+    }
+
+    c.send(ask("a"), None).await.unwrap();
+    b.send(NewMessage { reply_to: Some(1), ..message("a", "Yes") }, None).await.unwrap();
+    it.pass(60).await;
+    assert_eq!((it.owner.waits().await.unwrap().len(), take(&it.owner).await.len()), (2, 0));
 }
 
 async fn only_an_answer_ends_a_wait(it: Fixture) {

@@ -1,30 +1,50 @@
-//! A run as a pure state machine.
+//! A run as a pure state machine, which each pattern configures with a route.
 //!
-//! The stored [`Stage`] is also the record of the effect that is due: start a member, run the
-//! checks, merge. The engine performs it, reports back with an [`Input`], and after a restart
-//! simply performs it again.
+//! The stored [`Stage`] is also the record of the effect that is due: start a member, combine
+//! branches, run the checks, merge. The engine performs it, reports back with an [`Input`], and
+//! after a restart simply performs it again.
 
+mod branches;
+mod gates;
 mod limits;
+mod people;
+mod route;
+#[cfg(test)]
+mod simulation;
+mod stage;
 #[cfg(test)]
 mod tests;
 mod transition;
+mod tree;
+
+use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Millis;
-use crate::attempt::{Cost, Usage};
+pub use self::branches::{Branch, Delegation, Outcome};
+pub use self::people::Resumption;
+pub use self::route::Stop;
+pub use self::stage::{Input, Progress, Retry, Stage, Then};
+pub use self::tree::{Effects, Tree};
+use crate::attempt::{Cost, Report, Usage};
 use crate::chain::{Handoff, Proof, Review};
+use crate::rehearsal::Fault;
 use crate::task::{Status, Task};
-use crate::team::{Limits, Role, Team};
+use crate::team::{Crew, Limits, Role, Team};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Run {
     /// Copies made at the start, so that editing a team never changes a run under way.
     pub team: Team,
     /// One for each member, in order.
     pub roles: Vec<Role>,
+    /// By member: the team that it is.
+    pub inner: BTreeMap<String, Crew>,
     pub target: String,
+    pub delivery: Delivery,
+    /// What a rehearsal makes go wrong.
+    pub faults: Vec<Fault>,
     /// The commands among the contract's acceptance criteria.
     pub criteria: Vec<String>,
     /// Where the packet is within a checkout.
@@ -35,54 +55,107 @@ pub struct Run {
     /// Of the task's runs before this one.
     pub earlier_cost: Cost,
 
+    /// The task whose limits it shares: its own, unless it has a parent.
+    pub root: i64,
+    /// The task whose messages and shared context it shares: its own, unless it is a branch.
+    pub team_task: i64,
+    /// The run that its result goes to.
+    pub parent: Option<i64>,
+    pub depth: u32,
+    /// It is one member's part of its parent's work, and not a whole team's.
+    pub is_branch: bool,
+
     pub stage: Stage,
     /// Goes up with each new stage. A report on an earlier stage is refused.
     pub fence: i64,
     /// Goes up each time the work passes to a member, but not when that member tries again.
     pub turn: i64,
+    pub route: Vec<Stop>,
+    pub position: usize,
     /// The member who holds the work, or last held it.
     pub holder: usize,
-    /// The member that work goes back to.
+    /// By member: the one that a person put in its place.
+    #[serde(with = "pairs")]
+    #[schemars(with = "Vec<(usize, usize)>")]
+    pub stand_ins: BTreeMap<usize, usize>,
+    /// The stop that work goes back to.
     pub author: usize,
+    /// On a blackboard: who has yet to see the latest change, and how often members were woken.
+    pub stirred: Vec<usize>,
+    pub wakes: u32,
+
+    /// The target's tip as the root began.
+    pub base: String,
     /// The commit that the next turn starts from.
     pub head: String,
+    /// Who made that commit, and who has handed it on since.
+    pub maker: Option<String>,
+    pub passes: Vec<String>,
     pub handoff: Option<Handoff>,
     pub proof: Option<Proof>,
+    /// Checks that a person accepted the work without.
+    pub waived: Vec<String>,
     /// Oldest first.
     pub feedback: Vec<Feedback>,
+    /// What members have reported so far, where one handoff does not say it all.
+    pub remarks: Vec<Remark>,
     pub result: Option<String>,
+
+    pub branches: Vec<Branch>,
+    pub delegated: u32,
+    /// Commits to merge into `head` before anything else.
+    pub to_combine: Vec<String>,
+    /// Commits that conflicted, which a member was asked to merge.
+    pub unmerged: Vec<String>,
+    /// Whose handoff that merge will be, and what it says.
+    pub draft: Option<(String, Report)>,
+    /// The parts that the result lacks.
+    pub missing: Vec<String>,
 
     pub rounds: u32,
     pub failures: u32,
+    /// With its branches'.
     pub spent: Usage,
     /// The team's limits, plus whatever a person has granted since.
     pub allowance: Limits,
+    pub idleness: limits::Idleness,
+    /// By member: who wrote to whom, one after another, up to the last message that it got.
+    pub exchanges: BTreeMap<String, Vec<String>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(tag = "name", rename_all = "snake_case")]
-pub enum Stage {
-    Working { retry: Option<Retry> },
-    Checking,
-    Reviewing,
-    Merging { progress: Progress },
-    Blocked { reason: String, resume: Box<Stage> },
-    Done,
-    Canceled,
+/// JSON has no keys that are numbers.
+mod pairs {
+    use std::collections::BTreeMap;
+
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(
+        map: &BTreeMap<usize, usize>,
+        output: S,
+    ) -> Result<S::Ok, S::Error> {
+        output.collect_seq(map)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        input: D,
+    ) -> Result<BTreeMap<usize, usize>, D::Error> {
+        Vec::deserialize(input).map(BTreeMap::from_iter)
+    }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Retry {
-    pub not_before: Millis,
-    pub after: String,
-}
+/// The `target` of a run in a folder that is no repository: a branch of Baton's own snapshots.
+pub const PLAIN_FOLDER: &str = "baton/folder";
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Progress {
-    /// What in the user's repository is in the way.
-    pub obstacle: Option<String>,
-    /// The target branch may already have moved, so it is too late to cancel.
-    pub landing: bool,
+words! {
+    /// What becomes of approved work.
+    #[derive(Default)]
+    Delivery, "delivery" {
+        #[default]
+        Merge = "merge",
+        /// In a plain folder, where a person downloads it.
+        Document = "document",
+        Rehearsal = "rehearsal",
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -93,88 +166,56 @@ pub struct Feedback {
     pub turn: i64,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Input {
-    HandedOff(Handoff),
-    /// The holder sends the work back.
-    Rejected {
-        feedback: String,
-    },
-    AttemptFailed {
-        reason: String,
-    },
-    Used(Usage),
-    Checked(Proof),
-    MergeProgressed(Progress),
-    /// The approved work does not go onto the target as it now is.
-    MergeRefused {
-        feedback: String,
-    },
-    Merged {
-        commit: String,
-    },
-    /// Trying again would not help until a person acts.
-    Stuck {
-        reason: String,
-    },
-
-    Approve {
-        review: i64,
-    },
-    Reject {
-        review: i64,
-        feedback: String,
-    },
-    Resume {
-        guidance: String,
-    },
-    /// With the commands that it now has.
-    ContractChanged {
-        criteria: Vec<String>,
-    },
-    Cancel,
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Remark {
+    pub by: String,
+    pub text: String,
 }
 
 impl Run {
-    /// `team` must be valid, and `base` the tip of `target`.
-    pub fn new(team: Team, roles: Vec<Role>, target: String, base: String) -> Self {
-        Self {
-            allowance: team.limits,
+    /// The crew's team must be valid, and `base` the tip of `target`.
+    pub fn unstarted(Crew { team, roles, inner }: Crew, target: String, base: String) -> Self {
+        let (allowance, route) = (team.limits, team.route());
+        let mut run = Self {
             team,
             roles,
+            inner,
             target,
-            criteria: Vec::new(),
-            packet_folder: String::new(),
-            commits_packet: false,
+            allowance,
+            route,
+            head: base.clone(),
+            base,
             number: 1,
-            earlier_cost: Cost::default(),
-            stage: Stage::Working { retry: None },
-            fence: 1,
-            turn: 1,
-            holder: 0,
-            author: 0,
-            head: base,
-            handoff: None,
-            proof: None,
-            feedback: Vec::new(),
-            result: None,
-            rounds: 0,
-            failures: 0,
-            spent: Usage::default(),
+            ..Self::default()
+        };
+        run.author = run.finishing_position();
+        run
+    }
+
+    /// For a task that is run again, nothing left over from `earlier` can pass for this run's.
+    pub fn start(&mut self, task: i64, earlier: Option<&Self>) {
+        (self.root, self.team_task) = (task, task);
+        self.begin();
+        if let Some(earlier) = earlier {
+            (self.number, self.earlier_cost) = (earlier.number + 1, earlier.cost());
+            (self.fence, self.turn) = (self.fence + earlier.fence, self.turn + earlier.turn);
         }
     }
 
-    /// For a task that is run again. Nothing left over from `earlier` can pass for this run's.
-    pub fn follow(&mut self, earlier: &Self) {
-        (self.number, self.fence, self.turn) =
-            (earlier.number + 1, earlier.fence + 1, earlier.turn + 1);
-        self.earlier_cost = earlier.cost();
+    pub fn crew(&self) -> Crew {
+        Crew { team: self.team.clone(), roles: self.roles.clone(), inner: self.inner.clone() }
     }
 
-    /// The team's, and then the contract's.
+    fn enter(&mut self, stage: Stage) {
+        self.stage = stage;
+        self.fence += 1;
+    }
+
+    /// The team's, and then the contract's. A branch is checked once it is part of the whole.
     pub fn checks(&self) -> Vec<String> {
         let own = self.criteria.iter().filter(|command| !self.team.checks.contains(command));
-        self.team.checks.iter().chain(own).cloned().collect()
+        let all = self.team.checks.iter().chain(own);
+        all.filter(|command| !self.is_branch && !self.waived.contains(command)).cloned().collect()
     }
 
     /// What Baton puts into a checkout that stays out of its commits.
@@ -188,21 +229,41 @@ impl Run {
         self.earlier_cost.plus(self.spent)
     }
 
-    pub fn has_ended(&self) -> bool {
-        matches!(self.stage, Stage::Done | Stage::Canceled)
-    }
-
     pub fn member_name(&self, position: usize) -> &str {
         &self.team.members[position].id
     }
 
-    pub fn holder_is_last(&self) -> bool {
-        self.holder + 1 == self.team.members.len()
+    /// Its holder, or those that it waits for.
+    pub fn at_work(&self) -> Vec<&str> {
+        match self.stage.underlying() {
+            Stage::Waiting => self.live_branches().map(|it| self.member_name(it.member)).collect(),
+            _ => vec![self.member_name(self.holder)],
+        }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.stage, Stage::Done | Stage::Canceled)
     }
 
     /// Whether the engine has something to do for it.
     pub fn is_active(&self) -> bool {
-        matches!(self.stage, Stage::Working { .. } | Stage::Checking | Stage::Merging { .. })
+        matches!(
+            self.stage,
+            Stage::Working { .. }
+                | Stage::Combining { .. }
+                | Stage::Checking
+                | Stage::Merging { .. }
+        )
+    }
+
+    /// Whether members have to work, and so to spend, for it to go on.
+    pub fn needs_members(&self) -> bool {
+        matches!(self.stage, Stage::Working { .. } | Stage::Waiting)
+    }
+
+    /// Whether it goes on without a person.
+    pub fn is_under_way(&self) -> bool {
+        self.is_active() || matches!(self.stage, Stage::Waiting | Stage::Held { .. })
     }
 
     /// Copies the run's state onto its task.
@@ -213,18 +274,26 @@ impl Run {
                 Status::InProgress,
                 Some(format!("{holder} is trying again after: {}", retry.after)),
             ),
+            Stage::Waiting => {
+                (Status::InProgress, Some(format!("Waits for {}.", self.at_work().join(", "))))
+            }
+            Stage::Held { reason, .. } => (Status::InProgress, Some(reason.clone())),
+            Stage::Asking => (Status::Blocked, Some(format!("It is your turn, as {holder}."))),
             Stage::Merging { progress: Progress { obstacle: Some(reason), .. } }
             | Stage::Blocked { reason, .. } => (Status::Blocked, Some(reason.clone())),
-            Stage::Working { .. } | Stage::Checking | Stage::Merging { .. } => {
-                (Status::InProgress, None)
-            }
+            Stage::Working { .. }
+            | Stage::Combining { .. }
+            | Stage::Checking
+            | Stage::Merging { .. } => (Status::InProgress, None),
             Stage::Reviewing => (Status::InReview, None),
             Stage::Done => (Status::Done, None),
             Stage::Canceled => (Status::Canceled, None),
         };
-        let is_held =
-            matches!(self.stage, Stage::Working { .. } | Stage::Checking | Stage::Blocked { .. });
-        task.assignee = is_held.then(|| holder.to_owned());
+        let is_held = matches!(
+            self.stage.underlying(),
+            Stage::Working { .. } | Stage::Checking | Stage::Asking
+        );
+        task.assignee = (is_held || self.is_branch).then(|| holder.to_owned());
         task.team = Some(self.team.name.clone());
         task.result.clone_from(&self.result);
         task.cost = Some(self.cost());
@@ -245,6 +314,18 @@ impl Run {
             target: self.target.clone(),
             empty: handoff.empty,
             checks: self.proof.iter().flat_map(|proof| proof.checks.clone()).collect(),
+            changed_checks: handoff.changed_checks.clone(),
+            missing: self
+                .missing
+                .iter()
+                .cloned()
+                .chain(
+                    handoff
+                        .left_out
+                        .iter()
+                        .map(|it| format!("commit {it} conflicted, and was not merged")),
+                )
+                .collect(),
             since: task.since,
         })
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use baton_model::Result;
+use baton_model::access::BATON;
 use tokio::sync::Mutex;
 
 use super::{Identity, Repository, failure, fetch, fields, git, line, path};
@@ -14,7 +15,7 @@ pub struct Mirror {
     pub path: PathBuf,
     /// The user's git folder, once known. Two fetches at once would fail on each other's ref
     /// locks, so this is held during one.
-    refreshing: Mutex<Option<PathBuf>>,
+    pub(super) refreshing: Mutex<Option<PathBuf>>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -128,6 +129,12 @@ impl Mirror {
         Ok(fields.chunks_exact(2).filter_map(entry).collect())
     }
 
+    /// The paths that `from` has, and that `to` changes or removes.
+    pub async fn altered(&self, from: &str, to: &str) -> Result<Vec<String>> {
+        let options = ["diff-tree", "-r", "-z", "--name-only", "--diff-filter=a", from, to];
+        Ok(fields(&git(&self.path, &options).bytes().await?).map(line).collect())
+    }
+
     /// A folder that was committed as a repository of its own, and so without its files.
     pub async fn nested_repository<'a>(
         &self,
@@ -153,6 +160,25 @@ impl Mirror {
         let after =
             git(&self.path, &["rev-list", "--ancestry-path", "--merges", &range]).text().await?;
         Ok(Some(after.lines().last().unwrap_or(work).to_owned()))
+    }
+
+    /// `head` with each of `others` that merges cleanly, and those that do not.
+    pub async fn combine(&self, head: &str, others: &[String]) -> Result<(String, Vec<String>)> {
+        let (mut head, mut conflicts) = (head.to_owned(), Vec::new());
+        for other in others {
+            if self.is_ancestor(&head, other).await? {
+                head.clone_from(other);
+            } else if !self.is_ancestor(other, &head).await? {
+                match self
+                    .merge(&head, other, "Combine the members' work", &Identity::of(BATON))
+                    .await?
+                {
+                    Merge::Clean { commit, .. } => head = commit,
+                    Merge::Conflicts(_) => conflicts.push(other.clone()),
+                }
+            }
+        }
+        Ok((head, conflicts))
     }
 
     /// Builds a merge commit whose second parent is `work`, unchanged. No branch moves.

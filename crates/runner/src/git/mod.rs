@@ -1,6 +1,7 @@
 //! Git, through the git program.
 
 mod diff;
+mod documents;
 mod landing;
 mod mirror;
 mod repository;

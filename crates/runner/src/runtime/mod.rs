@@ -6,10 +6,10 @@ mod command;
 use std::collections::VecDeque;
 use std::ffi::OsString;
 
-use baton_model::Result;
 use baton_model::attempt::{Entry, EntryKind, Usage};
 use baton_model::brief::Brief;
 use baton_model::team::{Role, Runtime, TeamMember};
+use baton_model::{Error, Result};
 
 use crate::process::{Line, Process, Tail};
 use crate::workspace::Workspace;
@@ -76,6 +76,9 @@ impl Session {
                     let role_file =
                         workspace.write_aside("role.md", assignment.brief.role.as_bytes())?;
                     (Box::new(claude::Claude::default()), claude::command(assignment, role_file))
+                }
+                runtime @ (Runtime::Human | Runtime::Team) => {
+                    return Err(Error::invalid(format!("a {runtime} member has no process")));
                 }
                 Runtime::Command => {
                     let command = assignment.member.command.iter().map(Into::into).collect();

@@ -3,6 +3,7 @@
 mod edit;
 mod packet;
 mod show;
+mod steer;
 
 use anyhow::Result;
 use baton_model::board::{Order, TaskFilter};
@@ -63,13 +64,8 @@ pub enum Task {
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         reason: String,
     },
-    /// Go on with a run that has stopped for you, with more of any limit that it used up
-    Resume {
-        id: String,
-        /// Added to the next brief
-        #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
-        guidance: String,
-    },
+    #[command(flatten)]
+    Steer(steer::Steering),
     /// Comment on a task
     Comment {
         id: String,
@@ -173,10 +169,7 @@ impl Task {
                 session.tell(&route(&id, "fail"), &json!({ "reason": reason }))?;
                 output.confirm(&format!("Task {id} has failed."))
             }
-            Self::Resume { id, guidance } => {
-                session.tell(&route(&id, "resume"), &Note { text: guidance })?;
-                output.confirm(&format!("Resumed task {id}."))
-            }
+            Self::Steer(command) => command.run(session),
             Self::Comment { id, text } => {
                 session.tell(&route(&id, "comments"), &Note { text })?;
                 output.confirm("")

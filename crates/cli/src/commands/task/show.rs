@@ -3,6 +3,7 @@
 use anyhow::Result;
 use baton_model::attempt::{Attempt, TranscriptPage};
 use baton_model::chain::{Action, Step};
+use baton_model::flow::Delivery;
 use baton_model::task::{Status, Task, TaskDetail};
 use serde_json::json;
 
@@ -57,7 +58,12 @@ pub fn describe(
         ("Old id", task.old_id.clone()),
         ("Given to", task.given_to.clone()),
         ("Team", task.team.clone()),
-        ("Target", run.as_ref().map(|run| run.target.clone())),
+        (
+            "Target",
+            run.as_ref()
+                .filter(|run| run.delivery == Delivery::Merge)
+                .map(|run| run.target.clone()),
+        ),
         ("Assignee", task.assignee.clone()),
         ("Spent", task.cost.map(|cost| format!("{} tokens, {cost}", cost.tokens))),
         ("Reason", task.reason.clone()),
@@ -80,17 +86,11 @@ pub fn describe(
 }
 
 fn describe_step(Step { by, action, .. }: &Step) -> String {
-    let mut details = action.note().to_owned();
-    match action {
-        Action::HandedOff(handoff) => {
-            details.extend(handoff.report.steps.iter().map(|step| format!("\n- {step}")));
-            details
-                .extend(handoff.report.constraints.iter().map(|it| format!("\nConstraint: {it}")));
-        }
-        Action::Checked(proof) => details.extend(proof.checks.iter().map(|check| {
+    let mut details = action.note();
+    if let Action::Checked(proof) = action {
+        details.extend(proof.checks.iter().map(|check| {
             format!("{}  {}\n", if check.passed { "passed" } else { "FAILED" }, check.command)
-        })),
-        _ => {}
+        }));
     }
     format!("{by} {}\n{}", action.phrase(), indent(&details))
 }

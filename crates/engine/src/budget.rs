@@ -1,0 +1,93 @@
+//! What halts all of a project's runs at once: its daily caps, and a person's stopping everything.
+
+use baton_model::access::{Access, BATON, Caller, OWNER};
+use baton_model::attempt::Usage;
+use baton_model::flow::{Delivery, Input, Progress, Run, Stage};
+use baton_model::project::{Settings, SettingsEdit, is_obstacle};
+use baton_model::{Error, Result};
+
+use crate::store::{Db, Tx};
+use crate::{Engine, Scope};
+
+impl Engine {
+    /// Pauses every run and ends every spawned peer, in all projects; or lets those runs go on.
+    pub async fn stop_all(&self, caller: &Caller, stopped: bool) -> Result<()> {
+        caller.require(Access::Operator, "stop everything")?;
+        let rows = self.0.store.read().await?.projects().await?;
+        let stop = async |name: String| {
+            let scope = self.scope(caller, &name).await?;
+            scope.edit_settings(|settings| settings.stopped = stopped).await?;
+            if stopped { scope.stop_peers(None).await.map(drop) } else { Ok(()) }
+        };
+        // One project's failure must not leave the others running.
+        futures::future::join_all(rows.into_iter().map(|row| stop(row.project.name)))
+            .await
+            .into_iter()
+            .collect()
+    }
+}
+
+impl Scope {
+    /// Runs under way keep the choice about packets that they started with.
+    pub async fn change_settings(&self, edit: SettingsEdit) -> Result<()> {
+        self.caller.require(Access::Admin, "change a project's settings")?;
+        let caps = edit.daily_usd.into_iter().chain(edit.daily_tokens.map(|it| it as f64));
+        if !caps.into_iter().all(|cap| cap > 0.0 && cap <= 1e12) {
+            return Err(Error::invalid("a daily cap must be above 0, and at most a trillion"));
+        }
+        self.edit_settings(|settings| {
+            settings.commits_packets = edit.commits_packets.unwrap_or(settings.commits_packets);
+            settings.daily_usd = edit.daily_usd.unwrap_or(settings.daily_usd);
+            settings.daily_tokens = edit.daily_tokens.unwrap_or(settings.daily_tokens);
+        })
+        .await
+    }
+
+    async fn edit_settings(&self, edit: impl FnOnce(&mut Settings)) -> Result<()> {
+        let mut tx = self.write().await?;
+        let (mut settings, _) = tx.budget(self.project.id, self.engine.now()).await?;
+        edit(&mut settings);
+        tx.save_settings(settings).await?;
+        self.halt_or_release(&mut tx, OWNER).await?;
+        tx.commit().await
+    }
+
+    pub(crate) async fn add_to_spending(&self, tx: &mut Tx, usage: Usage) -> Result<()> {
+        let (settings, today) = tx.budget(self.project.id, self.engine.now()).await?;
+        tx.save_spending(today.plus(usage)).await?;
+        match settings.obstacle(today.plus(usage)) {
+            Some(_) => self.halt_or_release(tx, BATON).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Why the run's members may not work just now.
+    pub(crate) async fn obstacle_to(&self, db: &mut Db, run: &Run) -> Result<Option<String>> {
+        let (settings, today) = db.budget(self.project.id, self.engine.now()).await?;
+        Ok(settings.obstacle(if run.delivery == Delivery::Rehearsal {
+            Default::default()
+        } else {
+            today
+        }))
+    }
+
+    /// Brings each run in line with whether the project has an obstacle.
+    pub(crate) async fn halt_or_release(&self, tx: &mut Tx, by: &str) -> Result<()> {
+        let is_stopped = tx.budget(self.project.id, self.engine.now()).await?.0.stopped;
+        for run in &tx.unfinished_roots(self.project.id).await? {
+            let by = by.to_owned();
+            let input = match (&run.stage, self.obstacle_to(tx, run).await?) {
+                (Stage::Blocked { reason, .. }, None) if is_obstacle(reason) => {
+                    Input::Release { by }
+                }
+                (Stage::Merging { progress: Progress { landing: true, .. } }, _) => continue,
+                (_, Some(reason)) if run.needs_members() || is_stopped && run.is_under_way() => {
+                    Input::Halt { by, reason }
+                }
+                _ => continue,
+            };
+            self.advance_tree(tx, run.root, None, input).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,207 @@
+//! From a handoff to its approval: checks, required verdicts, and a person.
+
+use super::transition::Transition;
+use super::{Delivery, Progress, Remark, Stage, Stop};
+use crate::access::BATON;
+use crate::chain::{Action, Handoff, Proof};
+use crate::team::{Approval, Join, Pattern};
+use crate::text::count;
+
+/// Recorded as the approver where the team asks for no approval.
+const POLICY: &str = "approval policy";
+const REMARKS_KEPT: usize = 40;
+
+impl Transition<'_> {
+    pub fn hand_off(&mut self, handoff: Handoff) {
+        let run = &mut *self.run;
+        let is_changed = handoff.commit != run.head;
+        if is_changed {
+            (run.passes, run.maker) = (Vec::new(), Some(handoff.from.clone()));
+        }
+        if is_changed && run.pattern() == Pattern::Pipeline && !run.is_judging() {
+            run.author = run.position;
+        }
+        if !run.passes.contains(&handoff.from) {
+            run.passes.push(handoff.from.clone());
+        }
+        run.head.clone_from(&handoff.commit);
+        (run.failures, run.handoff) = (0, Some(handoff.clone()));
+        (run.exchanges, run.waived) = Default::default();
+        // A pass holds for as long as the commit is the same.
+        run.proof.take_if(|proof| proof.commit != handoff.commit || !proof.passed());
+        // What Baton itself objected to is about to be tried again.
+        run.feedback.retain(|feedback| feedback.from != BATON);
+        let is_on_the_way = run.position < run.finishing_position() || !run.stirred.is_empty();
+        let is_proven = run.proof.is_some() || run.checks().is_empty() || is_on_the_way;
+        if run.pattern() != Pattern::Pipeline && handoff.from != BATON {
+            self.note(&handoff.from, &handoff.report.summary);
+        }
+        self.record(&handoff.from.clone(), Action::HandedOff(handoff.into()));
+        if is_proven { self.pass_gate() } else { self.enter(Stage::Checking) }
+    }
+
+    pub fn note(&mut self, by: &str, text: &str) {
+        let remarks = &mut self.run.remarks;
+        remarks.push(Remark { by: by.to_owned(), text: text.to_owned() });
+        remarks.drain(
+            ..remarks.len().saturating_sub(REMARKS_KEPT.max(self.run.team.members.len() + 1)),
+        );
+    }
+
+    pub fn judge(&mut self, proof: Proof) {
+        self.record(BATON, Action::Checked(proof.clone()));
+        self.run.proof = Some(proof.clone());
+        match proof.passed() {
+            true => self.pass_gate(),
+            false => self.spend_round(BATON, failure_report("on your commit", &proof).into()),
+        }
+    }
+
+    pub fn judge_merge(&mut self, proof: Proof) {
+        self.record(BATON, Action::Checked(proof.clone()));
+        if !proof.passed() {
+            let place =
+                format!("once your work was merged with the current `origin/{}`", self.run.target);
+            self.spend_round(BATON, failure_report(&place, &proof).into());
+        }
+    }
+
+    /// Decides whether a proven handoff needs a person.
+    fn pass_gate(&mut self) {
+        let is_last = self.run.is_finishing();
+        if is_last && !self.has_its_verdicts() {
+            return;
+        }
+        match (self.run.team.approval, is_last) {
+            // What a branch brings is approved with the whole.
+            _ if self.run.parent.is_some() => self.go_on(),
+            (Approval::Every, _) | (Approval::Final, true) => self.enter(Stage::Reviewing),
+            // Changing nothing, or doing only a part, is not a success that a policy may claim.
+            (Approval::None, true) if self.is_empty() || self.is_partial() => {
+                self.enter(Stage::Reviewing);
+            }
+            (Approval::None, true) => self.approve(POLICY),
+            (Approval::Final | Approval::None, false) => self.go_on(),
+        }
+    }
+
+    /// If not, the work goes to whoever has to look at it.
+    fn has_its_verdicts(&mut self) -> bool {
+        let run = &*self.run;
+        if let Some(role) = run.missing_verdicts().first() {
+            let has_role = |stop: &Stop| matches!(stop, &Stop::Member(it) if run.team.members[it].role == **role);
+            let position = run.route.iter().position(has_role).unwrap_or(run.position);
+            self.spend_round_at(
+                position,
+                BATON,
+                "The work has changed since your verdict. Judge it again.".to_owned().into(),
+            );
+            return false;
+        }
+        let Some(maker) = run
+            .maker
+            .as_ref()
+            .filter(|maker| run.needs_verdicts() && run.passes.iter().all(|it| it == *maker))
+        else {
+            return true;
+        };
+        let feedback = format!(
+            "{maker} changed the work, and cannot pass its own change. Look it over, and hand it off."
+        );
+        self.spend_round(BATON, feedback.into());
+        false
+    }
+
+    pub fn approve(&mut self, by: &str) {
+        let contract_revision = self.run.handoff.as_ref().map_or(0, |it| it.contract_revision);
+        self.record(by, Action::Approved { commit: self.run.head.clone(), contract_revision });
+        self.go_on();
+    }
+
+    fn go_on(&mut self) {
+        if self.run.is_finishing() {
+            return self.deliver();
+        }
+        let Stop::Board(members) = self.run.stop().clone() else {
+            return self.go_to(self.run.position + 1);
+        };
+        if self.run.stirred.is_empty() {
+            return self.go_to(self.run.position + 1);
+        }
+        self.go_to(self.run.position);
+        self.run.wakes += 1;
+        if self.run.wakes as usize > members.len() * self.run.allowance.rounds as usize {
+            let rounds = count(self.run.allowance.rounds, "round");
+            self.block(format!("The members still wake each other after the limit of {rounds}."));
+        }
+    }
+
+    pub fn deliver(&mut self) {
+        let result = match (self.run.parent, self.run.delivery) {
+            (Some(_), _) => {
+                self.run.handoff.as_ref().map(|it| it.report.summary.clone()).unwrap_or_default()
+            }
+            (None, Delivery::Rehearsal) => {
+                "The rehearsal is over. Nothing was merged or spent.".to_owned()
+            }
+            (None, Delivery::Document) => "Approved. The result is ready to download.".to_owned(),
+            (None, Delivery::Merge) if self.is_empty() => {
+                "Accepted with no changes, so nothing was merged.".to_owned()
+            }
+            (None, Delivery::Merge) => {
+                return self.enter(Stage::Merging { progress: Progress::default() });
+            }
+        };
+        self.finish(result);
+    }
+
+    /// More so than the team's own `join` allows for.
+    fn is_partial(&self) -> bool {
+        let is_expected = matches!(self.run.team.join, Some(Join::Any | Join::Quorum(_)));
+        !self.run.missing.is_empty() && !is_expected
+            || self.run.handoff.as_ref().is_some_and(|it| !it.left_out.is_empty())
+    }
+
+    fn is_empty(&self) -> bool {
+        self.run.handoff.as_ref().is_some_and(|handoff| handoff.empty)
+    }
+}
+
+impl super::Run {
+    /// Whether no member comes after this handoff.
+    pub fn is_finishing(&self) -> bool {
+        self.is_at_last_stop() && self.stirred.is_empty()
+    }
+
+    pub(super) fn is_judging(&self) -> bool {
+        self.roles[self.holder].reviews() || self.team.judges(self.holder)
+    }
+
+    fn needs_verdicts(&self) -> bool {
+        !self.is_branch && !self.team.verdicts.is_empty()
+    }
+
+    /// The required roles that have not passed the commit as it now is.
+    pub fn missing_verdicts(&self) -> Vec<&String> {
+        let has_passed = |role: &String| {
+            self.team.members.iter().any(|it| it.role == *role && self.passes.contains(&it.id))
+        };
+        self.team
+            .verdicts
+            .iter()
+            .filter(|role| self.needs_verdicts() && !has_passed(role))
+            .collect()
+    }
+}
+
+fn failure_report(place: &str, proof: &Proof) -> String {
+    let reports: Vec<String> = proof
+        .failures()
+        .map(|check| {
+            // Indented, so that nothing in the output can close the block early.
+            let output: Vec<String> = check.output.lines().map(|l| format!("    {l}")).collect();
+            format!("The check `{}` failed {place}:\n\n{}", check.command, output.join("\n"))
+        })
+        .collect();
+    reports.join("\n\n")
+}

@@ -1,0 +1,155 @@
+//! What a person does with a run that has stopped, or whose terms they change.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::transition::Transition;
+use super::{Progress, Run, Stage, Stop};
+use crate::access::OWNER;
+use crate::chain::Action;
+use crate::team::Limits;
+use crate::{Error, Result};
+
+/// Whatever ran out is granted again, unless a new limit is given for it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Resumption {
+    /// Goes into the next brief.
+    pub guidance: String,
+    /// Another of the team's members, who takes the holder's place.
+    pub member: Option<String>,
+    pub usd: Option<f64>,
+    pub tokens: Option<u64>,
+    pub minutes: Option<f64>,
+    pub messages: Option<u64>,
+}
+
+impl Transition<'_> {
+    pub fn resume(&mut self, stage: Stage, resumption: Resumption) -> Result<()> {
+        let Resumption { guidance, member, usd, tokens, minutes, messages } = resumption;
+        if !matches!(stage, Stage::Blocked { .. }) && member.is_none() {
+            return Err(Error::conflict("the run has not stopped, so it cannot be resumed"));
+        }
+        let heir = member.map(|name| self.heir(&name)).transpose()?;
+        let mut raised = self.run.clone();
+        (raised.rounds, raised.failures, raised.wakes, raised.exchanges) = Default::default();
+        let old = raised.topped_up();
+        let (usd, minutes) = (usd.unwrap_or(old.usd), minutes.unwrap_or(old.minutes));
+        raised.allowance = Limits {
+            usd,
+            minutes,
+            tokens: tokens.unwrap_or(old.tokens),
+            messages: messages.unwrap_or(old.messages),
+            ..old
+        };
+        raised.allowance.validate()?;
+        if let Some(reached) = raised.limit_reached().filter(|_| raised.parent.is_none()) {
+            return Err(Error::invalid(format!("that limit is too low. {reached}")));
+        }
+        *self.run = raised;
+
+        self.record(OWNER, Action::Resumed { guidance: guidance.clone() });
+        match (heir, stage.underlying().clone()) {
+            (Some(heir), _) => {
+                self.record(
+                    OWNER,
+                    Action::Reassigned {
+                        from: self.holder(),
+                        to: self.run.member_name(heir).to_owned(),
+                    },
+                );
+                if let &Stop::Member(seat) = self.run.stop() {
+                    self.run.stand_ins.insert(seat, heir);
+                }
+                self.run.branches.clear();
+                self.begin_turn(heir);
+            }
+            (None, stage) => self.enter_afresh(stage),
+        }
+        if !guidance.trim().is_empty() {
+            self.remember(OWNER, guidance);
+        }
+        Ok(())
+    }
+
+    pub fn enter_afresh(&mut self, stage: Stage) {
+        self.enter(match stage {
+            Stage::Working { .. } => Stage::Working { retry: None },
+            Stage::Merging { .. } => Stage::Merging { progress: Progress::default() },
+            other => other,
+        });
+    }
+
+    fn heir(&self, name: &str) -> Result<usize> {
+        let (run, heirs) = (&*self.run, self.run.heirs());
+        if heirs.is_empty() {
+            return Err(Error::conflict("no other member can take the work over as it now stands"));
+        }
+        let names: Vec<&str> = heirs.iter().map(|&it| run.member_name(it)).collect();
+        let heir = run.team.find(&run.roles, name.trim()).into_iter().find(|it| heirs.contains(it));
+        heir.ok_or_else(|| Error::unknown("member that can take its place", name, &names))
+    }
+
+    /// Takes the last handoff as it is, past whatever gates it has not passed.
+    pub fn accept(&mut self, stage: &Stage, review: i64) -> Result<()> {
+        let handoff = self
+            .run
+            .handoff
+            .clone()
+            .filter(|it| it.id == review && matches!(stage, Stage::Blocked { .. }));
+        let Some(handoff) = handoff else {
+            return Err(Error::conflict(format!(
+                "handoff {review} is not the last one of a run that has stopped"
+            )));
+        };
+        let run = &mut *self.run;
+        if handoff.commit != run.head {
+            run.passes.clear();
+        }
+        let proof = run.proof.clone().filter(|proof| proof.commit == handoff.commit);
+        let has_passed = |command: &String| {
+            proof.iter().flat_map(|it| &it.checks).any(|it| it.passed && it.command == *command)
+        };
+        run.waived = run.checks().into_iter().filter(|command| !has_passed(command)).collect();
+        let checks = run.waived.iter().map(|command| format!("the check `{command}`"));
+        let verdicts =
+            run.missing_verdicts().into_iter().map(|role| format!("the verdict of {role}"));
+        let skipped = checks.chain(verdicts).collect();
+        (run.head, run.branches, run.rounds) = (handoff.commit.clone(), Vec::new(), 0);
+        self.record(OWNER, Action::Overrode { commit: handoff.commit, skipped });
+        self.deliver();
+        Ok(())
+    }
+
+    /// All that was done or judged was for the old terms. A member at work starts again with its
+    /// files and the new brief, and work that is past its author goes back.
+    pub fn change_contract(&mut self, stage: Stage, criteria: Vec<String>) {
+        const FEEDBACK: &str = "The contract has changed. Bring the work in line with it.";
+        let run = &mut *self.run;
+        (run.criteria, run.proof, run.passes, run.draft) = (criteria, None, Vec::new(), None);
+        let is_judging = run.position > run.author && run.is_judging();
+        match stage.underlying() {
+            working @ Stage::Working { .. } if !is_judging => {
+                self.remember(OWNER, FEEDBACK.to_owned());
+                self.enter(working.clone());
+            }
+            _ => self.send_back(OWNER, FEEDBACK.to_owned().into()),
+        }
+        if let Stage::Blocked { reason, .. } = stage {
+            self.enter(Stage::Blocked { reason, resume: Box::new(self.run.stage.clone()) });
+        }
+    }
+}
+
+impl Run {
+    /// Who could take the holder's place. A judge and the work that it judges never change places.
+    pub fn heirs(&self) -> Vec<usize> {
+        let (team, holder) = (&self.team, self.holder);
+        let is_held = matches!(self.stage.underlying(), Stage::Working { .. } | Stage::Asking);
+        let is_fit = |it: &usize| match team.judges(holder) {
+            true => team.members[*it].role == team.members[holder].role,
+            false => !team.judges(*it) && self.roles[holder].reviews() == self.roles[*it].reviews(),
+        };
+        (0..team.members.len()).filter(|it| is_held && *it != holder).filter(is_fit).collect()
+    }
+}
