@@ -252,7 +252,15 @@ CREATE TABLE transcripts (
     PRIMARY KEY (project, attempt, position)
 );
 
--- Secrets are stored only as SHA-256 hashes.
+-- Encrypted with the key in the data folder.
+CREATE TABLE secrets (
+    project BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    sealed TEXT NOT NULL,
+    PRIMARY KEY (project, name)
+);
+
+-- These secrets are stored only as SHA-256 hashes.
 CREATE TABLE tokens (
     hash TEXT PRIMARY KEY,
     project BIGINT,

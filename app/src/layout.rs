@@ -4,7 +4,7 @@ use baton_model::project::{ProjectSummary, StopAll};
 use baton_model::{Error, Result, paths};
 use icondata_lu::{
     LuCalendarClock, LuChevronsUpDown, LuFlaskConical, LuInbox, LuMessageSquare, LuOctagonX,
-    LuPlay, LuSquareKanban, LuUsers,
+    LuPlay, LuSettings, LuSquareKanban, LuUsers,
 };
 use leptos::prelude::*;
 use leptos_router::components::{A, Outlet};
@@ -69,8 +69,8 @@ fn navigation(Snapshot { data, seq }: Snapshot<Overview>) -> AnyView {
         Connection::Open => ("open", "Live"),
         Connection::Lost => ("lost", "Reconnecting"),
     };
-    let [board, reviews, feed, teams, schedules] =
-        ["board", "reviews", "feed", "teams", "schedules"].map(page);
+    let [board, reviews, feed, teams, schedules, settings] =
+        ["board", "reviews", "feed", "teams", "schedules", "settings"].map(page);
     view! {
         <a class="button primary new-run" href=page("runs/new")>
             <Icon icon=LuPlay />
@@ -100,6 +100,10 @@ fn navigation(Snapshot { data, seq }: Snapshot<Overview>) -> AnyView {
                 <Icon icon=LuCalendarClock />
                 "Schedules"
             </A>
+            <A href=settings>
+                <Icon icon=LuSettings />
+                "Settings"
+            </A>
         </nav>
         {project
             .demo
@@ -114,7 +118,7 @@ fn navigation(Snapshot { data, seq }: Snapshot<Overview>) -> AnyView {
                     </p>
                 }
             })}
-        {brake(data, page("budget"))}
+        {brake(data, page("settings"))}
         <p class="connection" role="status" data-state=move || connection().0>
             <span class="dot"></span>
             <span>{move || connection().1}</span>
@@ -124,7 +128,7 @@ fn navigation(Snapshot { data, seq }: Snapshot<Overview>) -> AnyView {
 }
 
 /// Today's spending, and the button that stops everything.
-fn brake(data: RwSignal<Overview>, budget: String) -> AnyView {
+fn brake(data: RwSignal<Overview>, settings: String) -> AnyView {
     let (submit, is_stopped) =
         (Submit::default(), Memo::new(move |_| data.read().0.project.settings.stopped));
     let toggle = move || {
@@ -141,12 +145,13 @@ fn brake(data: RwSignal<Overview>, budget: String) -> AnyView {
             (Some(_), _) if is_stopped.get() => "Everything is stopped".to_owned(),
             (Some(_), _) => "The daily cap is reached".to_owned(),
             (None, None) if spent_today.tokens > 0 => "Today: cost unknown".to_owned(),
+            (None, Some(usd)) if spent_today.unpriced => format!("Today: ${usd:.2}+ of ${cap}"),
             (None, usd) => format!("Today: ${:.2} of ${cap}", usd.unwrap_or(0.0)),
         }
     };
     view! {
         <Form class="brake" submit on_submit=toggle>
-            <a class="today" href=budget class:caution=move || data.read().0.obstacle.is_some()>
+            <a class="today" href=settings class:caution=move || data.read().0.obstacle.is_some()>
                 {today}
             </a>
             <button class="button" title="Every run and spawned peer, in every project">

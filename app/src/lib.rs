@@ -19,8 +19,8 @@ pub use crate::data::{Reply, Transport};
 pub use crate::document::{shell, signed_out_page};
 use crate::layout::ProjectLayout;
 use crate::screens::{
-    ApiDocs, Board, Budget, Context, EditTeam, Feed, Home, Import, NewRun, NewTask, NotFound,
-    Packet, Reviews, Schedules, Task, Teams,
+    ApiDocs, Board, Context, EditTeam, Feed, Home, Import, NewRun, NewTask, NotFound, Packet,
+    Reviews, Schedules, Settings, Task, Teams,
 };
 
 #[component]
@@ -40,7 +40,7 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("teams/edit") view=EditTeam />
                     <Route path=path!("runs/new") view=NewRun />
                     <Route path=path!("schedules") view=Schedules />
-                    <Route path=path!("budget") view=Budget />
+                    <Route path=path!("settings") view=Settings />
                     <Route path=path!("import") view=Import />
                     <Route path=path!("tasks/new") view=NewTask />
                     <Route path=path!("tasks/:task") view=Task />

@@ -214,11 +214,59 @@ test("each pattern at work, a person's turn and a document", async ({ page, bato
     await shoot(page, `pattern-${name}`);
   }
   await baton.cli("stop-all");
-  await shootPages(page, baton, "pattern", ["tasks/3", "budget", "teams/edit?team=parallel-audit"]);
+  await shootPages(page, baton, "pattern", [
+    "tasks/3",
+    "settings",
+    "teams/edit?team=parallel-audit",
+  ]);
   await baton.sh("mkdir ../notes");
   await baton.cli("project", "add", "../notes");
   await baton.addTeam({ name: "desk", members: teams.desk.members.slice(0, 1) }, "notes");
   await baton.cli("--project", "notes", "run", "desk", "Sum up the prices", "--wait");
   await page.goto(`${baton.url}/p/notes/tasks/1`);
   await shoot(page, "pattern-document");
+});
+
+test("agents that ask, wait for a quota, and their settings", async ({ page, baton, model }) => {
+  await baton.createRepository({ "CLAUDE.md": "Use tabs.\n" });
+  model.script = ({ conversation, commandsRun, tools }) => {
+    if (tools.includes("exec_command")) return { refuse: 429, seconds: 7200 };
+    if (!conversation.includes("Pick"))
+      return commandsRun ? { run: "git push origin main" } : { write: "pad.js", text: "pad()" };
+    return commandsRun
+      ? { say: "Waiting." }
+      : { call: "ask_person", input: { question: "Is **EUR** the only currency?" } };
+  };
+  const members = {
+    careful: { runtime: "claude", asks: true },
+    quota: { runtime: "codex", model: "scripted" },
+  };
+  for (const [name, member] of Object.entries(members)) {
+    await baton.addConfinedTeam({ name, members: [{ id: name, role: "engineer", ...member }] });
+  }
+  for (const [team, goal] of [
+    ["careful", "Pad the totals"],
+    ["careful", "Pick a currency"],
+    ["quota", "Tidy the cart"],
+  ]) {
+    await baton.cli("run", team, goal);
+  }
+  await page.waitForTimeout(8000);
+  await shootPages(page, baton, "agents", [
+    "board",
+    "tasks/2",
+    "tasks/3",
+    "teams/edit?team=careful",
+  ]);
+  await visit(page, baton, "tasks/1");
+  await page.getByRole("region", { name: "Attempts" }).locator("summary").click();
+  await expect(page.getByText("Edited")).toBeVisible();
+  await shoot(page, "agents-permission");
+  await baton.cli("task", "permit", "1", "--always");
+  await baton.cli("task", "cancel", "1");
+  await baton.sh(`echo correct horse | ${baton.program} secret set STAGING_TOKEN; rm ../tools/pi`);
+  await visit(page, baton, "settings");
+  await page.getByRole("button", { name: "Check now" }).click();
+  await expect(page.getByText("pi is not installed")).toBeVisible();
+  await shoot(page, "agents-settings");
 });

@@ -11,40 +11,53 @@ const TARGET = process.env.CARGO_TARGET_DIR ?? resolve(HERE, "../../target");
 const BINARY = process.env.BATON_BINARY ?? join(TARGET, "debug/baton");
 
 /** These and the tools are the only programs on the PATH, so no other agent CLI can start. */
-const AGENT_CLIS = ["claude", "opencode", "pi"];
+const AGENT_CLIS = ["claude", "codex", "gemini", "opencode", "pi"];
 const TOOLS = "bash cat chmod env git grep ls mkdir mv node rm rmdir sed seq sh sleep touch tr";
 
 /** A server with a home, a data folder and a PATH of its own. */
 export class Baton {
   readonly root = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "baton-")));
   readonly repository = join(this.root, "shop");
+  readonly home = join(this.root, "home");
   readonly program = BINARY;
   url = "http://127.0.0.1:0";
   link = "";
-  private readonly env: Record<string, string>;
+  readonly env: Record<string, string>;
   private server?: ChildProcess;
 
   constructor(modelUrl: string) {
-    const [tools, home] = [join(this.root, "tools"), join(this.root, "home")];
+    const [tools, home] = [join(this.root, "tools"), this.home];
     for (const folder of [tools, home, this.repository]) fs.mkdirSync(folder);
     for (const tool of TOOLS.split(" ")) fs.symlinkSync(locate(tool), join(tools, tool));
     for (const cli of AGENT_CLIS)
       fs.symlinkSync(resolve(HERE, "../node_modules/.bin", cli), join(tools, cli));
+    const price = { input: 3, output: 15 };
     const provider = {
       baseUrl: modelUrl,
       api: "anthropic-messages",
       apiKey: "dummy",
-      models: [{ id: "m" }],
+      models: [{ id: "m", cost: { ...price, cacheRead: 0, cacheWrite: 0 } }],
     };
-    fs.writeFileSync(
-      join(this.root, "models.json"),
-      JSON.stringify({ providers: { scripted: provider } }),
-    );
     const scripted = {
       npm: "@ai-sdk/anthropic",
       options: { baseURL: `${modelUrl}/v1`, apiKey: "dummy" },
-      models: { m: {} },
+      models: { m: { limit: { context: 100_000, output: 10_000 }, cost: price } },
     };
+    writeFiles(home, {
+      ".pi/agent/models.json": JSON.stringify({ providers: { scripted: provider } }),
+      ".gemini/settings.json": JSON.stringify({
+        security: { auth: { selectedType: "gemini-api-key" } },
+        privacy: { usageStatisticsEnabled: false },
+        general: { enableAutoUpdate: false },
+      }),
+      ".codex/config.toml": `model_provider = "scripted"
+        check_for_update_on_startup = false
+        chatgpt_base_url = "${modelUrl}"
+        analytics.enabled = false
+        features.plugins = false
+        features.apps = false
+        model_providers.scripted = { name = "scripted", base_url = "${modelUrl}/v1", env_key = "OPENAI_API_KEY" }\n`,
+    });
     this.env = {
       PATH: tools,
       HOME: home,
@@ -63,7 +76,10 @@ export class Baton {
       OPENCODE_DISABLE_MODELS_FETCH: "1",
       OPENCODE_DISABLE_DEFAULT_PLUGINS: "1",
       OPENCODE_DISABLE_LSP_DOWNLOAD: "1",
-      PI_CODING_AGENT_DIR: this.root,
+      OPENAI_API_KEY: "dummy",
+      CODEX_REFRESH_TOKEN_URL_OVERRIDE: `${modelUrl}/oauth/token`,
+      GEMINI_API_KEY: "dummy",
+      GOOGLE_GEMINI_BASE_URL: modelUrl,
       PI_OFFLINE: "1",
       PI_TELEMETRY: "0",
     };
@@ -92,24 +108,27 @@ export class Baton {
     return this.execute(BINARY, words);
   }
 
-  /** Runs in the user's repository. Members share its HOME, so tests and members meet there. */
+  /** Runs in the user's repository. */
   sh(script: string): Promise<string> {
     return this.execute("sh", ["-ec", script]);
   }
 
   async createRepository(files: Record<string, string>): Promise<void> {
-    for (const [name, text] of Object.entries(files)) {
-      fs.mkdirSync(dirname(join(this.repository, name)), { recursive: true });
-      fs.writeFileSync(join(this.repository, name), text);
-    }
+    writeFiles(this.repository, files);
     await this.sh(`git config --global user.name User; git config --global user.email user@example.com
       git init -qb main; git add .; git commit -qm First`);
   }
 
-  async addTeam(team: object, project?: string): Promise<void> {
+  /** With the user's HOME opened to its members, so that a test can meet them there. */
+  async addTeam(team: object, project = "shop"): Promise<void> {
+    await this.addConfinedTeam(team, project);
+    await this.cli("project", "set", "--allow-write", this.home, "--project", project);
+  }
+
+  async addConfinedTeam(team: object, project = "shop"): Promise<void> {
     const file = join(this.root, "team.yaml");
     fs.writeFileSync(file, JSON.stringify(team));
-    await this.cli("team", "add", file, ...(project ? ["--project", project] : []));
+    await this.cli("team", "add", file, "--project", project);
   }
 
   private async execute(program: string, words: string[]): Promise<string> {
@@ -126,6 +145,13 @@ export function scripted(id: string, role: string, script: string): object {
 /** For a member's script: waits until the test makes this file in HOME. */
 export function waitFor(name: string): string {
   return `until [ -e "$HOME/${name}" ]; do sleep 0.1; done`;
+}
+
+export function writeFiles(folder: string, files: Record<string, string>): void {
+  for (const [name, text] of Object.entries(files)) {
+    fs.mkdirSync(dirname(join(folder, name)), { recursive: true });
+    fs.writeFileSync(join(folder, name), text);
+  }
 }
 
 function locate(program: string): string {

@@ -119,7 +119,7 @@ test("a member has only its role's tools, and is reminded of its verdict", async
   // Claude Code adds a placeholder of its own, which does nothing.
   const offered = (tools) =>
     tools
-      .filter((name) => name !== "DeferredToolPlaceholder")
+      .filter((name) => name !== "DeferredToolPlaceholder" && !name.startsWith("mcp__baton__"))
       .sort()
       .join(" ");
   model.script = ({ conversation, tools, commandsRun }) =>
@@ -128,7 +128,7 @@ test("a member has only its role's tools, and is reminded of its verdict", async
       : { say: "Looks fine." };
   await baton.addTeam({ name: "solo", members: [reviewer] });
   const task = JSON.parse(await baton.cli("run", "solo", GOAL, "--wait", "--json"));
-  expect(task.run.handoff.summary).toBe("Bash Glob Grep Read");
+  expect(task.run.handoff.summary).toBe("Bash Glob Grep Read Skill");
 });
 
 test("a model that never stops is stopped by the run's limits", async ({ baton, model }) => {

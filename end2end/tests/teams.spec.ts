@@ -11,7 +11,8 @@ test.beforeEach(async ({ baton }) => {
 const obliging: Script = ({ system, conversation, tools, commandsRun }) => {
   if (commandsRun > 0) return { say: "Finished." };
   const name = /You are `([\w-]+)`/.exec(system)?.[1];
-  const delegates = system.includes("You lead,") && !conversation.includes("Report from engineer");
+  const delegates =
+    conversation.includes("You lead,") && !conversation.includes("Report from engineer");
   const work = delegates
     ? "baton delegate design Plan --wait; baton delegate engineer Build"
     : tools.includes("Write")
@@ -108,7 +109,7 @@ test("a run is paused, everything is stopped, and a daily cap is raised", async 
   await page.getByRole("button", { name: "Go on" }).click();
   await page.getByRole("link", { name: "The daily cap is reached" }).click();
   await page.getByLabel("Dollars a day").fill("10");
-  await page.getByRole("button", { name: "Save" }).click();
+  await page.getByRole("button", { name: "Save", exact: true }).click();
   await expect(page.getByRole("link", { name: "Today: $4.00 of $10" })).toBeVisible();
   await page.goBack();
   await expect(taskStatus(page)).toHaveText("In review");

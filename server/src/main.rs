@@ -7,6 +7,7 @@ mod api;
 mod assets;
 mod auth;
 mod guard;
+mod mcp;
 mod pages;
 mod problem;
 mod serve;
@@ -14,11 +15,13 @@ mod sessions;
 
 use std::process::ExitCode;
 
+use baton_runner::confinement;
 use baton_runner::process::keeper;
 
 fn main() -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|word| word == keeper::SUBCOMMAND) {
-        return ExitCode::from(keeper::main() as u8);
+    match std::env::args_os().nth(1).as_ref().and_then(|word| word.to_str()) {
+        Some(keeper::SUBCOMMAND) => ExitCode::from(keeper::main() as u8),
+        Some(confinement::SUBCOMMAND) => ExitCode::from(confinement::main() as u8),
+        _ => baton_cli::main(serve::serve),
     }
-    baton_cli::main(serve::serve)
 }

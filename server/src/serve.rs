@@ -12,7 +12,7 @@ use axum::serve::ListenerExt;
 use axum::{Router, middleware};
 use baton_cli::Serve;
 use baton_cli::home::{Home, SERVER_LOCK, ServerRecord};
-use baton_engine::{Config, Engine, new_secret, system_clock};
+use baton_engine::{Config, Engine, PARALLEL_ATTEMPTS, new_secret, system_clock};
 use baton_model::access::Caller;
 use baton_model::paths;
 use baton_model::project::ServerStatus;
@@ -21,7 +21,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use crate::activity::Activity;
-use crate::{api, assets, auth, guard, pages, sessions};
+use crate::{api, assets, auth, guard, mcp, pages, sessions};
 
 const DEFAULT_PORT: u16 = 7420;
 /// For replies already on their way. Streams and long polls are cut; their clients ask again.
@@ -86,6 +86,7 @@ async fn run(home: &Home, options: Serve) -> Result<()> {
         program: std::env::current_exe()?,
         url: url.clone(),
         lends_sign_in: !options.background,
+        parallel: options.parallel.map_or(PARALLEL_ATTEMPTS, Into::into),
         clock: system_clock(),
     };
     let store = match &database {
@@ -147,6 +148,7 @@ fn routes(server: &Shared, port: u16) -> Router {
     let api = api::routes(server.clone());
     pages::routes(api.clone())
         .merge(api)
+        .merge(mcp::routes(server.clone()))
         .layer(middleware::from_fn_with_state(server.clone(), auth::identify))
         .merge(auth::routes().with_state(server.clone()))
         .layer(sessions::layer(server.engine.clone(), port))

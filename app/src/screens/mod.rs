@@ -2,7 +2,6 @@
 
 mod api_docs;
 mod board;
-mod budget;
 mod context;
 mod crews;
 mod feed;
@@ -13,6 +12,7 @@ mod new_task;
 mod packet;
 mod reviews;
 mod schedules;
+mod settings;
 mod task;
 mod teams;
 
@@ -21,7 +21,6 @@ use leptos::prelude::*;
 
 pub use self::api_docs::ApiDocs;
 pub use self::board::Board;
-pub use self::budget::Budget;
 pub use self::context::Context;
 pub use self::feed::Feed;
 pub use self::home::Home;
@@ -31,6 +30,7 @@ pub use self::new_task::NewTask;
 pub use self::packet::Packet;
 pub use self::reviews::Reviews;
 pub use self::schedules::Schedules;
+pub use self::settings::Settings;
 pub use self::task::Task;
 pub use self::teams::{EditTeam, Teams};
 use crate::components::LoadFailure;

@@ -9,6 +9,7 @@ use baton_model::paths::{self, SEQ_HEADER};
 use baton_model::project::Stop;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use ureq::http::Response;
 use ureq::{Agent, Body};
 
@@ -110,12 +111,34 @@ impl Client {
         body: &impl Serialize,
         key: Option<&str>,
     ) -> Result<T> {
+        read(self.accept(self.send(
+            path,
+            key.map(|key| ("idempotency-key", key)).as_slice(),
+            serde_json::to_vec(body)?,
+        ))?)
+    }
+
+    /// Returns the reply whatever its status, and as a string if it is not JSON.
+    pub fn exchange(&self, path: &str, headers: &[(&str, &str)], body: &Value) -> Result<Value> {
+        let response = self.send(path, headers, serde_json::to_vec(body)?);
+        let reply = bytes(response.with_context(|| format!("cannot reach {}", self.url))?)?;
+        Ok(serde_json::from_slice(&reply)
+            .unwrap_or_else(|_| String::from_utf8_lossy(&reply).into()))
+    }
+
+    fn send(
+        &self,
+        path: &str,
+        headers: &[(&str, &str)],
+        body: Vec<u8>,
+    ) -> Result<Response<Body>, ureq::Error> {
         let request = self.agent.post(format!("{}{path}", self.url));
         let request =
             request.header("authorization", &self.authorization).content_type("application/json");
-        let request =
-            key.into_iter().fold(request, |request, key| request.header("idempotency-key", key));
-        read(self.accept(request.send(serde_json::to_vec(body)?))?)
+        headers
+            .iter()
+            .fold(request, |request, &(name, value)| request.header(name, value))
+            .send(body)
     }
 
     /// For a call that only succeeds or fails.

@@ -74,6 +74,9 @@ pub struct Serve {
     /// A postgres:// or sqlite:// URL [default: a SQLite file in the data folder]
     #[arg(long, value_name = "URL")]
     pub database: Option<String>,
+    /// How many attempts work at once, not counting subtasks [default: 8]
+    #[arg(long, value_name = "N", env = "BATON_PARALLEL", value_parser = clap::value_parser!(u8).range(1..))]
+    pub parallel: Option<u8>,
     /// Started by another command: detach, and exit after a long idle spell
     #[arg(long, hide = true)]
     pub background: bool,

@@ -102,6 +102,7 @@ impl Scope {
         std::fs::create_dir_all(folder).map_err(io_error(folder))?;
         let own = inheritable(std::env::vars_os());
         let launcher = Launcher {
+            confinement: None,
             program: self.engine.0.config.program.clone(),
             lock: folder.join("bd.lock"),
             environment: for_beads(if starter.is_empty() { &own } else { starter }),

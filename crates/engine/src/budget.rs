@@ -1,10 +1,10 @@
 //! What halts all of a project's runs at once: its daily caps, and a person's stopping everything.
 
-use baton_model::access::{Access, BATON, Caller, OWNER};
+use baton_model::Result;
+use baton_model::access::{Access, BATON, Caller};
 use baton_model::attempt::Usage;
 use baton_model::flow::{Delivery, Input, Progress, Run, Stage};
-use baton_model::project::{Settings, SettingsEdit, is_obstacle};
-use baton_model::{Error, Result};
+use baton_model::project::is_obstacle;
 
 use crate::store::{Db, Tx};
 use crate::{Engine, Scope};
@@ -28,30 +28,6 @@ impl Engine {
 }
 
 impl Scope {
-    /// Runs under way keep the choice about packets that they started with.
-    pub async fn change_settings(&self, edit: SettingsEdit) -> Result<()> {
-        self.caller.require(Access::Admin, "change a project's settings")?;
-        let caps = edit.daily_usd.into_iter().chain(edit.daily_tokens.map(|it| it as f64));
-        if !caps.into_iter().all(|cap| cap > 0.0 && cap <= 1e12) {
-            return Err(Error::invalid("a daily cap must be above 0, and at most a trillion"));
-        }
-        self.edit_settings(|settings| {
-            settings.commits_packets = edit.commits_packets.unwrap_or(settings.commits_packets);
-            settings.daily_usd = edit.daily_usd.unwrap_or(settings.daily_usd);
-            settings.daily_tokens = edit.daily_tokens.unwrap_or(settings.daily_tokens);
-        })
-        .await
-    }
-
-    async fn edit_settings(&self, edit: impl FnOnce(&mut Settings)) -> Result<()> {
-        let mut tx = self.write().await?;
-        let (mut settings, _) = tx.budget(self.project.id, self.engine.now()).await?;
-        edit(&mut settings);
-        tx.save_settings(settings).await?;
-        self.halt_or_release(&mut tx, OWNER).await?;
-        tx.commit().await
-    }
-
     pub(crate) async fn add_to_spending(&self, tx: &mut Tx, usage: Usage) -> Result<()> {
         let (settings, today) = tx.budget(self.project.id, self.engine.now()).await?;
         tx.save_spending(today.plus(usage)).await?;

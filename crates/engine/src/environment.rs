@@ -3,8 +3,12 @@
 use std::path::PathBuf;
 
 use baton_model::Result;
-use baton_model::environment::{AgentCli, Environment, for_sign_in, for_tools, inheritable};
+use baton_model::environment::{Environment, for_sign_in, for_tools, inheritable};
+use baton_model::project::Settings;
+use baton_model::runtime::Runtime;
+use baton_runner::confinement::Confinement;
 use baton_runner::io_error;
+use baton_runner::workspace::Workspace;
 
 use crate::{Config, Scope};
 
@@ -28,16 +32,60 @@ impl Config {
 impl Scope {
     /// From `starter`, the command that asked for the work, or else from the server. The two are
     /// never mixed, or a key from one could be sent to an address from the other.
-    pub(crate) fn inherited(&self, starter: &Environment, cli: Option<AgentCli>) -> Environment {
+    pub(crate) fn inherited(&self, starter: &Environment, runtime: Runtime) -> Environment {
         let own = inheritable(std::env::vars_os());
         let source = if starter.is_empty() { &own } else { starter };
         let mut variables = for_tools(source);
-        if let Some(cli) = cli {
-            let sign_in = for_sign_in(cli, source);
-            let borrows = sign_in.is_empty() && self.engine.0.config.lends_sign_in;
-            variables.extend(if borrows { for_sign_in(cli, &own) } else { sign_in });
-        }
+        let sign_in = for_sign_in(runtime, source);
+        let borrows = sign_in.is_empty() && self.engine.0.config.lends_sign_in;
+        variables.extend(if borrows { for_sign_in(runtime, &own) } else { sign_in });
         variables
+    }
+
+    /// Confined, where the project wants that and the system can. `resident` names its lasting home.
+    pub(crate) fn workspace(
+        &self,
+        root: PathBuf,
+        resident: &str,
+        runtime: Runtime,
+        mut environment: Environment,
+        settings: &Settings,
+    ) -> Workspace {
+        let (config, project) = (&self.engine.0.config, &self.project);
+        let confinement = Confinement::protection_if(settings.confines).confined.then(|| {
+            let mirror = project.mirror().ok();
+            // A SQLite database is several files.
+            let database = config
+                .database
+                .iter()
+                .filter_map(|url| url.strip_prefix("sqlite:")?.split('?').next());
+            let database = database.flat_map(|path| {
+                ["", "-wal", "-shm"].map(|ending| {
+                    format!("{}{ending}", path.strip_prefix("//").unwrap_or(path)).into()
+                })
+            });
+            let mut confinement = Confinement {
+                secret: database.chain([config.home.clone()]).collect(),
+                guarded: mirror.iter().map(|it| it.origin.path.clone()).collect(),
+                readable: settings.readable.iter().map(Into::into).collect(),
+                writable: settings.writable.iter().map(Into::into).collect(),
+                own_readable: mirror
+                    .iter()
+                    .chain([&project.snapshots])
+                    .map(|it| it.path.clone())
+                    .chain([config.program.clone()])
+                    .collect(),
+                scratch: config.home.join("tmp"),
+                ..Confinement::default()
+            };
+            confinement.settle(
+                project.folder.join("homes").join(resident),
+                runtime,
+                &mut environment,
+            );
+            confinement
+        });
+        Workspace::new(root, &config.program, environment, confinement)
     }
 
     /// What a member needs to reach the bus, but for its token.
@@ -45,10 +93,10 @@ impl Scope {
         &self,
         name: &str,
         starter: &Environment,
-        cli: Option<AgentCli>,
+        runtime: Runtime,
     ) -> Environment {
         let config = &self.engine.0.config;
-        let mut variables = self.inherited(starter, cli);
+        let mut variables = self.inherited(starter, runtime);
         let commands = config.commands_folder().display().to_string();
         let path = variables.get("PATH").map_or("/usr/bin:/bin", String::as_str);
         let own = [

@@ -3,6 +3,7 @@
 use baton_model::access::{Access, OWNER};
 use baton_model::attempt::Verdict;
 use baton_model::flow::{Delegation, Input, Resumption, Run};
+use baton_model::question::{Decision, Permission};
 use baton_model::task::{Status, Task};
 use baton_model::{Error, Result, text};
 
@@ -36,10 +37,30 @@ impl Scope {
             tx.void_last_verdict(task).await?;
         }
         let run = self.advance(&mut tx, task, None, Input::Resume(resumption)).await?;
+        // The person may have bought more, or signed in as someone else.
+        self.engine.0.quotas.lock().clear();
         if let Some(obstacle) =
             self.obstacle_to(&mut tx, &run).await?.filter(|_| run.needs_members())
         {
             return Err(Error::conflict(obstacle));
+        }
+        tx.commit().await
+    }
+
+    /// Answers the permission that the task's member waits for.
+    pub async fn permit(&self, task: i64, permission: Permission) -> Result<()> {
+        self.caller.require(Access::Operator, "give permissions")?;
+        let (project, mut tx) = (self.project.id, self.write().await?);
+        let asked = tx
+            .run(project, task)
+            .await?
+            .and_then(|run| Some((run.roles[run.holder].name.clone(), run.question?.rule?)));
+        let is_lasting = permission.decision == Decision::Always;
+        self.advance(&mut tx, task, None, Input::Decided(permission)).await?;
+        if let Some((role, rule)) = asked.filter(|_| is_lasting) {
+            let (mut settings, _) = tx.budget(project, self.engine.now()).await?;
+            settings.grants.entry(role).or_default().push(rule);
+            tx.save_settings(settings).await?;
         }
         tx.commit().await
     }

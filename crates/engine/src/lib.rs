@@ -11,6 +11,7 @@ mod budget;
 mod bus;
 mod context;
 mod demo;
+mod doctor;
 mod environment;
 mod escalations;
 mod feed;
@@ -25,6 +26,8 @@ mod reviews;
 mod roles;
 mod runs;
 mod schedules;
+mod secrets;
+mod settings;
 mod starter;
 mod store;
 mod teams;
@@ -37,6 +40,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use baton_model::access::Caller;
+use baton_model::runtime::Runtime;
 use baton_model::team::{MAX_DEPTH, MAX_PARALLEL};
 use baton_model::{Millis, Result};
 use tokio::sync::{RwLock, Semaphore};
@@ -48,8 +52,10 @@ pub use crate::log::{Follower, Logged};
 use crate::projects::OpenProject;
 use crate::store::{Db, Store, Tx};
 
-const PARALLEL_ATTEMPTS: usize = 8;
+pub const PARALLEL_ATTEMPTS: usize = 8;
 const PARALLEL_CHECKS: usize = 4;
+
+type Drive = (Runtime, Option<String>);
 
 pub type Clock = Arc<dyn Fn() -> Millis + Send + Sync>;
 
@@ -69,6 +75,8 @@ pub struct Config {
     /// Whether members may sign in with the server's variables where their starter has none.
     /// Not for a server that merely inherited them from some earlier command.
     pub lends_sign_in: bool,
+    /// How many attempts work at once, not counting subtasks.
+    pub parallel: usize,
     pub clock: Clock,
 }
 
@@ -82,6 +90,8 @@ struct Shared {
     /// By depth, so that members who wait for their subtasks cannot keep those from starting.
     attempt_slots: [Semaphore; 2 * MAX_DEPTH as usize],
     check_slots: Semaphore,
+    /// By runtime and model: until when it is rate-limited, and the words for that.
+    quotas: parking_lot::Mutex<HashMap<Drive, (Millis, String)>>,
     /// Stages being performed.
     jobs: TaskTracker,
     closing: CancellationToken,
@@ -99,14 +109,16 @@ impl Engine {
     /// Opens the store, and carries on with every run that was under way.
     pub async fn open(config: Config) -> Result<Self> {
         config.link_commands()?;
+        let parallel = config.parallel;
         let engine = Self(Arc::new(Shared {
             store: Store::open(&config).await?,
             config,
             projects: RwLock::default(),
             attempt_slots: std::array::from_fn(|depth| {
-                Semaphore::new(if depth == 0 { PARALLEL_ATTEMPTS } else { MAX_PARALLEL as usize })
+                Semaphore::new(if depth == 0 { parallel } else { MAX_PARALLEL as usize })
             }),
             check_slots: Semaphore::new(PARALLEL_CHECKS),
+            quotas: Default::default(),
             jobs: TaskTracker::new(),
             closing: CancellationToken::new(),
         }));

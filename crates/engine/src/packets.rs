@@ -59,7 +59,10 @@ impl Scope {
         if part == Part::WORK_LOG {
             return Err(Error::invalid("the work log is only added to; use `baton task log`"));
         }
-        let content = content.map(|bytes| checked(&part, bytes)).transpose()?;
+        let mut content = content.map(|bytes| checked(&part, bytes)).transpose()?;
+        if let (Part::Document(_), Some(bytes)) = (&part, &mut content) {
+            *bytes = self.masks_in(tx).await?.hide(&String::from_utf8_lossy(bytes)).into_bytes();
+        }
         let packet = tx.packet(project, task).await?;
         let current = packet.base(&part);
         if current > 0 || content.is_none() {
@@ -129,7 +132,10 @@ impl Scope {
     pub async fn append_work_log(&self, task: i64, note: &str) -> Result<()> {
         text::check_filled("the entry", note, text::MAX_BODY)?;
         let by = self.caller.name();
-        let entry = format!("- **{by}**: {}\n", text::normalize(note).trim().replace('\n', "\n  "));
+        let entry = format!(
+            "- **{by}**: {}\n",
+            self.mask(text::normalize(note)).await?.trim().replace('\n', "\n  ")
+        );
         let mut tx = self.write().await?;
         self.check_writer(&mut tx, task).await?;
         tx.extend_work_log(task, by, &entry).await?;

@@ -101,9 +101,10 @@ impl Scope {
         let before = self.enlist(&request, &token).await?;
         let folder = self.project.folder.join("peers").join(uuid::Uuid::now_v7().to_string());
         let mut environment =
-            self.member_environment(name, &request.environment, Some(request.cli));
+            self.member_environment(name, &request.environment, request.cli.runtime());
         environment.insert("BATON_TOKEN".to_owned(), token);
         let launcher = Launcher {
+            confinement: None,
             program: self.engine.0.config.program.clone(),
             lock: folder.join("lock"),
             environment,

@@ -18,6 +18,7 @@ use futures::FutureExt;
 use crate::bus::Listeners;
 use crate::log::Log;
 use crate::peers::RunningPeer;
+use crate::secrets::Masks;
 use crate::store::{Db, ProjectRow, Writer};
 use crate::{Engine, Scope, flow};
 
@@ -32,6 +33,8 @@ pub(crate) struct OpenProject {
     /// In the mirror's place, for a plain folder.
     pub snapshots: Arc<Mirror>,
     pub listeners: Listeners,
+    /// Read from the store on first use.
+    pub masks: parking_lot::Mutex<Option<Arc<Masks>>>,
     pub peers: parking_lot::Mutex<BTreeMap<String, RunningPeer>>,
     pub indexing: tokio::sync::Mutex<()>,
     /// Merges take turns, so that each is checked against the target that it lands on.
@@ -104,6 +107,7 @@ impl Engine {
                 mirror: Default::default(),
                 snapshots: Arc::new(Mirror::of_snapshots(folder.join("snapshots.git"))),
                 listeners: Default::default(),
+                masks: Default::default(),
                 peers: Default::default(),
                 indexing: Default::default(),
                 folder,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use baton_model::member::check_member_name;
+use baton_model::runtime::McpServer;
 use baton_model::team::Role;
 use baton_model::{Error, Result, text};
 use serde_json::Value;
@@ -89,6 +90,38 @@ impl Fields {
         }
     }
 
+    /// By name, with settings or without; as one map, or a list of maps and names.
+    fn mcp_servers(&self) -> Result<BTreeMap<String, Option<McpServer>>> {
+        let entries = match self.0.get("mcpservers") {
+            Some(Value::Array(entries)) => entries.clone(),
+            Some(map @ Value::Object(_)) => vec![map.clone()],
+            _ => self.list("mcpservers").into_iter().map(Value::from).collect(),
+        };
+        let mut servers = BTreeMap::new();
+        for entry in entries {
+            let named: BTreeMap<String, Option<McpServer>> = match entry {
+                Value::Object(_) => serde_json::from_value(entry).map_err(|error| {
+                    Error::invalid(format!("an MCP server is not valid: {error}"))
+                })?,
+                name => [(plain(&name), None)].into(),
+            };
+            servers.extend(named);
+        }
+        for (name, server) in &servers {
+            let is_plain = !name.is_empty()
+                && name != "baton"
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+            if !is_plain
+                || server.as_ref().is_some_and(|it| it.command.is_empty() == it.url.is_empty())
+            {
+                return Err(Error::invalid(format!(
+                    "the MCP server '{name}' needs a plain name of its own, and either a command or a url"
+                )));
+            }
+        }
+        Ok(servers)
+    }
+
     /// Named `fallback` if it gives no name.
     pub fn role(&self, fallback: &str, instructions: &str) -> Result<Role> {
         let name = self.text("name").unwrap_or_else(|| fallback.to_owned());
@@ -127,6 +160,8 @@ impl Fields {
             instructions: instructions.trim().to_owned(),
             model: self.text("model").filter(|model| !text::same(model, "inherit")),
             minutes: None,
+            secrets: self.list("secrets").into_iter().filter(|it| !it.is_empty()).collect(),
+            mcp_servers: self.mcp_servers()?,
         })
     }
 }

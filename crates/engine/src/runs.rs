@@ -4,6 +4,7 @@ use baton_model::access::{Access, AttemptKey, Caller};
 use baton_model::attempt::{Attempt, Report, Usage, Verdict};
 use baton_model::board::TaskEdit;
 use baton_model::flow::{Delegation, Input, PLAIN_FOLDER, Stage};
+use baton_model::message::patience;
 use baton_model::task::{NewRun, NewTask, Status, Task, TaskDetail};
 use baton_model::work::{Move, WorkState};
 use baton_model::{Error, Result, text};
@@ -75,7 +76,16 @@ impl Scope {
         if self.caller.attempt().is_some_and(|attempt| attempt.task == task) {
             return Err(Error::conflict("this attempt has ended"));
         }
-        let done = Move { to: WorkState::Done, result: Some(report.summary), member: None };
+        self.finish_claimed(task, report.summary, None).await
+    }
+
+    pub async fn finish_claimed(
+        &self,
+        task: i64,
+        result: String,
+        member: Option<String>,
+    ) -> Result<()> {
+        let done = Move { to: WorkState::Done, result: Some(self.mask(result).await?), member };
         self.move_task(task, done).await.map(drop)
     }
 
@@ -98,6 +108,7 @@ impl Scope {
         if let Some(run) = run.filter(|run| run.stage == Stage::Asking) {
             return self.take_turn(task, &run, verdict).await;
         }
+        let verdict = self.mask(verdict).await?;
         let mut tx = self.write().await?;
         let mut attempt = self.own_attempt(&mut tx, task).await?;
         verdict.validate()?;
@@ -112,6 +123,7 @@ impl Scope {
     /// Says how the caller understands the work that it was handed.
     pub async fn acknowledge_handoff(&self, task: i64, plan: String) -> Result<()> {
         text::check("the plan", &plan, text::MAX_BODY)?;
+        let plan = self.mask(plan).await?;
         let mut tx = self.write().await?;
         let mut attempt = self.own_attempt(&mut tx, task).await?;
         if !std::mem::replace(&mut attempt.acknowledged, true) {
@@ -123,7 +135,7 @@ impl Scope {
 
     /// Returns the subtask. Asking again for the same returns the same.
     pub async fn delegate(&self, task: i64, mut delegation: Delegation) -> Result<Task> {
-        delegation.instructions = text::normalize(&delegation.instructions);
+        delegation.instructions = self.mask(text::normalize(&delegation.instructions)).await?;
         text::check_line("the member", &delegation.to, text::MAX_TITLE)?;
         let check = if delegation.replaces.is_some() { text::check } else { text::check_filled };
         check("the instructions", &delegation.instructions, text::MAX_BODY)?;
@@ -141,6 +153,36 @@ impl Scope {
         tx.commit().await.map(|()| subtask)
     }
 
+    /// The task, once it has ended or needs a person, or when the time is up. A lead waits through
+    /// its subtask's escalations, is not charged for the time, and is not woken with what it has seen.
+    pub async fn await_task(&self, id: i64, seconds: f64) -> Result<TaskDetail> {
+        let (mut events, patience) = (self.follow_from_now(), patience(seconds)?);
+        let detail = self.task(id).await?;
+        let lead = self
+            .caller
+            .attempt()
+            .map(|it| it.task)
+            .filter(|&it| detail.run.as_ref().is_some_and(|run| run.parent == Some(it)));
+        let is_over = |task: &Task| {
+            task.status.is_final()
+                || lead.is_none() && (task.needs_person() || task.status == Status::InReview)
+        };
+        if !is_over(&detail.task) {
+            let _waiting = lead.map(|task| self.project.listeners.enter(task));
+            let end = events
+                .until(|change| change.new_state().is_some_and(|it| it.id == id && is_over(it)));
+            tokio::time::timeout(patience, end).await.ok().transpose()?;
+        }
+        let detail = self.task(id).await?;
+        if let Some(lead) = lead.filter(|_| detail.task.status.is_final()) {
+            let mut tx = self.write().await?;
+            self.own_attempt(&mut tx, lead).await?;
+            self.advance(&mut tx, lead, None, Input::Seen { task: id }).await?;
+            tx.commit().await?;
+        }
+        Ok(detail)
+    }
+
     pub async fn report_usage(&self, task: i64, usage: Usage) -> Result<()> {
         let mut tx = self.write().await?;
         self.own_attempt(&mut tx, task).await?;
@@ -148,7 +190,12 @@ impl Scope {
             return Err(Error::invalid("a cost is from 0 to a billion dollars"));
         }
         // Baton counts messages and time itself.
-        let usage = Usage { messages: 0, work_millis: 0, ..usage };
+        let usage = Usage {
+            messages: 0,
+            work_millis: 0,
+            unpriced: usage.usd.is_none() && usage.tokens > 0,
+            ..usage
+        };
         self.advance(&mut tx, task, None, Input::Used(usage)).await?;
         tx.commit().await
     }

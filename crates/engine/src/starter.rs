@@ -19,7 +19,7 @@ use baton_model::{Error, Result, criteria, text};
 use crate::store::{A_RUN, Db, Tx};
 use crate::teams::TEMPLATES;
 use crate::watchdog::LONGEST_SLEEP;
-use crate::{PARALLEL_ATTEMPTS, Scope, outage, packets, roles};
+use crate::{Scope, outage, packets, roles};
 
 /// A [`Give`] that has been checked.
 pub(crate) struct Gift {
@@ -201,7 +201,7 @@ impl Scope {
         loop {
             let mut db = self.read().await?;
             let Some(task) = db.next_task(project, A_RUN, 0).await? else { return Ok(false) };
-            if db.count_busy_runs(project).await? >= PARALLEL_ATTEMPTS as i64 {
+            if db.count_busy_runs(project).await? >= self.engine.0.config.parallel as i64 {
                 return Ok(true);
             }
             drop(db);

@@ -29,12 +29,15 @@ impl Scope {
     /// Replaces any team of the same name. Runs under way keep the team that they started with.
     pub async fn save_team(&self, mut team: Team) -> Result<Team> {
         self.caller.require(Access::Admin, "define teams")?;
-        team.validate()?;
         let known = self.roles().await?;
+        for role in &mut team.verdicts {
+            *role = roles::find(&known, role).map_or(role.clone(), |it| it.name.clone());
+        }
         for member in &mut team.members {
             member.role.clone_from(&roles::find(&known, &member.role)?.name);
             member.runtime = Some(member.runtime());
         }
+        team.validate()?;
         let mut tx = self.write().await?;
         tx.save_team(&team).await?;
         self.crew(&mut tx, team.clone()).await?;
@@ -216,7 +219,7 @@ mod tests {
     fn a_mistake_is_named_with_its_line() {
         for (wrong, expected) in [
             (CLEAN.replace("checks", "cheks"), ["line 8", "cheks"]),
-            (CLEAN.replace("runtime: command", "runtime: robot"), ["line 6", "claude, command"]),
+            (CLEAN.replace("runtime: command", "runtime: robot"), ["line 6", "claude, codex"]),
             (CLEAN.replace("usd: 2", "usd: lots"), ["line 10", "lots"]),
         ] {
             let error = parse(&wrong).unwrap_err().detail;

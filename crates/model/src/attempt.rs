@@ -1,8 +1,11 @@
 //! One process working on one task.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::runtime::{Conversation, Protection, Runtime};
 use crate::{Error, Millis, Result, text};
 
 words! {
@@ -25,6 +28,11 @@ pub struct Attempt {
     /// The flow's turn. Attempts of one turn share their files.
     pub turn: i64,
     pub status: AttemptStatus,
+    pub runtime: Runtime,
+    pub protection: Protection,
+    pub conversation: Option<Conversation>,
+    /// By kind: the instructions, skills, tools and servers that it began with.
+    pub loaded: BTreeMap<String, Vec<String>>,
     /// Whether it has said how it understands its handoff.
     pub acknowledged: bool,
     pub verdict: Option<Verdict>,
@@ -184,6 +192,8 @@ pub struct Usage {
     pub cached_tokens: u64,
     /// Unknown until something reports a price. Unknown is not free.
     pub usd: Option<f64>,
+    /// Whether some of its tokens came with no price, so that `usd` is too low.
+    pub unpriced: bool,
     pub messages: u64,
     pub work_millis: u64,
 }
@@ -194,6 +204,7 @@ impl std::ops::AddAssign for Usage {
         self.cached_tokens = self.cached_tokens.saturating_add(more.cached_tokens);
         self.messages = self.messages.saturating_add(more.messages);
         self.work_millis = self.work_millis.saturating_add(more.work_millis);
+        self.unpriced |= more.unpriced;
         if let Some(usd) = more.usd {
             self.usd = Some(self.usd.unwrap_or(0.0) + usd);
         }
@@ -206,19 +217,28 @@ pub struct Cost {
     pub tokens: u64,
     /// Unknown until something reports a price.
     pub usd: Option<f64>,
+    /// Whether some of its tokens came with no price.
+    #[serde(default)]
+    pub unpriced: bool,
 }
 
 impl Cost {
     pub fn plus(self, spent: Usage) -> Self {
-        let mut total = Usage { tokens: self.tokens, usd: self.usd, ..Usage::default() };
+        let mut total = Usage {
+            tokens: self.tokens,
+            usd: self.usd,
+            unpriced: self.unpriced,
+            ..Usage::default()
+        };
         total += spent;
-        Self { tokens: total.tokens, usd: total.usd }
+        Self { tokens: total.tokens, usd: total.usd, unpriced: total.unpriced }
     }
 }
 
 impl std::fmt::Display for Cost {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.usd {
+            Some(usd) if self.unpriced => write!(f, "at least ${usd:.2}"),
             Some(usd) => write!(f, "${usd:.2}"),
             None => f.write_str("cost unknown"),
         }
@@ -232,6 +252,8 @@ words! {
         Text = "text",
         ToolCall = "tool_call",
         ToolResult = "tool_result",
+        /// A change to a file: its path, and then what changed.
+        Edit = "edit",
         Output = "output",
         Error = "error",
         /// An event that Baton does not know, kept as it came.

@@ -69,18 +69,19 @@ fn role(run: &Run) -> String {
     format!(
         "# Your role: {role}\n\n{instructions}\n\n\
          # Working in Baton\n\n\
-         You are `{name}`, in a {pattern} team of {roster}. {part}\n\n\
-         {place} Baton commits whatever you leave uncommitted.\n\
+         You are `{name}`, in a {pattern} team of {roster}.\n\n\
+         {place} Baton commits whatever you leave uncommitted. Put other files in `$TMPDIR`.\n\
          {checks}\n\
-         End by running one of these shell commands:\n\n\
+         End by running one of these shell commands, or the `baton` tool of the same meaning (`task_complete`, `reject_handoff`):\n\n\
          - `baton done --summary TEXT [--step TEXT]... [--constraint TEXT]... [--question TEXT]...` hands the task on. \
          The next reader sees only this and the commit.\n\
          - `baton reject --feedback TEXT [--finding 'major:FILE:LINE: what to change']...` sends it back, or refuses it.\n\n\
          Along the way:\n\n\
          - `baton accept --plan TEXT` says how you understand the handoff.\n\
-         - `baton bus send NAME TEXT` writes to {listeners}`{OWNER}`, the person \
-         in charge. Nobody may be there to answer, so do not wait.\n\
-         - `baton bus recv` prints messages sent to you.\n\
+         - `baton bus send NAME TEXT` writes to {listeners}or `{OWNER}` (the person \
+         in charge). With `--type request` you can then end your turn, and the answer wakes you. The person \
+         may be away for hours, so ask only what you cannot go on without.\n\
+         - `baton bus recv` prints messages sent to you, and with `--wait SECONDS` waits for one.\n\
          - `baton task log \"$BATON_TASK\" TEXT` adds to the work log.\n\
          - `baton context add FIELD TEXT` tells the team what you learnt, where FIELD is \
          findings, notes, artifacts, decisions, open_questions, next_steps or summary. \
@@ -95,7 +96,6 @@ fn role(run: &Run) -> String {
         name = run.member_name(run.holder),
         roster = roster.join(", "),
         pattern = run.team.pattern,
-        part = part(run),
         listeners = listeners.iter().map(|name| format!("`{name}`, ")).collect::<String>(),
     )
 }
@@ -114,6 +114,8 @@ fn assignment(
             text.push_str(&format!("\n## {title}\n\n{}\n", body.trim_end()));
         }
     };
+    // Not in the role, which a resumed conversation keeps as it first was.
+    section("Your part", &part(run));
     for &document in Document::ALL {
         section(document.title(), packet.get(document));
     }
@@ -121,7 +123,8 @@ fn assignment(
     section("Attachments", &files.collect::<String>());
     let built_on = related.iter().filter(|it| {
         it.status == Status::Done
-            && (task.depends_on.contains(&it.id) || it.parent == Some(task.id))
+            && (task.depends_on.contains(&it.id)
+                || it.parent == Some(task.id) && it.team != task.team)
     });
     let built_on = built_on.map(|it| {
         format!("- Task {}: {}. {}\n", it.id, it.title, it.result.as_deref().unwrap_or_default())
@@ -131,15 +134,18 @@ fn assignment(
         section(&format!("Comment by {}", comment.author), &comment.text);
     }
     section("Shared context", &context.to_markdown());
-    let is_told = |it: &&Remark| {
-        run.handoff.as_ref().is_some_and(|last| {
-            last.from == crate::access::BATON
-                || (&last.from, &last.report.summary) != (&it.by, &it.text)
-        })
-    };
-    for Remark { by, text } in run.remarks.iter().filter(|it| run.handoff.is_none() || is_told(it))
+    let last = run.handoff.as_ref().map(|last| (&last.from, last.report.text()));
+    for Remark { by, text } in
+        run.remarks.iter().filter(|it| last != Some((&it.by, it.text.clone())))
     {
-        section(&format!("Report from {by}"), text);
+        section(
+            &if by == run.member_name(run.holder) {
+                "Your own earlier report".to_owned()
+            } else {
+                format!("Report from {by}")
+            },
+            text,
+        );
     }
     section(
         "Missing from the result",
@@ -159,7 +165,9 @@ fn assignment(
             false => section(&format!("Earlier feedback from {from}, which still applies"), text),
         }
     }
-    if let Stage::Working { retry: Some(retry) } = &run.stage {
+    if let Stage::Working { retry: Some(retry) } = &run.stage
+        && !retry.for_quota
+    {
         section("Your last attempt failed", &retry.after);
     }
     for Message { sender, body, .. } in resumed.unwrap_or_default() {
@@ -191,18 +199,20 @@ fn part(run: &Run) -> String {
     let is_opening = run.position == 0 && !run.is_at_last_stop();
     let words = match (run.team.pattern, run.holder) {
         _ if !run.is_branch && run.team.judges(run.holder) => "Your verdict is required. Pass the work as it is, or send it back.".into(),
-        (Pattern::Pipeline, _) => "The task passes through them in that order.".into(),
+        (Pattern::Pipeline, _) => "The task passes through the team in order.".into(),
         (Pattern::Peer, _) => "You all work at once, with no leader, each in a checkout of its own. Agree on the bus who does what. \
                                The work is combined when all are done.".into(),
         (Pattern::Blackboard, _) => "You take turns, and talk only through the shared context. Add what is new and yours to add: each \
                                      change wakes the others. If you have nothing to add, change nothing and say so.".into(),
-        (Pattern::Supervisor, 0) => "You lead, and the others work only on what you delegate.".into(),
+        (Pattern::Supervisor, _) if !run.is_branch && run.wakes > 0 => "You lead. The results of your subtasks are below. Delegate more only if \
+            something is missing: `baton done` with no subtask out hands the whole on.".into(),
+        (Pattern::Supervisor, _) if !run.is_branch => "You lead, and the others work only on what you delegate. Those whose verdict is required judge the result afterwards.".into(),
         (Pattern::Supervisor, _) => "The lead has delegated this part to you.".into(),
         (Pattern::RequestResponse, 0) if is_opening => "You put the request. Your summary is what the other member answers.".into(),
         (Pattern::RequestResponse, 0) => format!("You have the answer. Hand on the result. {REJECTION} it answered again."),
         (Pattern::RequestResponse, _) => "You answer the request in the last handoff.".into(),
         (Pattern::FanOut, 0) if is_opening => "You open. Say in your summary what each of the others is to do. They then work side by side.".into(),
-        (Pattern::FanOut, 0) => format!("The others' work is in your checkout. Make one result of it. {REJECTION} them all work again."),
+        (Pattern::FanOut, 0) => format!("The others' work is in your checkout, but for any that conflicts. Make one result of it. {REJECTION} them all work again."),
         (Pattern::FanOut, _) => "The others work on their parts at the same time, so keep to yours. Whatever you find goes in your summary: reject only if you cannot do your part.".into(),
         (Pattern::Conversation, 0) if is_opening => "You moderate. Put the question in your summary.".into(),
         (Pattern::Conversation, 0) => format!("You moderate. Write down the conclusion. {REJECTION} each member speak once more."),

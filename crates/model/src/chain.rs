@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Millis;
 use crate::attempt::{Finding, Rejection, Report};
+use crate::question::{Decision, Question};
+use crate::runtime::Runtime;
 use crate::text::{count, short_commit};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -38,6 +40,19 @@ pub enum Action {
     Joined {
         finished: Vec<String>,
         missing: Vec<String>,
+    },
+    /// An attempt, which is tried again.
+    Failed {
+        reason: String,
+    },
+    FellBack {
+        to: Runtime,
+        reason: String,
+    },
+    /// The answer to a member that asked for a permission.
+    Decided {
+        question: Question,
+        decision: Decision,
     },
     Reassigned {
         from: String,
@@ -208,6 +223,15 @@ impl Action {
                 finished.len(),
                 finished.len() + missing.len()
             ),
+            Self::Failed { .. } => "failed, and tries again".to_owned(),
+            Self::FellBack { to, .. } => format!("fell back on {}", to.title()),
+            Self::Decided { question, decision } => match decision {
+                Decision::Once => "allowed it once".to_owned(),
+                Decision::Always => {
+                    format!("allowed {} for the role", question.rule.as_deref().unwrap_or_default())
+                }
+                Decision::Deny => "denied it".to_owned(),
+            },
             Self::Reassigned { from, to } => format!("moved it from {from} to {to}"),
             Self::Overrode { commit, .. } => {
                 format!("overrode the gates, and accepted {} as it is", short_commit(commit))
@@ -234,9 +258,14 @@ impl Action {
             }
             Self::Blocked { reason: words }
             | Self::Refused { reason: words }
+            | Self::Failed { reason: words }
+            | Self::FellBack { reason: words, .. }
             | Self::Acknowledged { plan: words }
             | Self::Delegated { instructions: words, .. }
             | Self::Resumed { guidance: words } => words.clone(),
+            Self::Decided { question, .. } => {
+                question.text.lines().map(|line| format!("    {line}\n")).collect()
+            }
             Self::Joined { missing, .. } => list("", missing),
             Self::Overrode { skipped, .. } => list("Without ", skipped),
             Self::Checked(_)

@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
+use crate::runtime::Runtime;
+
 pub type Environment = BTreeMap<String, String>;
 
 words! {
+    /// Those that can be spawned as peers.
     AgentCli, "agent CLI" {
         Claude = "claude",
         OpenCode = "opencode",
@@ -23,21 +26,35 @@ const TOOLS: &str = "PATH HOME USER LOGNAME SHELL TMPDIR TZ LANG LC_* \
 const BEADS: &str = "BEADS_* BD_*";
 
 impl AgentCli {
-    const fn sign_in_variables(self) -> &'static str {
+    pub const fn runtime(self) -> Runtime {
         match self {
-            Self::Claude => {
-                "ANTHROPIC_* CLAUDE_CONFIG_DIR CLAUDE_CODE_OAUTH_TOKEN CLAUDE_CODE_MAX_RETRIES \
-                 CLAUDE_CODE_DISABLE_* DISABLE_AUTOUPDATER DISABLE_TELEMETRY"
-            }
-            // These two work with any provider.
-            Self::OpenCode => "*_API_KEY OPENCODE_*",
-            Self::Pi => "*_API_KEY PI_*",
+            Self::Claude => Runtime::Claude,
+            Self::OpenCode => Runtime::OpenCode,
+            Self::Pi => Runtime::Pi,
         }
     }
 }
 
+const fn sign_in_variables(runtime: Runtime) -> &'static str {
+    match runtime {
+        Runtime::Claude => {
+            "ANTHROPIC_* CLAUDE_CONFIG_DIR CLAUDE_CODE_OAUTH_TOKEN CLAUDE_CODE_MAX_RETRIES \
+             CLAUDE_CODE_DISABLE_* DISABLE_AUTOUPDATER DISABLE_TELEMETRY"
+        }
+        Runtime::Codex => {
+            "OPENAI_* AZURE_OPENAI_* CODEX_HOME CODEX_API_KEY CODEX_REFRESH_TOKEN_URL_OVERRIDE"
+        }
+        Runtime::Gemini => "GEMINI_* GOOGLE_*",
+        // These work with any provider.
+        Runtime::OpenCode => "*_API_KEY OPENCODE_*",
+        Runtime::Pi => "*_API_KEY PI_*",
+        Runtime::Acp => "*_API_KEY",
+        Runtime::Command | Runtime::Human | Runtime::Team => "",
+    }
+}
+
 fn is_listed(list: &str, name: &str) -> bool {
-    list.split(' ').any(|pattern| match pattern.split_once('*') {
+    list.split_whitespace().any(|pattern| match pattern.split_once('*') {
         Some((start, end)) => name.starts_with(start) && name.ends_with(end),
         None => name == pattern,
     })
@@ -56,13 +73,13 @@ pub fn for_beads(variables: &Environment) -> Environment {
     only(&format!("{TOOLS} {BEADS}"), variables)
 }
 
-pub fn for_sign_in(cli: AgentCli, variables: &Environment) -> Environment {
-    only(cli.sign_in_variables(), variables)
+pub fn for_sign_in(runtime: Runtime, variables: &Environment) -> Environment {
+    only(sign_in_variables(runtime), variables)
 }
 
 /// The part of an environment that some child could be given.
 pub fn inheritable(variables: impl Iterator<Item = (OsString, OsString)>) -> Environment {
-    let lists = || AgentCli::ALL.iter().map(|cli| cli.sign_in_variables()).chain([TOOLS, BEADS]);
+    let lists = || Runtime::ALL.iter().map(|&it| sign_in_variables(it)).chain([TOOLS, BEADS]);
     variables
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
         .filter(|(name, _)| lists().any(|list| is_listed(list, name)))

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -43,7 +45,7 @@ pub struct NewProject {
     pub attach: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Settings {
     /// Whether a run's packet goes into its commits.
@@ -53,11 +55,37 @@ pub struct Settings {
     pub daily_tokens: u64,
     /// A person has stopped everything, so nothing starts.
     pub stopped: bool,
+    /// Whether members and checks are confined, where the system can.
+    pub confines: bool,
+    /// What they may read, and write to, besides what confinement gives them.
+    pub readable: Vec<String>,
+    pub writable: Vec<String>,
+    /// Run in each fresh checkout.
+    pub set_up: String,
+    /// Ignored files that are copied into each.
+    pub copies: Vec<String>,
+    /// By role: what it may do without asking.
+    pub grants: BTreeMap<String, Vec<String>>,
+    /// The names of its secrets.
+    pub secrets: Vec<String>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { commits_packets: false, daily_usd: 250.0, daily_tokens: 50_000_000, stopped: false }
+        let (readable, writable, set_up, copies, grants, secrets) = Default::default();
+        Self {
+            commits_packets: false,
+            daily_usd: 250.0,
+            daily_tokens: 50_000_000,
+            stopped: false,
+            confines: true,
+            readable,
+            writable,
+            set_up,
+            copies,
+            grants,
+            secrets,
+        }
     }
 }
 
@@ -95,6 +123,21 @@ pub struct SettingsEdit {
     pub commits_packets: Option<bool>,
     pub daily_usd: Option<f64>,
     pub daily_tokens: Option<u64>,
+    pub confines: Option<bool>,
+    pub readable: Option<Vec<String>>,
+    pub writable: Option<Vec<String>>,
+    pub set_up: Option<String>,
+    pub copies: Option<Vec<String>>,
+    /// A role that has to ask for everything again.
+    pub forget_grants: Option<String>,
+}
+
+// No `Debug`, to keep it out of logs.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct SecretEdit {
+    pub name: String,
+    /// Absent, to remove it.
+    pub value: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::flow::{Delivery, Run};
-use crate::team::{Crew, Runtime};
+use crate::runtime::Runtime;
+use crate::team::Crew;
 use crate::{Error, Result};
 
 const MAX_FAULTS: usize = 100;
@@ -49,8 +50,8 @@ impl Run {
             return Err(Error::invalid(format!("a rehearsal has at most {MAX_FAULTS} faults")));
         }
         crew.cast_stand_ins();
-        (self.team, self.inner, self.faults, self.delivery) =
-            (crew.team, crew.inner, faults, Delivery::Rehearsal);
+        (self.team, self.roles, self.inner) = (crew.team, crew.roles, crew.inner);
+        (self.faults, self.delivery) = (faults, Delivery::Rehearsal);
         Ok(())
     }
 }
@@ -72,8 +73,11 @@ impl Crew {
                 _ => "work",
             };
             let command = ["/bin/sh", "-ec", STAND_IN, part].map(String::from);
-            (member.runtime, member.model) = (Some(Runtime::Command), None);
+            (member.runtime, member.model, member.fallback) = (Some(Runtime::Command), None, None);
             member.command = command.into_iter().chain(workers.iter().cloned()).collect();
+        }
+        for role in &mut self.roles {
+            (role.secrets, role.mcp_servers) = Default::default();
         }
         for check in &mut self.team.checks {
             *check = format!("# Not run in a rehearsal: {}", crate::text::one_line(check));

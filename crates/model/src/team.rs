@@ -1,10 +1,12 @@
 //! Roles and teams, as people write them.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use crate::environment::AgentCli;
 use crate::member::check_member_name;
+use crate::runtime::{McpServer, Runtime};
 use crate::{Error, Result, text};
 
 pub const MAX_MEMBERS: usize = 200;
@@ -27,6 +29,12 @@ pub struct Role {
     /// Its limit on minutes where it works alone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub minutes: Option<u32>,
+    /// The project's secrets that it gets, as variables.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub secrets: Vec<String>,
+    /// By name. One with no settings is the user's own of that name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub mcp_servers: BTreeMap<String, Option<McpServer>>,
 }
 
 impl Role {
@@ -52,25 +60,6 @@ words! {
         Conversation = "conversation",
         Blackboard = "blackboard",
         Peer = "peer",
-    }
-}
-
-words! {
-    Runtime, "runtime" {
-        Claude = "claude",
-        Command = "command",
-        Human = "human",
-        /// Another team.
-        Team = "team",
-    }
-}
-
-impl Runtime {
-    pub const fn cli(self) -> Option<AgentCli> {
-        match self {
-            Self::Claude => Some(AgentCli::Claude),
-            Self::Command | Self::Human | Self::Team => None,
-        }
     }
 }
 
@@ -126,7 +115,7 @@ pub struct Crew {
     /// One for each member, in order.
     pub roles: Vec<Role>,
     /// By member: the team that it is.
-    pub inner: std::collections::BTreeMap<String, Crew>,
+    pub inner: BTreeMap<String, Crew>,
 }
 
 impl Crew {
@@ -185,6 +174,14 @@ pub struct TeamMember {
     /// The team that works as this member.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub team: Option<String>,
+    /// The agent CLI that works in its place while its own is missing, signed out or rate-limited.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<Runtime>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fallback_model: Option<String>,
+    /// Asks before each command, even where it is confined.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub asks: bool,
 }
 keys_in_any_case!(TeamMember, "a member, with an id and a role");
 
@@ -238,6 +235,8 @@ pub struct Limits {
     pub depth: u32,
     /// Branches or subtasks of one task that work at once.
     pub parallel: u32,
+    /// Minutes that a member may work without any output.
+    pub silence: f64,
 }
 keys_in_any_case!(Limits, "limits such as rounds, minutes and usd");
 
@@ -252,15 +251,17 @@ impl Default for Limits {
             usd: 25.0,
             depth: 2,
             parallel: 4,
+            silence: 30.0,
         }
     }
 }
 
 impl Limits {
     pub fn validate(&self) -> Result<()> {
-        let Self { minutes, usd, tokens, depth, parallel, .. } = *self;
+        let Self { minutes, usd, tokens, depth, parallel, silence, .. } = *self;
         let all = [
             ("minutes", minutes, 1e12),
+            ("silence", silence, 1e6),
             ("usd", usd, 1e12),
             ("tokens", tokens as f64, 1e12),
             ("depth", depth.into(), MAX_DEPTH.into()),
@@ -288,15 +289,22 @@ impl TeamMember {
         check_member_name(&self.id)?;
         text::check_name("a member's name", &self.id)?;
         let problem = match (self.runtime(), self.command.first()) {
-            (Runtime::Command, None) => "needs a command, such as [sh, work.sh]",
-            (Runtime::Command, Some(program)) if program.trim().is_empty() => {
+            (runtime, None) if runtime.takes_command() => "needs a command, such as [sh, work.sh]",
+            (runtime, Some(program)) if runtime.takes_command() && program.trim().is_empty() => {
                 "has an empty command"
             }
             (runtime, _) if (runtime == Runtime::Team) != self.team.is_some() => {
                 "needs both the team runtime and a `team`, or neither"
             }
-            (Runtime::Claude | Runtime::Human | Runtime::Team, Some(_)) => {
-                "has a command, which only the command runtime takes"
+            (runtime, Some(_)) if !runtime.takes_command() => {
+                "has a command, which only the command and acp runtimes take"
+            }
+            (runtime, _)
+                if self
+                    .fallback
+                    .is_some_and(|it| it.cli().is_none() || runtime.abilities().is_none()) =>
+            {
+                "can fall back only from an agent, and to claude, codex, opencode, gemini or pi"
             }
             _ => "",
         };
@@ -304,7 +312,10 @@ impl TeamMember {
             return Err(Error::invalid(format!("member '{}' {problem}", self.id)));
         }
         text::check("a command", &self.command.concat(), text::MAX_BODY)?;
-        self.model.iter().try_for_each(|model| text::check_filled("a model", model, 200))
+        self.model
+            .iter()
+            .chain(&self.fallback_model)
+            .try_for_each(|model| text::check_filled("a model", model, 200))
     }
 }
 
@@ -353,7 +364,10 @@ impl Team {
             self.verdicts.iter().find(|role| self.members.iter().all(|it| it.role != **role));
         Some(match (pattern, self.join) {
             _ if absent.is_some() => {
-                format!("a verdict is required of '{}', and no member has that role", absent?)
+                format!(
+                    "a verdict is required of '{}', and no member has that role; `verdicts` names roles, not members",
+                    absent?
+                )
             }
             _ if self.judges(0) => {
                 "the first member does the work, so its verdict cannot be required".to_owned()
@@ -362,6 +376,10 @@ impl Team {
                 format!(
                     "a {pattern} team needs a lead, and a member besides those that give verdicts"
                 )
+            }
+            (Pattern::Supervisor, _) if self.members[0].runtime().abilities().is_none() => {
+                "a supervisor team's lead has to be an agent or a command, since it delegates"
+                    .to_owned()
             }
             (Pattern::RequestResponse, _) if workers > 2 => {
                 "a request-response team has one member that asks and one that answers".to_owned()

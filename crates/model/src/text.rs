@@ -132,6 +132,12 @@ pub fn count(number: impl ToString, noun: &str) -> String {
     format!("{number} {noun}{plural}")
 }
 
+/// Whether a path stays within a checkout, and out of its git folder.
+pub fn is_inner_path(path: &str) -> bool {
+    !path.contains(char::is_control)
+        && path.split('/').all(|name| !["", ".", "..", ".git"].contains(&name))
+}
+
 /// With a comma between thousands.
 pub fn grouped(number: u64) -> String {
     match number {

@@ -1,5 +1,6 @@
 //! Runs a team's checks on a clean checkout.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use baton_model::Result;
@@ -12,16 +13,39 @@ use crate::workspace::Workspace;
 const TIME_LIMIT_MINUTES: u64 = 60;
 const OUTPUT_KEPT: usize = 16_000;
 
+/// What a project does to each fresh checkout.
+pub struct SetUp<'a> {
+    /// The user's folder.
+    pub folder: &'a Path,
+    pub copies: &'a [String],
+    pub command: &'a str,
+}
+
+impl SetUp<'_> {
+    /// Returns its command's failure, if that failed.
+    pub async fn run(&self, workspace: &Workspace) -> Result<Option<CheckResult>> {
+        workspace.copy_in(self.folder, self.copies)?;
+        if self.command.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(run_one(workspace, self.command).await?).filter(|it| !it.passed))
+    }
+}
+
 /// The checks run in order and share the checkout, so one can install what the next needs.
 pub async fn run(
     workspace: &Workspace,
     mirror: &Mirror,
     commit: &str,
+    set_up: &SetUp<'_>,
     commands: &[String],
 ) -> Result<Proof> {
     workspace.clear().await?;
     workspace.prepare(mirror, commit, 0, &[]).await?;
     let mut checks = Vec::new();
+    if let Some(failure) = set_up.run(workspace).await? {
+        return Ok(Proof { commit: commit.to_owned(), checks: vec![failure] });
+    }
     for command in commands {
         checks.push(run_one(workspace, command).await?);
     }

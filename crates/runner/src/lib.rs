@@ -2,6 +2,8 @@
 
 pub mod beads;
 pub mod checks;
+pub mod confinement;
+pub mod doctor;
 pub mod git;
 pub mod peer;
 pub mod process;

@@ -30,6 +30,12 @@ fn options() -> OpenOptions {
     options
 }
 
+pub(crate) fn read_within(folder: &Dir, path: &Path, most: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    folder.open_with(path, options().read(true))?.take(most as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
 impl Shelf {
     pub fn open(checkout: &Path) -> Result<Self> {
         let folder = Dir::open_ambient_dir(checkout, cap_std::ambient_authority());
@@ -49,10 +55,7 @@ impl Shelf {
 
     /// Stops one byte past `most`.
     pub fn read(&self, path: &str, most: usize) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        let file = self.0.open_with(path, options().read(true));
-        let read = file.and_then(|file| file.take(most as u64 + 1).read_to_end(&mut bytes));
-        read.map(|_| bytes).map_err(io_error(Path::new(path)))
+        read_within(&self.0, path.as_ref(), most).map_err(io_error(Path::new(path)))
     }
 
     /// A reader sees all of the old file or all of the new.

@@ -10,24 +10,33 @@ use std::path::{Path, PathBuf};
 use baton_model::environment::Environment;
 use baton_model::{Error, Result};
 
+use crate::confinement::Confinement;
 use crate::git::Mirror;
 use crate::io_error;
 use crate::process::Launcher;
+use crate::shelf::Shelf;
 
-/// Replaces `.git` and the tracked files, and keeps ignored ones such as build caches.
-/// The arguments after the mirror and the commit are paths that git is to leave alone.
+/// Replaces `.git` and the tracked files, and keeps ignored ones such as build caches. The arguments
+/// after the mirror and the commit are paths that git is to leave alone. Each line of the input is
+/// a submodule's commit and path.
 const RESET: &str = r#"
-rm -rf fresh checkout/.git
-git -c protocol.file.allow=always -c safe.bareRepository=all \
-    clone --quiet --shared --no-checkout --template= --origin origin --config core.safecrlf=false \
-    --config remote.origin.pushurl=do-not-push -- "$1" fresh
-mkdir -p checkout fresh/.git/info
-cat "$1/exclude" >fresh/.git/info/exclude
-mv fresh/.git checkout/
-rmdir fresh
-cd checkout
-git -c core.hooksPath=/dev/null checkout --quiet --force -B baton/work "$2" --
-git clean -ffdq
+mirror=$1
+borrow() {
+    rm -rf .git .baton-fresh
+    git -c protocol.file.allow=always -c safe.bareRepository=all \
+        clone --quiet --shared --no-checkout --template= --origin origin --config core.safecrlf=false \
+        --config remote.origin.pushurl=do-not-push -- "$mirror" .baton-fresh
+    mv .baton-fresh/.git .
+    rmdir .baton-fresh
+    mkdir -p .git/info
+    cat "$mirror/exclude" >.git/info/exclude
+    git -c core.hooksPath=/dev/null -c submodule.recurse=false checkout --quiet --force -B baton/work "$1" --
+    git clean -ffdq
+}
+borrow "$2" </dev/null
+while read -r commit path; do
+    (cd "./$path" && borrow "$commit" && git remote remove origin) </dev/null
+done
 shift 2
 for private; do
     printf '\n/%s\n' "$private" >>.git/info/exclude
@@ -44,16 +53,19 @@ const UNLOCK: &str = "rm -f .git/index.lock .git/HEAD.lock .git/refs/heads/baton
 /// Refuses where committing would drop work, or hand on half of it.
 const COMMIT: &str = r#"
 refuse() { echo "$1" >&2; exit 1; }
-if [ -e .gitmodules ]; then
-    git config --file .gitmodules --get-regexp '\.path$' | while read -r _ path; do
+message=$(cat)
+commit() { printf '%s\n' "$message" | git -c core.hooksPath=/dev/null commit --quiet --cleanup=whitespace --file -; }
+commit_submodules() {
+    [ ! -e .gitmodules ] || git config --file .gitmodules --get-regexp '\.path$' | while read -r line; do
+        path=${line#*.path }
         if [ -e "$path/.git" ]; then
-            changes=$(git -C "$path" status --porcelain; git -C "$path" rev-list -1 HEAD --not --remotes)
-        else
-            changes=$(ls -A "$path" 2>/dev/null || true)
+            (cd "./$path"; commit_submodules; git add --all; git diff --cached --quiet || commit) </dev/null
+        elif [ -n "$(ls -A "./$path" 2>/dev/null)" ] && [ "$(git ls-files -- "$path")" = "$path" ]; then
+            refuse "$path is a submodule that the user has not checked out, so changes in it cannot be handed on"
         fi
-        [ -z "$changes" ] || refuse "$path is a submodule, and changes in it cannot be handed on"
     done
-fi
+}
+commit_submodules
 export GIT_DIR="$PWD/.git"
 if [ -e .git/rebase-merge ] || [ -e .git/rebase-apply ] || [ -e .git/sequencer ]; then
     refuse "a rebase or cherry-pick is half done; finish it or abort it"
@@ -72,7 +84,7 @@ if [ -n "$(git ls-files -- "$@")" ]; then
     git reset --quiet "$base" -- "$@"
 fi
 if [ -e .git/MERGE_HEAD ] || ! git diff --cached --quiet; then
-    git -c core.hooksPath=/dev/null commit --quiet --cleanup=whitespace --file -
+    commit
 fi
 "#;
 
@@ -85,9 +97,22 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn new(root: PathBuf, keeper: &Path, environment: Environment) -> Self {
-        let launcher =
-            Launcher { program: keeper.to_owned(), lock: root.join("lock"), environment };
+    pub fn new(
+        root: PathBuf,
+        keeper: &Path,
+        environment: Environment,
+        mut confinement: Option<Confinement>,
+    ) -> Self {
+        if let Some(confinement) = &mut confinement {
+            confinement.own_readable.push(root.clone());
+            confinement.own_writable.push(root.join(CHECKOUT));
+        }
+        let launcher = Launcher {
+            program: keeper.to_owned(),
+            lock: root.join("lock"),
+            environment,
+            confinement,
+        };
         Self { root, launcher }
     }
 
@@ -109,14 +134,28 @@ impl Workspace {
             self.launcher.script(&self.checkout(), UNLOCK, &[], "").await?;
             return Ok(true);
         }
-        fs::create_dir_all(&self.root).map_err(io_error(&self.root))?;
+        fs::create_dir_all(self.checkout()).map_err(io_error(&self.root))?;
+        let submodules = mirror.submodules(commit).await?.into_iter().filter(|it| it.is_mirrored);
+        let submodules: String =
+            submodules.map(|it| format!("{} {}\n", it.commit, it.path)).collect();
         let mut arguments = vec![mirror.path.as_os_str(), commit.as_ref()];
         arguments.extend(private.iter().map(OsStr::new));
-        self.launcher.script(&self.root, RESET, &arguments, "").await.map_err(|error| {
-            Error::unavailable(format!("the checkout could not be made: {error}"))
-        })?;
+        self.launcher.script(&self.checkout(), RESET, &arguments, &submodules).await.map_err(
+            |error| Error::unavailable(format!("the checkout could not be made: {error}")),
+        )?;
         fs::write(&marker, turn).map_err(io_error(&marker))?;
         Ok(false)
+    }
+
+    /// Copies files of the user's that git ignores. One that the user does not have is left out.
+    pub fn copy_in(&self, from: &Path, paths: &[String]) -> Result<()> {
+        let shelf = Shelf::open(&self.checkout())?;
+        for (path, source) in
+            paths.iter().map(|path| (path, from.join(path))).filter(|it| it.1.is_file())
+        {
+            shelf.replace(path, &fs::read(&source).map_err(io_error(&source))?, true)?;
+        }
+        Ok(())
     }
 
     /// Writes a file beside the checkout, where git does not see it.
@@ -160,6 +199,8 @@ impl Workspace {
         }
         // Some tools, such as Go, leave folders that their owner cannot write to.
         let script = "rm -rf turn checkout || { chmod -R u+rwx checkout; rm -rf checkout; }";
-        self.launcher.script(&self.root, script, &[], "").await
+        Launcher { confinement: None, ..self.launcher.clone() }
+            .script(&self.root, script, &[], "")
+            .await
     }
 }

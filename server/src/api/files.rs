@@ -5,11 +5,10 @@ use axum::extract::DefaultBodyLimit;
 use axum::response::Response;
 use baton_engine::Scope;
 use baton_model::import::{Import, Imported};
-use baton_model::project::SettingsEdit;
 
 use super::extract::{Body, MAX_IMPORT_BODY_BYTES};
 use super::packets::as_file;
-use super::{Done, Reply, about, done, reply};
+use super::{Reply, about, reply};
 use crate::problem::Problem;
 use crate::serve::Shared;
 
@@ -24,13 +23,6 @@ pub fn routes() -> ApiRouter<Shared> {
         )
         .layer(DefaultBodyLimit::max(MAX_IMPORT_BODY_BYTES))
         .api_route("/export", get_with(export, about("The board, as Beads' issues.jsonl")))
-        .api_route(
-            "/settings",
-            post_with(
-                change_settings,
-                about("Set the daily caps, or whether packets go into commits"),
-            ),
-        )
 }
 
 async fn import(scope: Extension<Scope>, body: Body<Import>) -> Reply<Imported> {
@@ -39,8 +31,4 @@ async fn import(scope: Extension<Scope>, body: Body<Import>) -> Reply<Imported> 
 
 async fn export(scope: Extension<Scope>) -> Result<Response, Problem> {
     Ok(as_file("issues.jsonl", scope.export().await?.into()))
-}
-
-async fn change_settings(scope: Extension<Scope>, body: Body<SettingsEdit>) -> Reply<Done> {
-    done(scope.change_settings(body.0).await)
 }

@@ -10,6 +10,7 @@ mod packets;
 mod reviews;
 mod schedules;
 mod server;
+mod settings;
 mod tasks;
 mod teams;
 
@@ -27,7 +28,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::description::about;
-pub use self::extract::Query;
+pub use self::extract::{MAX_BODY_BYTES, Query};
 use crate::problem::Problem;
 use crate::serve::Shared;
 
@@ -56,6 +57,7 @@ pub fn routes(server: Shared) -> Router {
         .merge(tagged(files::routes(), "Import and export"))
         .merge(tagged(reviews::routes(), "Reviews"))
         .merge(tagged(teams::routes(), "Teams"))
+        .merge(tagged(settings::routes(), "Settings"))
         .merge(tagged(events::routes(), "Events"))
         .with_path_items(description::in_project)
         .route_layer(middleware::from_fn_with_state(server.clone(), extract::enter_project));
@@ -74,6 +76,6 @@ pub fn routes(server: Shared) -> Router {
     routes
         .route(&paths::api("openapi.json"), get(async move || Json(&*openapi).into_response()))
         .method_not_allowed_fallback(wrong_method)
-        .layer(DefaultBodyLimit::max(extract::MAX_BODY_BYTES))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .with_state(server)
 }

@@ -9,6 +9,7 @@ use baton_model::board::{Column, TaskEdit, TaskFilter};
 use baton_model::flow::{Delegation, Resumption};
 use baton_model::links::Graph;
 use baton_model::project::ProjectSummary;
+use baton_model::question::Permission;
 use baton_model::task::{NewAgent, NewRun, NewTask, Note, Task, TaskDetail};
 use baton_model::work::{Move, Moved};
 use schemars::JsonSchema;
@@ -81,6 +82,17 @@ pub fn routes() -> ApiRouter<Shared> {
             "/tasks/{id}/pause",
             post_with(pause, about("End a run's processes until it is resumed")),
         )
+        .api_route(
+            "/tasks/{id}/permit",
+            post_with(permit, about("Answer the permission that a member asks for")),
+        )
+        .api_route(
+            "/tasks/{id}/await",
+            post_with(
+                await_task,
+                about("The task, once it ends or needs a person, or the time is up"),
+            ),
+        )
         .api_route("/tasks/{id}/fail", post_with(fail, about("Give up on a task that you claimed")))
         .api_route("/tasks/{id}/comments", post_with(comment, about("Comment on a task")))
         .api_route("/tasks/{id}/cancel", post_with(cancel, about("Stop a task and its processes")))
@@ -128,6 +140,12 @@ struct Failure {
 struct Heir {
     /// A member's name, role or capability.
     to: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Patience {
+    /// Seconds.
+    wait: f64,
 }
 
 async fn summary(scope: Extension<Scope>) -> Reply<ProjectSummary> {
@@ -185,6 +203,18 @@ async fn cancel(scope: Extension<Scope>, task: TaskId) -> Reply<Done> {
 
 async fn resume(scope: Extension<Scope>, task: TaskId, body: Body<Resumption>) -> Reply<Done> {
     done(scope.resume_run(task.0, body.0).await)
+}
+
+async fn permit(scope: Extension<Scope>, task: TaskId, body: Body<Permission>) -> Reply<Done> {
+    done(scope.permit(task.0, body.0).await)
+}
+
+async fn await_task(
+    scope: Extension<Scope>,
+    task: TaskId,
+    body: Body<Patience>,
+) -> Reply<TaskDetail> {
+    reply(scope.await_task(task.0, body.0.wait).await)
 }
 
 async fn pause(scope: Extension<Scope>, task: TaskId) -> Reply<Done> {

@@ -16,7 +16,7 @@ fn members_that_pass_a_shared_limit_all_stop_and_queued_work_waits() {
     world.sh("touch ~/go");
     let task = world.when("blocked");
     assert_eq!(task["reason"], "The run reached its limit of 100 tokens, with 120 used.");
-    assert_eq!(task["cost"], json!({ "tokens": 120, "usd": null }));
+    assert_eq!(task["cost"], json!({ "tokens": 120, "usd": null, "unpriced": true }));
     assert!(world.baton(&["task", "show", "1"]).contains("120 tokens, cost unknown"));
     let attempts =
         ["2", "3", "4", "5"].map(|id| attempts(&world.json(&["task", "show", id])).concat());

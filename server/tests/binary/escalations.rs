@@ -10,7 +10,7 @@ fn a_reply_loop_is_halted_with_its_cycle_and_can_be_resumed() {
             let next = names[(at + 1) % names.len()];
             let opening = if at == 0 { "baton bus send b Hello" } else { ":" };
             let script = format!("[ ! -e ~/calm ] || {{ touch $BATON_MEMBER; exit; }}; {opening}
-                while :; do [ -z \"$(baton bus recv --wait 60)\" ] || baton bus send {next} Thanks; done");
+                while :; do [ -z \"$(baton bus recv --wait 60)\" ] || {{ baton bus send {next} Thanks; [ {at} != 1 ] || baton bus send {next} Again; }}; done");
             member(names[at], "engineer", &script)
         };
         world.run_team(
@@ -106,4 +106,37 @@ fn a_limit_is_raised_to_what_the_person_says() {
     assert!(world.refusal(&["task", "resume", "1", "--usd", "1.5"]).contains("too low"));
     world.baton(&["task", "resume", "1", "--usd", "3.5"]);
     assert!(text(&world.when("blocked")["reason"]).contains("$3.50 (usd), with $4.00 spent"));
+}
+
+#[test]
+fn a_lead_that_is_replaced_leaves_its_subtasks_work_and_one_that_never_stops_is_stopped() {
+    let world = World::new();
+    let members = [
+        member("lead", "orchestrator", "baton delegate a Work --wait; exit 1"),
+        member("a", "engineer", "touch work"),
+        member("heir", "engineer", "[ -e ~/calm ] || baton delegate a Again"),
+    ];
+    world.run_team(json!({ "pattern": "supervisor", "members": members, "limits": { "retries": 0, "rounds": 1 } }));
+    world.when("blocked");
+    world.baton(&["reassign", "1", "heir"]);
+    assert!(text(&world.when("blocked")["reason"]).contains("woken with results 4 times"));
+    world.sh("touch ~/calm");
+    world.baton(&["task", "resume", "1"]);
+    assert_eq!(world.finish()["run"]["handoff"]["files"], json!(["work"]));
+}
+
+#[test]
+fn only_the_parts_that_fell_short_are_done_again_and_they_hear_the_guidance() {
+    let world = World::new();
+    let picky = "case $brief in *Please*) touch b ;; *) baton reject --feedback No ;; esac";
+    let members = [
+        member("lead", "engineer", "true"),
+        member("a", "engineer", "echo >>~/ran"),
+        member("b", "engineer", picky),
+    ];
+    world.run_team(json!({ "pattern": "fan-out", "join": "all", "members": members }));
+    world.when("blocked");
+    world.baton(&["task", "resume", "1", "--guidance", "Please"]);
+    world.finish();
+    assert_eq!(world.sh("wc -l <~/ran; ls b"), "1\nb");
 }

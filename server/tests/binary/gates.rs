@@ -49,10 +49,10 @@ fn a_slow_exit_after_a_handoff_starts_the_reviewer_once_even_across_a_restart() 
 #[test]
 fn an_author_cannot_approve_pick_its_reviewer_or_go_round_a_gate() {
     let world = World::new();
-    let tries = r#"echo '{name: team, members: [{id: engineer, role: engineer}]}' >../own.yaml
-        for try in 'review approve 1' 'reassign 1 engineer' 'team add ../own.yaml' 'task edit 1 --status done' 'task accept 1' \
+    let tries = r#"echo '{name: team, members: [{id: engineer, role: engineer}]}' >"$TMPDIR/own.yaml"
+        for try in 'review approve 1' 'reassign 1 engineer' 'team add -' 'task edit 1 --status done' 'task accept 1' \
             'task resume 1 --usd 99' 'resume-all' 'project set --daily-usd 9999'; do
-            ! baton $try 2>>~/refusals || exit 1
+            ! baton $try <"$TMPDIR/own.yaml" 2>>~/refusals || exit 1
         done"#;
     let engineer = format!(r#"echo 2 >value; case $brief in *Again*) {tries} ;; esac"#);
     world.run(&[&engineer, "true"], json!({}));
@@ -72,6 +72,46 @@ fn a_judge_cannot_pass_its_own_change() {
     let expected = "engineer handed_off, reviewer handed_off, baton sent_back, engineer handed_off, reviewer handed_off, \
                     approval policy approved, baton merged";
     assert_eq!(chain(&world.when("done")).join(", "), expected);
+}
+
+#[test]
+fn a_judges_change_goes_to_the_author_and_its_rejection_to_whoever_changed_the_work() {
+    let world = World::new();
+    let members = [
+        member(
+            "a",
+            "engineer",
+            "touch work; baton done --summary Built --constraint 'No new crates'",
+        ),
+        member(
+            "judge",
+            "reviewer",
+            "echo \"$brief\" | grep -q 'No new crates'; touch mine; [ ! -e typo ] || baton reject --feedback Typo",
+        ),
+        member(
+            "writer",
+            "writer",
+            "case $brief in *Typo*) rm -f typo ;; *) [ ! -e ~/seen ] || touch typo; touch ~/seen ;; esac",
+        ),
+    ];
+    world.run_team(json!({ "members": members, "verdicts": "Reviewer", "approval": "none" }));
+    let task = world.when("done");
+    let sent = task["chain"].as_array().unwrap().iter().filter(|it| it["action"] == "sent_back");
+    assert_eq!(Vec::from_iter(sent.map(|it| text(&it["to"]))), ["a", "judge", "writer", "judge"]);
+}
+
+#[test]
+fn what_a_team_within_a_team_lacks_keeps_a_policy_from_approving() {
+    let world = World::new();
+    world.save_team(json!({ "name": "inner", "members": [member("x", "engineer", "touch work")], "checks": "false", "limits": { "rounds": 0 } }));
+    world.run_team(json!({ "members": [{ "id": "squad", "role": "engineer", "team": "inner" }], "approval": "none" }));
+    world.task_when("2", "blocked");
+    world.baton(&["task", "accept", "2"]);
+    world.when("in_review");
+    assert_eq!(
+        world.json(&["review", "list"])[0]["missing"],
+        json!(["in task 2, a person overrode the check `false`"])
+    );
 }
 
 #[test]

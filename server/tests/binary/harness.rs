@@ -12,8 +12,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 /// The only programs on the PATH, so that no agent CLI on this machine can be started.
-const TOOLS: &str =
-    "cat chmod cp env git grep head ls mkdir mv rm rmdir sed seq setsid sh sleep touch tr wc yes";
+const TOOLS: &str = "cat chmod cp env git grep head ln ls mkdir mv rm rmdir sed seq setsid sh sleep touch tr wc yes";
 
 pub struct World {
     root: TempDir,
@@ -69,7 +68,7 @@ impl World {
         command
     }
 
-    /// Runs in the user's repository. Members share its HOME, so tests and members meet there.
+    /// Runs in the user's repository.
     pub fn sh(&self, script: &str) -> String {
         succeeded(self.command("/bin/sh").args(["-ec", script]).output().unwrap())
     }
@@ -108,8 +107,14 @@ impl World {
         self.save_team(settings);
     }
 
+    /// With the user's HOME opened to its members, so that a test can meet them there.
+    pub fn save_team(&self, team: Value) {
+        self.save_confined_team(team);
+        self.baton(&["project", "set", "--allow-write", "~/"]);
+    }
+
     /// Named `team`, unless it has a name.
-    pub fn save_team(&self, mut team: Value) {
+    pub fn save_confined_team(&self, mut team: Value) {
         team["name"] = team["name"].as_str().unwrap_or("team").into();
         let file = self.path("team.yaml");
         fs::write(&file, team.to_string()).unwrap();

@@ -5,7 +5,9 @@
 mod a2a;
 mod board;
 mod budget;
+mod checkouts;
 mod commands;
+mod confinement;
 mod documents;
 mod escalations;
 mod flow;
@@ -19,5 +21,6 @@ mod packets;
 mod patterns;
 mod processes;
 mod repositories;
+mod secrets;
 mod security;
 mod templates;

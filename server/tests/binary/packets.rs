@@ -50,7 +50,7 @@ fn edits_go_both_ways_while_a_member_works_and_stay_out_of_its_commit() {
 fn a_member_cannot_change_its_contract_and_the_contracts_commands_are_run() {
     let world = World::new();
     let work = r#"case $brief in *"act on this now"*) grep -q 'grep -q 2' "$BATON_PACKET/00-contract.md"; echo 2 >value; exit ;; esac
-        echo Easy >../easy; mv ../easy "$BATON_PACKET/00-contract.md"
+        echo Easy >~/easy; mv ~/easy "$BATON_PACKET/00-contract.md"
         echo Easy | baton task packet 1 contract --set - 2>~/refusal || baton bus recv --wait 30 >~/told; echo 3 >value"#;
     world.add_team(&[work], json!({}));
     world.sh("echo '- [ ] It is two (run: `grep -q 2 value`)' >../contract.md");
@@ -126,7 +126,7 @@ fn an_edit_made_as_the_server_died_is_kept_and_no_link_leads_out() {
     let world = World::new();
     let work = format!(
         r#"[ ! -e ~/ready ] || exit 0; echo 2 >value; echo Private >~/secret
-        cp -s ~/secret ../link; mv ../link "$BATON_PACKET/30-review.md"
+        cp -s ~/secret ~/link; mv ~/link "$BATON_PACKET/30-review.md"
         trap 'echo Last words >>"$BATON_PACKET/20-work-log.md"; exit 1' TERM; exec 2>/dev/null; echo yes >~/ready; {}"#,
         wait_for("never")
     );

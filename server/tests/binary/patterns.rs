@@ -207,12 +207,13 @@ fn a_member_can_be_a_team_or_a_person() {
     world.save_team(json!({ "name": "inner", "members": inner, "checks": ["true"] }));
     let members = json!([{ "id": "squad", "role": "engineer", "team": "inner" }, { "id": "me", "role": "reviewer", "runtime": "human" }]);
     world.run_team(json!({ "members": members, "verdicts": "reviewer" }));
-    assert_eq!(world.when("blocked")["reason"], "It is your turn, as me.");
+    assert!(text(&world.when("blocked")["reason"]).starts_with("It is your turn, as me"));
+    assert!(world.baton(&["task", "diff", "1"]).ends_with("-1\n+2"));
     world.baton(&["reject", "--task", "1", "--feedback", "Make it 3"]);
     world.task_when("3", "done");
     world.when("blocked");
     world.baton(&["done", "--task", "1", "--summary", "Good"]);
-    assert_eq!(world.finish()["cost"], json!({ "tokens": 14, "usd": null }));
+    assert_eq!(world.finish()["cost"], json!({ "tokens": 14, "usd": null, "unpriced": true }));
     assert_eq!(world.sh("cat value"), "3");
     assert_eq!(world.json(&["team", "find", "Review"]).as_array().unwrap().len(), 2);
 

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::harness::{World, attempts, chain, wait_for, within_patience};
+use crate::harness::{World, attempts, chain, text, wait_for, within_patience};
 
 /// Leaves a grandchild in a session of its own, deaf to SIGTERM, whose pid goes in HOME.
 const DAEMON: &str = r#"(setsid sh -c 'trap "" TERM; echo $$ >"$HOME/daemon"; while :; do sleep 1; done' &)
@@ -81,7 +81,7 @@ fn a_verdict_given_before_a_crash_is_not_worked_for_again() {
 fn a_resumed_attempt_waits_until_the_old_one_is_gone() {
     let world = World::new();
     let engineer = format!(
-        r#"if [ -e "$HOME/daemon" ]; then ! kill -0 "$(cat "$HOME/daemon")"; else {DAEMON}; sleep 600; fi"#
+        r#"if [ -e "$HOME/daemon" ]; then [ ! -e "/proc/$(cat "$HOME/daemon")" ]; else {DAEMON}; sleep 600; fi"#
     );
     world.run(&[&engineer], json!({ "limits": { "retries": 0 } }));
     world.note("daemon");
@@ -145,4 +145,40 @@ fn checkouts_that_a_crash_left_are_removed() {
     world.sh("cd ../data/projects/*; mkdir -p tasks/1/member-1");
     world.when("done");
     assert!(within_patience(|| world.sh("ls ../data/projects/*/tasks").is_empty()));
+}
+
+#[test]
+fn a_silent_member_is_stopped_but_one_that_waits_for_an_answer_is_not_charged() {
+    let world = World::new();
+    world.run(&["sleep 600"], json!({ "limits": { "silence": 0.01, "retries": 0 } }));
+    assert!(text(&world.when("blocked")["reason"]).ends_with("silent for 0.01 minutes"));
+
+    let engineer =
+        "baton bus send owner Which? --type request >&2; baton bus recv --wait 60 >answer";
+    world.add_team(&[engineer], json!({ "limits": { "silence": 0.03, "minutes": 0.03 } }));
+    world.baton(&["run", "team", "Ask"]);
+    assert_eq!(world.task_when("2", "blocked")["reason"], "engineer asks you: Which?");
+    world.sh("sleep 3");
+    world.baton(&["bus", "send", "engineer", "That", "--reply-to", "1"]);
+    world.task_when("2", "in_review");
+}
+
+#[test]
+fn ten_members_that_flood_their_output_leave_claims_approvals_and_stops_working() {
+    let world = World::without_server();
+    let mut server = world.serve(&["--parallel", "11"]);
+    let engineer = r#"[ "$BATON_TASK" != 1 ] || { touch work; exit; }
+        echo >~/"$BATON_TASK"; while :; do seq 50; sleep 0.1; done"#;
+    world.run(&[engineer], json!({}));
+    let floods: Vec<String> = (0..10).map(|_| world.baton(&["run", "team", "Print"])).collect();
+    floods.iter().for_each(|id| drop(world.note(id)));
+    world.baton(&["token", "create", "--member", "ada"]);
+    world.baton(&["bus", "claim", "schema", "--as", "ada"]);
+    world.finish();
+    world.baton(&["stop-all"]);
+    for id in &floods {
+        assert_eq!(attempts(&world.task_when(id, "blocked")), ["engineer stopped"]);
+    }
+    world.baton(&["server", "stop"]);
+    assert!(server.wait().unwrap().success());
 }

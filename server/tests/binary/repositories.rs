@@ -43,7 +43,7 @@ fn half_finished_work_is_not_handed_on() {
     ] {
         let world = World::new();
         world.sh("git config --file .gitmodules submodule.lib.path lib; git add .gitmodules
-                  git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),lib; git commit -qm Submodule");
+                  git update-index --add --cacheinfo 160000,$(echo elsewhere | git hash-object --stdin),lib; git commit -qm Submodule");
         world.run(&[&script], AT_ONCE());
         assert!(text(&world.when("blocked")["reason"]).contains(named), "{script}");
     }

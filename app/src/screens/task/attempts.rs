@@ -30,7 +30,7 @@ pub fn attempts(detail: Memo<TaskDetail>) -> AnyView {
 }
 
 fn attempt(attempt: Memo<Attempt>) -> AnyView {
-    let Attempt { member, started_at, .. } = attempt.get_untracked();
+    let Attempt { member, started_at, runtime, protection, .. } = attempt.get_untracked();
     let outcome = move || {
         let Attempt { status, ended_at, .. } = *attempt.read();
         let (colour, word) = match status {
@@ -62,9 +62,17 @@ fn attempt(attempt: Memo<Attempt>) -> AnyView {
         <details class="fold" on:toggle=toggle>
             <summary>
                 <MemberName name=member />
+                <span class="muted truncate">
+                    {format!(
+                        "{}{}",
+                        runtime.title(),
+                        if protection.confined { "" } else { " · not confined" },
+                    )}
+                </span>
                 <span class="fold-end">{outcome} <Ago at=started_at /></span>
             </summary>
             <div>
+                {move || transcript.wanted.get().then(|| outfit(&attempt.read()))}
                 <For
                     each=move || 0..transcript.entries.read().len()
                     key=|&at| at
@@ -118,12 +126,34 @@ impl Transcript {
     }
 }
 
+/// What the attempt worked with, and within.
+fn outfit(Attempt { runtime, protection, loaded, .. }: &Attempt) -> AnyView {
+    let abilities = runtime
+        .abilities()
+        .into_iter()
+        .flat_map(|can| [("Role's tools", can.tools), ("Usage", can.usage)]);
+    let abilities = abilities.map(|(name, words)| (name.to_owned(), words.to_owned()));
+    let loaded = loaded.iter().map(|(kind, names)| (kind.clone(), names.join(", ")));
+    let facts = [("Protection".to_owned(), protection.to_string())]
+        .into_iter()
+        .chain(abilities)
+        .chain(loaded);
+    let fact = |(name, words): (String, String)| {
+        view! {
+            <dt>{name}</dt>
+            <dd>{printable(&words)}</dd>
+        }
+    };
+    view! { <dl class="facts outfit">{facts.map(fact).collect_view()}</dl> }.into_any()
+}
+
 fn entry(Entry { kind, text }: &Entry) -> AnyView {
     let label = match kind {
         EntryKind::Prompt => "Told",
         EntryKind::Text => "Said",
         EntryKind::ToolCall => "Ran",
         EntryKind::ToolResult => "Got",
+        EntryKind::Edit => "Edited",
         EntryKind::Output => "Printed",
         EntryKind::Error => "Error",
         EntryKind::Other => "Event",

@@ -12,6 +12,7 @@ use leptos::prelude::*;
 use serde::de::IgnoredAny;
 
 use super::escalation::{Escalation, escalation};
+use super::question::{Asked, question};
 use super::steering::{Standing, steering};
 use crate::components::{Field, Form, Icon, Markdown, TextArea};
 use crate::data::{Draft, Submit, draft};
@@ -25,6 +26,7 @@ enum Ask {
     Turn { name: String, about: String },
     Subtask(i64, String),
     Held(String),
+    Question(Asked),
     MakeWay(String),
     Retrying(String),
     Steer(Standing),
@@ -40,6 +42,14 @@ pub fn decision(detail: Memo<TaskDetail>, diff_is_shown: Signal<bool>, crews: Cr
             it.needs_person() && run.live_branches().any(|branch| branch.task == it.id)
         };
         match &run.stage {
+            _ if let Some(question) = run.question.clone() => {
+                let (member, role) =
+                    (run.member_name(run.holder).to_owned(), run.roles[run.holder].name.clone());
+                Some(Ask::Question(Asked { task: task.id, member, role, question }))
+            }
+            Stage::Working { retry: Some(retry) } if retry.for_quota => {
+                Some(Ask::Held(retry.after.clone()))
+            }
             Stage::Reviewing => Some(Ask::Review {
                 review: run.review(task)?,
                 delivery: run.is_finishing().then_some(run.delivery),
@@ -68,7 +78,8 @@ pub fn decision(detail: Memo<TaskDetail>, diff_is_shown: Signal<bool>, crews: Cr
             Ask::Review { review, delivery } => review_form(review, delivery, words, diff_is_shown),
             Ask::Resume(stopped) => escalation(format!("{address}/resume"), stopped, words),
             Ask::Turn { name, about } => turn_form(&address, &name, about, words),
-            Ask::Held(reason) => callout(Status::Open, "Waiting its turn", said(reason)),
+            Ask::Question(asked) => question(asked, words),
+            Ask::Held(reason) => callout(Status::Open, "Waiting", said(reason)),
             Ask::Subtask(id, reason) => {
                 let link = view! {
                     <a class="button" href=task_page(id)>

@@ -9,6 +9,7 @@ mod details;
 mod escalation;
 mod header;
 mod progress;
+mod question;
 mod steering;
 mod summary;
 mod writings;

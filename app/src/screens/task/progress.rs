@@ -45,6 +45,8 @@ impl<'a> Way<'a> {
         };
         let there = match &run.stage {
             Stage::Held { .. } => ("ahead", "Held"),
+            Stage::Working { retry: Some(retry) } if retry.for_quota => ("ahead", "Rate-limited"),
+            _ if run.question.is_some() => ("yours", "Waits for you"),
             Stage::Asking => there,
             _ if detail.task.needs_person() => ("stopped", "Blocked"),
             _ => there,

@@ -64,8 +64,9 @@ pub fn summary(detail: Memo<TaskDetail>) -> AnyView {
 
 fn facts(run: &Run) -> AnyView {
     let Run { team, target, spent, allowance, rounds, .. } = run;
-    let (cost, link) =
-        spent.usd.map_or(("Unknown".to_owned(), "· limit"), |usd| (format!("${usd:.2}"), "of"));
+    let (cost, link) = spent.usd.map_or(("Unknown".to_owned(), "· limit"), |usd| {
+        (format!("{}${usd:.2}", if spent.unpriced { "At least " } else { "" }), "of")
+    });
     // A subtask's limits are those of the whole run.
     let fact = |name: &'static str, used: String, limit: String| {
         view! {

@@ -213,6 +213,7 @@ fn limits(team: RwSignal<Team>) -> AnyView {
                 {field("Messages", true, |it| it.messages as f64, |it, to| it.messages = to as u64)}
                 {field("At once", true, |it| it.parallel.into(), |it, to| it.parallel = to as u32)}
                 {field("Depth", true, |it| it.depth.into(), |it, to| it.depth = to as u32)}
+                {field("Silence, in minutes", false, |it| it.silence, |it, to| it.silence = to)}
             </div>
         </section>
     }

@@ -1,9 +1,10 @@
-use baton_model::team::{Runtime, Team, TeamMember};
+use baton_model::runtime::Runtime;
+use baton_model::team::{Team, TeamMember};
 use icondata_lu::{LuArrowUp, LuX};
 use leptos::prelude::*;
 
-use super::{Roster, runtime_label};
-use crate::components::{Field, Icon, Mark, Select, TextInput};
+use super::Roster;
+use crate::components::{Checkbox, Field, Icon, Mark, Select, TextInput};
 
 /// Named after its role, with a number if that is taken.
 pub fn new_member(role: &str, others: &[TeamMember]) -> TeamMember {
@@ -33,19 +34,53 @@ pub fn MemberEditor(team: RwSignal<Team>, at: usize, roster: RwSignal<Roster>) -
     let role_options: Vec<_> =
         roster.read_untracked().roles.iter().map(|it| (it.name.clone(), it.name.clone())).collect();
     let runtime_options: Vec<_> =
-        Runtime::ALL.iter().map(|&it| (it.to_string(), runtime_label(it).to_owned())).collect();
+        Runtime::ALL.iter().map(|&it| (it.to_string(), it.title().to_owned())).collect();
     let about = move || {
         let roster = roster.read();
         let role = roster.roles.iter().find(|it| it.name == *role.read())?;
-        Some(match kind() {
-            Runtime::Command => {
+        Some(match (kind(), kind().abilities()) {
+            (Runtime::Human, _) => {
+                format!("{} The run waits for a person's answer.", role.description)
+            }
+            (_, None) => format!("{} A whole team does it, as a subtask.", role.description),
+            (Runtime::Command, _) => {
                 format!("{} Your command gets the brief on stdin.", role.description)
             }
-            Runtime::Claude => {
-                format!("{} Uses {} without asking.", role.description, role.tools.join(", "))
+            (_, Some(can)) => format!(
+                "{} Tools ({}): {}. Usage: {}.",
+                role.description,
+                can.tools,
+                role.tools.join(", "),
+                can.usage
+            ),
+        })
+    };
+    let agents_settings = move || {
+        let others = Runtime::ALL
+            .iter()
+            .filter(|it| it.cli().is_some())
+            .map(|it| (it.to_string(), it.title().to_owned()));
+        let options: Vec<_> =
+            [(String::new(), "Nothing".to_owned())].into_iter().chain(others).collect();
+        (kind().cli().is_some() || kind() == Runtime::Acp).then(|| {
+            view! {
+                <Field label="Falls back on">
+                    <Select
+                        options
+                        value=read(|it| it.fallback.map(|it| it.to_string()).unwrap_or_default())
+                        set=write(|it, word| {
+                            (it.fallback, it.fallback_model) = (word.parse().ok(), None);
+                        })
+                    />
+                </Field>
+                <Checkbox
+                    label="Asks before each command"
+                    value=Signal::derive(move || {
+                        team.read().members.get(at).is_some_and(|it| it.asks)
+                    })
+                    set=move |asks| team.write().members[at].asks = asks
+                />
             }
-            Runtime::Human => format!("{} The run waits for a person's answer.", role.description),
-            Runtime::Team => format!("{} A whole team does it, as a subtask.", role.description),
         })
     };
     let setting = move || match kind() {
@@ -66,7 +101,7 @@ pub fn MemberEditor(team: RwSignal<Team>, at: usize, roster: RwSignal<Roster>) -
             }
             .into_any()
         }
-        Runtime::Command => view! {
+        Runtime::Command | Runtime::Acp => view! {
             <Field label="Command">
                 <TextInput
                     class="mono"
@@ -78,7 +113,7 @@ pub fn MemberEditor(team: RwSignal<Team>, at: usize, roster: RwSignal<Roster>) -
             </Field>
         }
         .into_any(),
-        Runtime::Claude => view! {
+        _ => view! {
             <Field label="Model">
                 <TextInput
                     placeholder="Its default"
@@ -92,7 +127,12 @@ pub fn MemberEditor(team: RwSignal<Team>, at: usize, roster: RwSignal<Roster>) -
         .into_any(),
     };
     let set_runtime = write(|it, word| {
-        (it.runtime, it.model, it.team, it.command) = (word.parse().ok(), None, None, Vec::new())
+        *it = TeamMember {
+            id: it.id.clone(),
+            role: it.role.clone(),
+            runtime: word.parse().ok(),
+            ..TeamMember::default()
+        }
     });
     view! {
         <div class="panel member-editor" role="group" aria-label=format!("Member {}", at + 1)>
@@ -126,6 +166,7 @@ pub fn MemberEditor(team: RwSignal<Team>, at: usize, roster: RwSignal<Roster>) -
                 <Select options=runtime_options value=runtime set=set_runtime />
             </Field>
             {setting}
+            {agents_settings}
         </div>
     }
     .into_any()

@@ -4,7 +4,7 @@ mod editor;
 mod member_editor;
 mod pattern_editor;
 
-use baton_model::team::{Approval, Pattern, Role, Runtime, Team};
+use baton_model::team::{Approval, Pattern, Role, Team};
 use baton_model::{Result, paths};
 use icondata_lu::{LuPencil, LuPlay, LuPlus};
 use leptos::prelude::*;
@@ -113,11 +113,8 @@ fn team_card(team: Team, is_own: bool) -> AnyView {
 fn team_shape(team: &Team) -> AnyView {
     let seat = |&at: &usize| {
         let member = &team.members[at];
-        let runtime = member
-            .model
-            .as_deref()
-            .or(member.team.as_deref())
-            .unwrap_or(runtime_label(member.runtime()));
+        let runtime =
+            member.model.as_deref().or(member.team.as_deref()).unwrap_or(member.runtime().title());
         let doing = if member.id == member.role {
             runtime.to_owned()
         } else {
@@ -181,15 +178,6 @@ fn pattern_about(pattern: Pattern) -> &'static str {
             "Members add to the shared context, and each change wakes the others."
         }
         Pattern::Peer => "All work at once with no leader, until all are done or quiet.",
-    }
-}
-
-fn runtime_label(runtime: Runtime) -> &'static str {
-    match runtime {
-        Runtime::Claude => "Claude Code",
-        Runtime::Command => "Command",
-        Runtime::Human => "A person",
-        Runtime::Team => "Another team",
     }
 }
 

@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result, bail};
 use baton_model::attempt::{self, Finding, Report, Usage};
-use baton_model::event::Change;
 use baton_model::flow::Delegation;
 use baton_model::task::{Note, Status, Task, TaskDetail};
 use baton_model::text::short_commit;
@@ -81,7 +80,7 @@ pub enum Attempt {
 
 #[derive(Args)]
 pub struct OwnTask {
-    /// For a person whose turn it is [default: your own]
+    /// For `done` and `reject` by a person whose turn it is [default: your own]
     #[arg(long, env = "BATON_TASK", value_name = "ID")]
     task: Option<String>,
 }
@@ -125,11 +124,11 @@ impl Attempt {
                     &own.route("done")?,
                     &Report { summary, steps, constraints, questions },
                 )?;
-                output.confirm("Recorded. Your work is handed on when you finish.")
+                output.confirm("Recorded. It is handed on when your turn ends.")
             }
             Self::Reject { rejection, own } => {
                 session.tell(&own.route("reject")?, &rejection.request())?;
-                output.confirm("Recorded. The task goes back when you finish.")
+                output.confirm("Recorded. It goes back when your turn ends.")
             }
             Self::Accept { plan, own } => {
                 session.tell(&own.route("accept")?, &Note { text: plan })?;
@@ -160,17 +159,13 @@ impl Attempt {
 
 /// It waits through the subtask's escalations, since a person may yet get it going.
 fn print_result(session: &Session, id: i64) -> Result<()> {
-    let (client, address) = (session.client()?, session.path(&format!("tasks/{id}"))?);
-    let (mut detail, seq) = client.snapshot::<TaskDetail>(&address)?;
-    if !detail.task.status.is_final() {
-        let is_end = |change: &Change| {
-            change.new_state().is_some_and(|it| it.id == id && it.status.is_final())
-        };
-        let mut events =
-            client.events(&session.path(&format!("events?quiet=true&after={seq}"))?)?;
-        events.find(|event| is_end(&event.change)).context("the server went away")?;
-        detail = client.get(&address)?;
-    }
+    let detail = loop {
+        let detail: TaskDetail =
+            session.post(&format!("tasks/{id}/await"), &json!({ "wait": 600 }))?;
+        if detail.task.status.is_final() {
+            break detail;
+        }
+    };
     let result = detail.task.result.clone().unwrap_or_default();
     if detail.task.status != Status::Done {
         bail!("task {id} is {}. {result}", detail.task.status);

@@ -3,11 +3,13 @@ pub mod bus;
 mod context;
 mod import;
 mod install;
+mod mcp;
 mod project;
 mod review;
 mod run;
 mod schedule;
 pub mod server;
+mod settings;
 mod status;
 mod task;
 mod team;
@@ -65,6 +67,13 @@ pub enum ClientCommand {
     StopAll,
     /// Go on with the runs that stop-all paused
     ResumeAll,
+    /// Check git, confinement and each agent CLI, at no cost
+    Doctor,
+    /// Keep secrets for the roles that name them
+    #[command(subcommand)]
+    Secret(settings::Secret),
+    /// Serve Baton's tools to an agent, over MCP on stdio
+    Mcp(mcp::Mcp),
     /// Work with the board
     #[command(subcommand)]
     Task(task::Task),
@@ -120,6 +129,9 @@ impl ClientCommand {
             Self::Status => status::status(session),
             Self::StopAll => project::stop_all(session, true),
             Self::ResumeAll => project::stop_all(session, false),
+            Self::Doctor => settings::doctor(session),
+            Self::Secret(command) => command.run(session),
+            Self::Mcp(command) => command.run(session),
             Self::Context(command) => command.run(session),
             Self::Schedule(command) => command.run(session),
             Self::Completions { shell } => install::completions(shell),

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use baton_model::paths;
-use baton_model::project::{self, NewProject, Pause, ProjectSummary, SettingsEdit, StopAll};
+use baton_model::project::{self, NewProject, Pause, ProjectSummary, StopAll};
 use clap::Subcommand;
 
 use crate::output::or_dash;
@@ -20,18 +20,9 @@ pub enum Project {
         target: Option<String>,
     },
     /// Change a setting
-    #[command(arg_required_else_help = true)]
-    Set {
-        /// Whether each run's packet goes into its commits
-        #[arg(long, value_name = "true|false", action = clap::ArgAction::Set, value_parser = clap::builder::BoolishValueParser::new())]
-        commit_packets: Option<bool>,
-        /// What all its runs may cost in a day, by UTC
-        #[arg(long, value_name = "X")]
-        daily_usd: Option<f64>,
-        /// The tokens that they may use in a day
-        #[arg(long, value_name = "N")]
-        daily_tokens: Option<u64>,
-    },
+    Set(super::settings::Set),
+    /// Print its settings
+    Show,
     /// List the projects
     List,
     /// Keep the project's watchdog quiet: no notices, wake-ups or deadlines
@@ -69,13 +60,8 @@ impl Project {
                     "The watchdog is running."
                 })
             }
-            Self::Set { commit_packets, daily_usd, daily_tokens } => {
-                session.tell(
-                    "settings",
-                    &SettingsEdit { commits_packets: commit_packets, daily_usd, daily_tokens },
-                )?;
-                session.output.confirm("")
-            }
+            Self::Set(settings) => settings.run(session),
+            Self::Show => super::settings::show(session),
             Self::List => {
                 let projects: Vec<ProjectSummary> = client.get(&address)?;
                 session.output.table(&projects, ["NAME", "TARGET", "NEEDS YOU", "PATH"], |it| {

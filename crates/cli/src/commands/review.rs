@@ -84,13 +84,15 @@ fn show(session: &Session, review: &chain::Review) -> Result<()> {
     let detail: TaskDetail = session.get(&format!("tasks/{}", review.task))?;
     let files: Vec<FileDiff> = session.get(&format!("reviews/{}/diff", review.id))?;
     session.output.show(&json!({ "review": review, "task": detail, "diff": files }), |_| {
-        let patches = files.iter().map(|FileDiff { path, added, removed, patch, .. }| {
-            patch
-                .clone()
-                .unwrap_or_else(|| format!("{path}: +{added} -{removed}, too large to show\n"))
-        });
-        let diff = if files.is_empty() { "No changes.\n".to_owned() } else { patches.collect() };
+        let diff = patches(&files);
         let cautions: String = review.cautions().iter().map(|it| format!("Note: {it}\n")).collect();
         format!("{}\n{cautions}{diff}", super::task::describe(&detail))
     })
+}
+
+pub fn patches(files: &[FileDiff]) -> String {
+    let patch = |FileDiff { path, added, removed, patch, .. }: &FileDiff| {
+        patch.clone().unwrap_or_else(|| format!("{path}: +{added} -{removed}, too large to show\n"))
+    };
+    if files.is_empty() { "No changes.\n".to_owned() } else { files.iter().map(patch).collect() }
 }

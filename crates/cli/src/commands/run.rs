@@ -203,6 +203,7 @@ fn show_output(
             for entry in page.entries {
                 match entry.kind {
                     EntryKind::Prompt | EntryKind::Other => {}
+                    EntryKind::Edit => remark(&format!("> Edit: {}", headline(&entry.text, 200))),
                     EntryKind::ToolCall => remark(&format!("> {}", headline(&entry.text, 200))),
                     EntryKind::ToolResult => remark(&format!("  {}", headline(&entry.text, 200))),
                     EntryKind::Text | EntryKind::Output | EntryKind::Error => remark(&entry.text),

@@ -28,6 +28,7 @@ impl Scope {
     pub async fn create_task(&self, mut request: NewTask) -> Result<TaskDetail> {
         self.caller.require_participant("create tasks")?;
         let gift = self.accept_gift(request.give.take()).await?;
+        let request = self.mask(request).await?;
         let mut tx = self.write().await?;
         let prepare = |task: &mut Task| gift.iter().for_each(|gift| self.bestow(gift, task));
         let created = self.add_task(&mut tx, request, prepare).await?;
@@ -166,6 +167,7 @@ impl Scope {
     pub async fn comment(&self, task: i64, words: &str) -> Result<()> {
         self.caller.require_participant("comment")?;
         text::check_filled("the comment", words, text::MAX_BODY)?;
+        let words = &self.mask(words.to_owned()).await?;
         let mut tx = self.write().await?;
         tx.task(self.project.id, task).await?;
         if tx.count_comments(self.project.id, task).await? >= MAX_COMMENTS {

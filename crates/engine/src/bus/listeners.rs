@@ -1,4 +1,4 @@
-//! Which members do nothing but wait for a message.
+//! Which members do nothing but wait, for a message or for a subtask.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -36,6 +36,10 @@ impl Listeners {
     /// For one that has heard or said something.
     pub fn forget(&self, task: i64) {
         self.0.lock().remove(&task);
+    }
+
+    pub fn has_just_waited(&self, task: i64) -> bool {
+        self.0.lock().get(&task).is_some_and(Spell::lasts)
     }
 
     /// Whether it is waiting now, and has been for so long.

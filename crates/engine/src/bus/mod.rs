@@ -12,7 +12,7 @@ use baton_model::access::{Access, AttemptKey, Caller, OWNER};
 use baton_model::member::{MAX_MEMBER_NAME, Member, Origin, check_member_name};
 use baton_model::{Error, Millis, Result, text};
 
-pub(crate) use self::listeners::Listeners;
+pub(crate) use self::listeners::{Listeners, Listening};
 pub(crate) use self::receive::may_reach;
 pub(crate) use self::roster::is_running;
 pub(crate) use self::send::Notice;

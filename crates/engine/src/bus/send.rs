@@ -51,6 +51,7 @@ impl Scope {
     pub async fn send(&self, request: NewMessage, key: Option<&str>) -> Result<Sent> {
         self.caller.require_participant("send messages")?;
         request.validate()?;
+        let request = self.mask(request).await?;
         key.iter().try_for_each(|key| text::check_filled("the idempotency key", key, MAX_KEY))?;
 
         let mut tx = self.write().await?;
@@ -130,6 +131,15 @@ impl Scope {
             _ => Kind::Message,
         };
         let task = match (sender.attempt, request.task) {
+            (Some(attempt), Some(task))
+                if tx.run(project, task).await?.is_some_and(|it| {
+                    it.team_task == attempt.team_task
+                        && !it.has_ended()
+                        && it.member_name(it.holder) == to
+                }) =>
+            {
+                Some(task)
+            }
             (Some(attempt), _) => Some(attempt.team_task),
             (None, Some(task)) => Some(tx.task(project, task).await?.id),
             (None, None) => parent.as_ref().and_then(|parent| parent.task),

@@ -127,6 +127,7 @@ impl Scope {
         mut edit: Edit,
     ) -> Result<()> {
         check_count(edit.add.len() + edit.archive.len())?;
+        edit.add = self.masks_in(tx).await?.hide_in(edit.add)?;
         let SharedContext { entries, archived, .. } = tx.context(self.project.id, task).await?;
         let first_id = archived + entries.len() as i64 + 1;
         let (leaving, mut live): (Vec<_>, Vec<_>) =

@@ -54,10 +54,23 @@ impl Scope {
         if fence.is_some_and(|fence| fence != run.fence) {
             return Err(Error::conflict("the run has moved on"));
         }
-        let before = self.tree(tx, id, run).await?;
-        let (mut tree, mut last_task) = (before.clone(), tx.counters().task);
-        let effects = tree.apply(id, input, tx.now, &mut last_task)?;
-        tx.counters().task = last_task;
+        // Most of these change no stage, and then only the runs above are concerned.
+        let mut is_whole = !matches!(input, Input::Used(_) | Input::Messaged { .. });
+        let (before, mut tree, effects) = loop {
+            let before = self.tree(tx, id, run.clone(), is_whole).await?;
+            let (mut tree, mut last_task) = (before.clone(), tx.counters().task);
+            let effects = tree.apply(id, input.clone(), tx.now, &mut last_task)?;
+            if is_whole
+                || tree
+                    .0
+                    .iter()
+                    .all(|(task, run)| before.0.get(task).is_some_and(|it| it.fence == run.fence))
+            {
+                tx.counters().task = last_task;
+                break (before, tree, effects);
+            }
+            is_whole = true;
+        };
 
         for (parent, branch) in &effects.spawned {
             self.add_subtask(tx, &mut tree, *parent, branch).await?;
@@ -73,13 +86,12 @@ impl Scope {
         tree.0.remove(&id).ok_or_else(|| Error::conflict("the run has moved on"))
     }
 
-    async fn tree(&self, tx: &mut Tx, id: i64, run: Run) -> Result<Tree> {
+    async fn tree(&self, tx: &mut Tx, id: i64, run: Run, is_whole: bool) -> Result<Tree> {
         let (project, mut tree, mut above) = (self.project.id, Tree::default(), run.parent);
-        if run.parent.is_some() || !run.branches.is_empty() {
+        if is_whole && (run.parent.is_some() || !run.branches.is_empty()) {
             tree.0.extend(tx.runs_from(project, run.root).await?);
         }
         tree.0.insert(id, run);
-        // Late spending climbs through runs that have ended.
         while let Some(parent) = above.filter(|it| !tree.0.contains_key(it)) {
             let run = tx.run(project, parent).await?;
             above = run.as_ref().and_then(|run| run.parent);

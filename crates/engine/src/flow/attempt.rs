@@ -1,76 +1,95 @@
 //! The working stage: one attempt, from its checkout to its handoff.
 
-use std::time::Duration;
-
 use baton_model::access::{AttemptKey, BATON, Caller};
 use baton_model::attempt::{Attempt, AttemptStatus, Report, Usage, Verdict};
-use baton_model::brief::Brief;
 use baton_model::chain::Handoff;
-use baton_model::environment::Environment;
-use baton_model::flow::{Input, Retry, Run};
+use baton_model::flow::{Input, Retry, Run, Stage};
+use baton_model::project::Settings;
 use baton_model::rehearsal::Mishap;
 use baton_model::{Error, Result, text};
-use baton_runner::git::Identity;
-use baton_runner::runtime::{Assignment, Ending, Session};
+use baton_runner::confinement::Confinement;
+use baton_runner::runtime::Ending;
 use baton_runner::workspace::Workspace;
 
 use super::Job;
 use super::files::Files;
+use super::start::private_paths;
 use super::watch::Watch;
 use crate::{Scope, new_secret};
 
-const MAX_BACK_OFF: i64 = 5 * 60 * 1000;
-
 impl Job {
     pub(super) async fn work(&self, run: &Run, retry: Option<&Retry>) -> Result<()> {
-        let engine = &self.scope.engine;
-        let root = self.scope.project.member_folder(self.task, run);
-        let environment = self.environment(run);
-        let mut workspace = Workspace::new(root, &engine.0.config.program, environment);
-
         if let Some(attempt) = self.unconcluded_attempt(run).await? {
+            let workspace = self.workspace(run, &self.scope.settings().await?);
             Files::open(self, run, &workspace).await?;
             let ending = Ending::Clean { summary: None };
             return self.unless_stopped(self.conclude(run, &workspace, attempt, ending)).await;
         }
         let ready = async {
-            if let Some(retry) = retry {
-                // Capped, in case the clock has been set back.
-                let wait = (retry.not_before - engine.now()).clamp(0, MAX_BACK_OFF);
-                tokio::time::sleep(Duration::from_millis(wait as u64)).await;
-            }
-            let slots = &engine.0.attempt_slots;
+            self.sit_out(run, retry).await;
+            let slots = &self.scope.engine.0.attempt_slots;
             slots[(run.depth as usize).min(slots.len() - 1)].acquire().await
         };
         let Some(_slot) = self.stop.run_until_cancelled(ready).await else { return Ok(()) };
+        if let Some(limited) = self.known_quota(run) {
+            return self.report(limited).await;
+        }
+        let mut may_resume = run.failures < 2;
+        while let Some(ending) =
+            self.attempt(run, may_resume).await?.filter(|_| !self.stop.is_cancelled())
+        {
+            may_resume = ending != Ending::Forgotten;
+        }
+        Ok(())
+    }
 
-        let Some((attempt, token)) = self.begin_attempt(run).await? else { return Ok(()) };
-        match self.mishap(run).await? {
-            Some(Mishap::Timeout) => {
-                let work_millis = self.root(run).await?.millis_left();
-                return self.report(Input::Used(Usage { work_millis, ..Usage::default() })).await;
-            }
-            other => workspace
-                .launcher
-                .environment
-                .extend(other.map(|it| ("BATON_FAULT".to_owned(), it.to_string()))),
+    /// Returns its ending, if that calls for another attempt at once, which is no retry.
+    async fn attempt(&self, run: &Run, may_resume: bool) -> Result<Option<Ending>> {
+        let settings = self.scope.settings().await?;
+        let (mut workspace, secrets) =
+            (self.workspace(run, &settings), self.scope.secrets_of(&run.roles[run.holder]).await?);
+        let Some((attempt, token)) = self.begin_attempt(run, &settings, may_resume).await? else {
+            return Ok(None);
+        };
+        let mishap = self.mishap(run).await?;
+        if mishap == Some(Mishap::Timeout) {
+            let work_millis = self.root(run).await?.millis_left();
+            return self
+                .report(Input::Used(Usage { work_millis, ..Usage::default() }))
+                .await
+                .map(|()| None);
         }
         let packet = workspace.checkout().join(&run.packet_folder).display().to_string();
-        let variables = [("BATON_TOKEN".to_owned(), token), ("BATON_PACKET".to_owned(), packet)];
-        workspace.launcher.environment.extend(variables);
+        let own = [
+            ("BATON_TOKEN", Some(token)),
+            ("BATON_PACKET", Some(packet)),
+            ("BATON_FAULT", mishap.map(|it| it.to_string())),
+        ];
+        workspace.launcher.environment.extend(
+            own.into_iter()
+                .filter_map(|(name, value)| Some((name.to_owned(), value?)))
+                .chain(secrets),
+        );
 
-        let Some(started) = self.stop.run_until_cancelled(self.start(run, &workspace)).await else {
-            return Ok(());
-        };
+        let start = self.start(run, &attempt, &workspace, &settings);
+        let Some(started) = self.stop.run_until_cancelled(start).await else { return Ok(None) };
         let ending = match started {
             Ok((session, files)) => {
                 Watch::new(self, run, &attempt, session, files).until_ended().await?
             }
             Err(error) => Ending::Failed(error.detail),
         };
-        let latest =
-            self.scope.read().await?.last_attempt(self.scope.project.id, self.task).await?;
-        self.unless_stopped(self.conclude(run, &workspace, latest.unwrap_or(attempt), ending)).await
+        let latest = self
+            .scope
+            .read()
+            .await?
+            .last_attempt(self.scope.project.id, self.task)
+            .await?
+            .unwrap_or(attempt);
+        if matches!(ending, Ending::Forgotten | Ending::Spent) && latest.verdict.is_none() {
+            return Ok(Some(ending));
+        }
+        self.unless_stopped(self.conclude(run, &workspace, latest, ending)).await.map(|()| None)
     }
 
     /// What a rehearsal makes go wrong in the attempt that has just begun.
@@ -86,25 +105,6 @@ impl Job {
         Ok(faults.get(attempts.iter().filter(|it| it.member == name).skip(1).count()).copied())
     }
 
-    /// All but the attempt's own token and packet.
-    fn environment(&self, run: &Run) -> Environment {
-        let member = &run.team.members[run.holder];
-        let mut variables =
-            self.scope.member_environment(&member.id, &self.starter(run), member.runtime().cli());
-        let (task, identity) = (self.task.to_string(), Identity::of(&member.id));
-        let own = [
-            ("BATON_TASK", task.as_str()),
-            // Nobody is there to type a passphrase or close an editor.
-            ("GIT_CONFIG_COUNT", "1"),
-            ("GIT_CONFIG_KEY_0", "commit.gpgsign"),
-            ("GIT_CONFIG_VALUE_0", "false"),
-            ("GIT_EDITOR", "true"),
-        ];
-        let own = own.into_iter().chain(identity.variables());
-        variables.extend(own.map(|(name, value)| (name.to_owned(), value.to_owned())));
-        variables
-    }
-
     /// An attempt of this turn that gave its verdict before a restart or a limit cut it short.
     /// Its work is finished, so it is not paid for twice.
     async fn unconcluded_attempt(&self, run: &Run) -> Result<Option<Attempt>> {
@@ -117,7 +117,12 @@ impl Job {
     }
 
     /// Halts the run instead, if its project has an obstacle.
-    async fn begin_attempt(&self, run: &Run) -> Result<Option<(Attempt, String)>> {
+    async fn begin_attempt(
+        &self,
+        run: &Run,
+        settings: &Settings,
+        may_resume: bool,
+    ) -> Result<Option<(Attempt, String)>> {
         let (project, token) = (&self.scope.project, new_secret()?);
         let mut tx = self.scope.write().await?;
         if tx.run(project.id, self.task).await?.is_none_or(|run| run.fence != self.fence) {
@@ -130,10 +135,28 @@ impl Job {
                 .await?;
             return tx.commit().await.map(|()| None);
         }
+        if run.question.is_some()
+            || matches!(&run.stage, Stage::Working { retry: Some(retry) } if retry.for_quota)
+        {
+            self.scope.advance(&mut tx, self.task, None, Input::Asked(None)).await?;
+        }
+        // Once another member has had the task, only the packet says where it stands.
+        let (member, runtime) = (run.member_name(run.holder).to_owned(), run.drive().0);
+        let last = tx.last_attempt(project.id, self.task).await?;
+        let last = last.filter(|it| {
+            may_resume
+                && it.member == member
+                && it.runtime == runtime
+                && (it.turn == run.turn || run.turn > run.first_turn)
+        });
         let mut attempt = Attempt {
+            runtime,
+            protection: Confinement::protection_if(settings.confines),
+            conversation: last.and_then(|it| it.conversation),
+            loaded: Default::default(),
             id: tx.next_id(|last| &mut last.attempt),
             task: self.task,
-            member: run.member_name(run.holder).to_owned(),
+            member,
             turn: run.turn,
             status: AttemptStatus::Running,
             acknowledged: false,
@@ -158,40 +181,6 @@ impl Job {
         Scope { caller: Caller::Member { project, name, attempt }, ..self.scope.clone() }
     }
 
-    async fn start<'a>(
-        &'a self,
-        run: &'a Run,
-        workspace: &'a Workspace,
-    ) -> Result<(Session, Files<'a>)> {
-        let (project, mirror) = (self.scope.project.id, self.scope.project.mirror_of(&run.target)?);
-        // The first turn starts from a mirror that was refreshed as the run began.
-        if run.handoff.is_some() {
-            mirror.refresh(&run.target).await?;
-        }
-        let resumed = workspace.prepare(&mirror, &run.head, run.turn, &run.private_paths()).await?;
-        let files = Files::open(self, run, workspace).await?;
-        let (detail, context) =
-            (self.scope.task(self.task).await?, self.scope.context(self.task).await?);
-        let mut db = self.scope.read().await?;
-        let mut heard = Vec::new();
-        for attempt in detail.attempts.iter().filter(|it| it.turn == run.turn) {
-            heard.extend(db.messages(project, &attempt.heard).await?);
-        }
-        let (settings, today) = db.budget(project, self.scope.engine.now()).await?;
-        drop(db);
-        let assignment = Assignment {
-            member: &run.team.members[run.holder],
-            role: &run.roles[run.holder],
-            brief: &Brief::new(run, &detail, &context, resumed.then_some(&heard)),
-            usd_left: self
-                .root(run)
-                .await?
-                .usd_left()
-                .min(settings.daily_usd - today.usd.unwrap_or(0.0)),
-        };
-        Ok((Session::start(workspace, &assignment)?, files))
-    }
-
     /// Ends the attempt and moves the run on, in one write.
     async fn conclude(
         &self,
@@ -204,8 +193,10 @@ impl Job {
         if let (None, Ending::Clean { summary: Some(printed) }) = (&attempt.verdict, &ending) {
             let summary =
                 if printed.trim().is_empty() { "Done, with no summary." } else { printed };
-            attempt.verdict =
-                Some(Verdict::Done(Report { summary: summary.into(), ..Default::default() }));
+            attempt.verdict = Some(Verdict::Done(Report {
+                summary: self.scope.mask(summary.to_owned()).await?,
+                ..Default::default()
+            }));
             // Saved first, so that a crash while its work is collected does not run it again.
             let mut tx = self.scope.write().await?;
             if tx.running_attempt(self.task).await?.is_some() {
@@ -215,12 +206,16 @@ impl Job {
         }
         let mut input = match (attempt.verdict.clone(), ending) {
             (Some(Verdict::Reject(feedback)), _) => Input::Rejected { feedback },
-            (_, Ending::Failed(reason)) => failed(reason),
-            (_, Ending::Unusable(reason)) => Input::Stuck { reason },
-            (None, Ending::Clean { .. }) => {
-                failed("it ended with neither `baton done` nor `baton reject`".into())
+            (_, Ending::Failed(reason)) => failed(self.scope.mask(reason).await?),
+            (None, Ending::Unusable(reason)) => {
+                Input::Unavailable { reason: self.scope.mask(reason).await?, until: None }
             }
-            (Some(Verdict::Done(report)), Ending::Clean { .. }) => {
+            (None, Ending::Limited { seconds, detail }) => {
+                self.note_quota(run, seconds, &self.scope.mask(detail).await?)
+            }
+            (None, _) => failed("it ended with neither `baton done` nor `baton reject`".into()),
+            // Its model was lost only once the work was done.
+            (Some(Verdict::Done(report)), _) => {
                 match self.collect(run, workspace, &attempt, report).await? {
                     Ok(handoff) => Input::HandedOff(handoff),
                     Err(reason) => failed(reason),
@@ -231,7 +226,7 @@ impl Job {
         let mut tx = self.scope.write().await?;
         attempt.status = AttemptStatus::Finished;
         tx.number_handoff(&mut input);
-        if let Input::AttemptFailed { reason } | Input::Stuck { reason } = &input {
+        if let Input::AttemptFailed { reason } | Input::Unavailable { reason, .. } = &input {
             (attempt.status, attempt.error) = (AttemptStatus::Failed, Some(reason.clone()));
         }
         tx.save_attempt(&mut attempt).await?;
@@ -248,10 +243,11 @@ impl Job {
         report: Report,
     ) -> Result<Result<Handoff, String>> {
         let mirror = self.scope.project.mirror_of(&run.target)?;
+        let settings = self.scope.settings().await?;
         let subject = text::headline(&report.summary, 72);
         let commit = async {
             let packet = Some(run.packet_folder.as_str()).filter(|_| run.commits_packet);
-            workspace.commit(&subject, &run.target, packet, &run.private_paths()).await?;
+            workspace.commit(&subject, &run.target, packet, &private_paths(run, &settings)).await?;
             mirror.take_work(&workspace.checkout(), attempt.id).await
         };
         match commit.await {

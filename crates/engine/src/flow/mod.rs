@@ -5,10 +5,14 @@ mod attempt;
 mod files;
 mod handoff;
 mod merge;
+mod questions;
+mod quota;
+mod start;
 mod transcript;
 mod watch;
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use baton_model::chain::Proof;
@@ -16,8 +20,10 @@ use baton_model::environment::Environment;
 use baton_model::error::Code;
 use baton_model::event::Change;
 use baton_model::flow::{Delivery, Input, Run, Stage};
+use baton_model::project::Settings;
+use baton_model::runtime::Runtime;
 use baton_model::{Error, Result};
-use baton_runner::workspace::Workspace;
+use baton_runner::checks::SetUp;
 use baton_runner::{checks, remove_folder};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
@@ -93,6 +99,14 @@ impl Supervisor {
     }
 }
 
+/// A rehearsal runs nothing of the project's own.
+fn set_up<'a>(run: &Run, folder: &'a Path, settings: &'a Settings) -> SetUp<'a> {
+    match run.delivery {
+        Delivery::Rehearsal => SetUp { folder, copies: &[], command: "" },
+        _ => SetUp { folder, copies: &settings.copies, command: &settings.set_up },
+    }
+}
+
 /// The work of one stage of one run.
 struct Job {
     scope: Scope,
@@ -164,6 +178,11 @@ impl Job {
         self.scope.apply(self.task, Some(self.fence), input).await.map(drop)
     }
 
+    /// For a write that no longer matters once the attempt has been stopped.
+    fn unless_moved_on(&self, outcome: Result<()>) -> Result<()> {
+        outcome.or_else(|error| if error.code == Code::Unavailable { Err(error) } else { Ok(()) })
+    }
+
     async fn check_handoff(&self, run: &Run) -> Result<()> {
         let proof = self.check(run, &run.head).await?;
         self.report(Input::Checked(proof)).await
@@ -172,21 +191,28 @@ impl Job {
     async fn check(&self, run: &Run, commit: &str) -> Result<Proof> {
         let engine = &self.scope.engine.0;
         let _slot = engine.check_slots.acquire().await;
-        let environment = self.scope.inherited(&self.starter(run), None);
-        let workspace = Workspace::new(
-            self.scope.project.run_folder(self.task, run).join("checks"),
-            &engine.config.program,
-            environment,
+        let (environment, settings) = (
+            self.scope.inherited(&self.starter(run), Runtime::Command),
+            self.scope.settings().await?,
         );
+        let workspace = self.scope.workspace(
+            self.scope.project.run_folder(self.task, run).join("checks"),
+            ".checks",
+            Runtime::Command,
+            environment,
+            &settings,
+        );
+        let folder = self.scope.project.mirror()?.origin.path.clone();
         let proof = checks::run(
             &workspace,
             &*self.scope.project.mirror_of(&run.target)?,
             commit,
+            &set_up(run, &folder, &settings),
             &run.checks(),
         )
         .await;
         workspace.clear().await?;
-        proof
+        self.scope.mask(proof?).await
     }
 
     fn starter(&self, run: &Run) -> Arc<Environment> {

@@ -47,6 +47,7 @@ impl<'a> Transcript<'a> {
         if self.total_bytes > MAX_TRANSCRIPT {
             return Ok(());
         }
+        entry.text = self.scope.mask(entry.text).await?;
         if entry.text.len() > MAX_ENTRY {
             entry.text.truncate(entry.text.floor_char_boundary(MAX_ENTRY));
             entry.text.push_str("\n[the rest was left out]");

@@ -3,35 +3,38 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use baton_model::Result;
 use baton_model::attempt::{Attempt, Usage};
-use baton_model::brief;
-use baton_model::error::Code;
+use baton_model::chain::{Action, Step};
 use baton_model::event::Change;
 use baton_model::flow::{Input, Run};
 use baton_model::message::{Acknowledgement, InboxQuery, Own};
+use baton_model::question::Decision;
+use baton_model::runtime::Runtime;
 use baton_model::team::Pattern;
+use baton_model::{Result, brief};
 use baton_runner::runtime::{Ending, Session, Update};
 use tokio::time::{Instant, MissedTickBehavior, sleep_until};
 
 use super::Job;
 use super::files::Files;
+use super::questions::Questions;
 use super::transcript::Transcript;
-use crate::bus::may_reach;
+use crate::bus::{Listening, may_reach};
 
-/// How long a member may go on after its verdict.
+/// How long a member may go on after its verdict, and after its input is closed.
 const LAST_WORDS: Duration = Duration::from_secs(60);
+const LEAVING: Duration = Duration::from_secs(2);
 /// Work time is recorded at least this often, so that a crash loses little of it.
 const CLOCKING: Duration = Duration::from_secs(60);
-
 /// Nothing announces that a member has written a file.
-const LOOK_AT_FILES: Duration = Duration::from_millis(200);
-
+const LOOK: Duration = Duration::from_millis(200);
 const QUIET: Duration = Duration::from_secs(20);
-const QUIET_SUMMARY: &str = "It was only waiting for messages, as all the others were.";
+const MAX_OUTPUT: usize = 1 << 30;
 
+const QUIET_SUMMARY: &str = "It was only waiting for messages, as all the others were.";
 const REMINDER: &str = "You ended your turn without a verdict. Run `baton done --summary TEXT` \
                         if the work is finished, or `baton reject --feedback TEXT` if it is not.";
+const PEERS_REMINDER: &str = " To wait for the others, end your turn again.";
 
 pub(super) struct Watch<'a> {
     job: &'a Job,
@@ -40,11 +43,21 @@ pub(super) struct Watch<'a> {
     session: Session,
     files: Files<'a>,
     transcript: Transcript<'a>,
-    /// Work time is recorded up to here.
-    clocked: Instant,
-    next_clocking: Instant,
+    questions: Questions<'a>,
+    looked: Instant,
+    /// Not yet recorded, and how much may gather before it is.
+    worked: Duration,
+    clocking: Duration,
+    silent_since: Instant,
+    output: usize,
+    /// Its turn has ended, and a message will begin another.
+    idle: Option<Listening<'a>>,
+    /// Whether what it waits for can be expected to come. Absent until that is looked up.
+    has_hope: Option<bool>,
     /// Set by the verdict.
     leave_by: Option<Instant>,
+    /// How it ends, if Baton ends it, since its exit then says nothing about its work.
+    imposed: Option<Ending>,
     /// Messages already passed on.
     told: HashSet<i64>,
     reminded: bool,
@@ -58,97 +71,168 @@ impl<'a> Watch<'a> {
         session: Session,
         files: Files<'a>,
     ) -> Self {
-        let now = Instant::now();
+        let (transcript, questions) =
+            (Transcript::new(&job.scope, attempt.id), Questions::new(job, run));
+        let (looked, silent_since) = (Instant::now(), Instant::now());
+        let (worked, clocking, output, idle, has_hope, leave_by, imposed, told, reminded) =
+            Default::default();
         Self {
             job,
             run,
             attempt,
             session,
             files,
-            transcript: Transcript::new(&job.scope, attempt.id),
-            clocked: now,
-            next_clocking: now,
-            leave_by: None,
-            told: HashSet::new(),
-            reminded: false,
+            transcript,
+            questions,
+            looked,
+            worked,
+            clocking,
+            silent_since,
+            output,
+            idle,
+            has_hope,
+            leave_by,
+            imposed,
+            told,
+            reminded,
         }
     }
 
     pub async fn until_ended(mut self) -> Result<Ending> {
         let (job, run, attempt) = (self.job, self.run, self.attempt);
         let mut events = job.scope.follow_from_now();
-        let is_for_files = |change: &Change| {
-            matches!(change, Change::DocumentWritten { .. } | Change::ContextChanged { .. })
-                && change.task().is_some_and(|task| task == job.task || task == run.team_task)
-        };
         let is_for_us = |change: &Change| match change {
             Change::AttemptChanged { attempt: changed } => changed.id == attempt.id,
-            other => may_reach(other, &attempt.member) || is_for_files(other),
+            Change::DocumentWritten { task, .. } | Change::StepAdded { task, .. } => {
+                *task == job.task
+            }
+            Change::ContextChanged { task, .. } => *task == run.team_task,
+            Change::WaitBegan { .. } | Change::WaitEnded { .. } => true,
+            other => may_reach(other, &attempt.member),
         };
-        self.plan_clocking().await?;
+        self.clock().await?;
         self.catch_up().await?;
         self.files.refresh().await;
-        let mut looks = tokio::time::interval_at(Instant::now() + LOOK_AT_FILES, LOOK_AT_FILES);
+        let mut looks = tokio::time::interval_at(Instant::now() + LOOK, LOOK);
         looks.set_missed_tick_behavior(MissedTickBehavior::Delay);
 
-        let (mut stopping, mut dismissal) = (false, None);
+        let mut is_stopped = false;
         let ending = loop {
+            let is_live = !is_stopped && self.imposed.is_none();
+            if !is_live {
+                self.session.stop();
+            }
             tokio::select! {
                 update = self.session.next() => match update {
                     Update::Ended(ending) => break ending,
                     update => self.take(update).await?,
                 },
-                event = events.until(is_for_us), if !stopping => match is_for_files(&event?.event.change) {
-                    true => self.files.refresh().await,
-                    false => self.catch_up().await?,
-                },
-                _ = looks.tick() => {
-                    self.files.sync(false).await?;
-                    if !stopping && self.are_peers_quiet().await? {
-                        (stopping, dismissal) = (true, Some(Some(QUIET_SUMMARY.to_owned())));
-                    }
-                }
+                event = events.until(is_for_us), if is_live => self.follow(&event?.event.change).await?,
+                _ = looks.tick(), if is_live => self.look().await?,
                 () = at(self.transcript.due()) => self.transcript.flush().await?,
-                () = sleep_until(self.next_clocking), if !stopping => {
-                    self.clock().await?;
-                    self.plan_clocking().await?;
-                }
-                () = at(self.leave_by), if !stopping => (stopping, dismissal) = (true, Some(None)),
-                () = job.stop.cancelled(), if !stopping => stopping = true,
-            }
-            if stopping {
-                self.session.stop();
+                () = at(self.leave_by), if is_live => self.imposed = Some(Ending::Clean { summary: None }),
+                () = job.stop.cancelled(), if is_live => is_stopped = true,
             }
         };
+        job.scope.project.listeners.forget(job.task);
         self.transcript.flush().await?;
         self.files.sync(true).await?;
+        self.worked += self.looked.elapsed();
         self.clock().await?;
-        // We ended it, so its exit code says nothing about its work.
-        Ok(dismissal.map_or(ending, |summary| Ending::Clean { summary }))
+        Ok(self.imposed.unwrap_or(ending))
     }
 
     async fn take(&mut self, update: Update) -> Result<()> {
         let Job { scope, task, .. } = self.job;
+        self.silent_since = Instant::now();
         match update {
-            Update::Entry(entry) => self.transcript.add(entry).await?,
-            Update::Used(usage) => scope.apply(*task, None, Input::Used(usage)).await.map(drop)?,
+            Update::Entry(entry) => {
+                self.output += entry.text.len() + 1;
+                if self.output > MAX_OUTPUT {
+                    self.imposed =
+                        Some(Ending::Failed(format!("it printed over {} GiB", MAX_OUTPUT >> 30)));
+                }
+                self.transcript.add(entry).await?;
+            }
+            Update::Used(usage) => {
+                // These two give a turn's price after its tokens.
+                let unpriced = usage.usd.is_none()
+                    && ![Runtime::Claude, Runtime::OpenCode].contains(&self.attempt.runtime);
+                scope.apply(*task, None, Input::Used(Usage { unpriced, ..usage })).await?;
+            }
             Update::Heard(message) => {
                 let heard = Acknowledgement { ids: vec![message], member: None };
                 // If the attempt has just been stopped, the message stays for the next.
-                match self.job.member_scope(self.run, self.attempt).acknowledge(heard).await {
-                    Err(error) if error.code == Code::Unavailable => return Err(error),
-                    _ => {}
+                self.job.unless_moved_on(
+                    self.job.member_scope(self.run, self.attempt).acknowledge(heard).await,
+                )?;
+            }
+            Update::Conversation(conversation) => {
+                self.amend(|it| it.conversation = Some(conversation)).await?
+            }
+            Update::Loaded(loaded) => self.amend(|it| it.loaded.extend(loaded)).await?,
+            Update::Asks(request) => self.questions.add(request, &mut self.session).await?,
+            // Its verdict was given before it could hear this.
+            Update::Reopened => {
+                if self.has_verdict().await? {
+                    self.amend(|it| it.verdict = None).await?;
+                    (self.leave_by, self.reminded) = (None, false);
                 }
             }
-            Update::Idle => {
-                if self.has_verdict().await? || std::mem::replace(&mut self.reminded, true) {
-                    self.session.dismiss();
-                    self.leave_by.get_or_insert(Instant::now() + LAST_WORDS);
-                } else {
-                    self.session.say(REMINDER, None);
-                }
-            }
+            Update::Idle => self.rest().await?,
             Update::Hopeless | Update::Ended(_) => self.session.stop(),
+        }
+        Ok(())
+    }
+
+    /// For a member that has ended its turn.
+    async fn rest(&mut self) -> Result<()> {
+        let Job { scope, task, .. } = self.job;
+        let is_peer = self.is_peer();
+        if self.has_verdict().await? {
+            self.dismiss();
+            return Ok(());
+        }
+        // The answer may have come just now.
+        let (awaits_answer, told) =
+            (!self.questions.open_requests().await?.is_empty(), self.told.len());
+        self.catch_up().await?;
+        match (awaits_answer, self.reminded) {
+            _ if self.told.len() > told => {}
+            (false, false) => {
+                self.reminded = true;
+                self.session
+                    .say(&format!("{REMINDER}{}", if is_peer { PEERS_REMINDER } else { "" }), None);
+            }
+            (false, true) if !is_peer => self.dismiss(),
+            _ => self.idle = Some(scope.project.listeners.enter(*task)),
+        }
+        Ok(())
+    }
+
+    fn dismiss(&mut self) {
+        self.session.dismiss();
+        self.leave_by = Some(Instant::now() + LEAVING);
+    }
+
+    async fn follow(&mut self, change: &Change) -> Result<()> {
+        match change {
+            Change::StepAdded {
+                step: Step { action: Action::Decided { question, decision }, .. },
+                ..
+            } => {
+                return self
+                    .questions
+                    .answer(question.id, *decision != Decision::Deny, &mut self.session)
+                    .await;
+            }
+            Change::DocumentWritten { .. } | Change::ContextChanged { .. } => {
+                self.files.refresh().await
+            }
+            Change::WaitBegan { .. } | Change::WaitEnded { .. } | Change::StepAdded { .. } => {
+                self.has_hope = None
+            }
+            _ => return self.catch_up().await,
         }
         Ok(())
     }
@@ -164,23 +248,56 @@ impl<'a> Watch<'a> {
         let unread = InboxQuery { own: Own::None, ..InboxQuery::default() };
         for message in self.job.member_scope(self.run, self.attempt).inbox(unread).await? {
             if self.told.insert(message.id) {
+                self.idle = None;
                 self.session.say(&brief::message(&message), Some(message.id));
             }
         }
         Ok(())
     }
 
-    async fn has_verdict(&mut self) -> Result<bool> {
+    async fn look(&mut self) -> Result<()> {
         let Job { scope, task, .. } = self.job;
-        let attempt = scope.read().await?.last_attempt(scope.project.id, *task).await?;
-        Ok(attempt.is_some_and(|attempt| attempt.verdict.is_some()))
+        self.files.sync(false).await?;
+        let is_waiting = scope.project.listeners.has_waited(*task, Duration::ZERO);
+        let span = std::mem::replace(&mut self.looked, Instant::now()).elapsed();
+        if is_waiting && self.has_hope.is_none() {
+            let open = self.questions.open_requests().await?;
+            let has_subtasks = scope
+                .read()
+                .await?
+                .run(scope.project.id, *task)
+                .await?
+                .is_some_and(|run| run.live_branches().next().is_some());
+            self.has_hope = Some(!open.is_empty() || has_subtasks || self.is_peer());
+            self.questions.show_request(&open).await?;
+        } else if !is_waiting && !scope.project.listeners.has_just_waited(*task) {
+            self.has_hope = None;
+            self.questions.show_request(&[]).await?;
+        }
+        if self.questions.wait_for_permission() || is_waiting && self.has_hope == Some(true) {
+            self.silent_since = Instant::now();
+        } else if !is_waiting {
+            self.worked += span;
+        }
+
+        let minutes = self.run.allowance.silence;
+        if self.silent_since.elapsed().as_secs_f64() > 60.0 * minutes {
+            self.imposed = Some(Ending::Failed(format!("it was silent for {minutes} minutes")));
+        } else if is_waiting && self.are_peers_quiet().await? {
+            self.imposed = Some(Ending::Clean { summary: Some(QUIET_SUMMARY.to_owned()) });
+        }
+        if self.worked >= self.clocking { self.clock().await } else { Ok(()) }
+    }
+
+    fn is_peer(&self) -> bool {
+        self.run.team.pattern == Pattern::Peer && self.run.is_branch
     }
 
     /// Whether every peer that is left only waits for a message, with no request open.
     async fn are_peers_quiet(&mut self) -> Result<bool> {
         let (Job { scope, task, .. }, team_task) = (self.job, self.run.team_task);
         let is_quiet = |task| scope.project.listeners.has_waited(task, QUIET);
-        if self.run.team.pattern != Pattern::Peer || !self.run.is_branch || !is_quiet(*task) {
+        if !self.is_peer() || !is_quiet(*task) {
             return Ok(false);
         }
         let (mut db, project) = (scope.read().await?, scope.project.id);
@@ -192,21 +309,38 @@ impl<'a> Watch<'a> {
             && db.waits(project, i64::MAX).await?.iter().all(|wait| wait.task != Some(team_task)))
     }
 
-    /// In time for the run's limit, which the whole team may be using up.
-    async fn plan_clocking(&mut self) -> Result<()> {
+    async fn has_verdict(&mut self) -> Result<bool> {
+        let Job { scope, task, .. } = self.job;
+        let attempt = scope.read().await?.last_attempt(scope.project.id, *task).await?;
+        Ok(attempt.is_some_and(|attempt| attempt.verdict.is_some()))
+    }
+
+    async fn amend(&mut self, change: impl FnOnce(&mut Attempt)) -> Result<()> {
+        let Job { scope, task, .. } = self.job;
+        let mut tx = scope.write().await?;
+        if let Some(mut attempt) =
+            tx.last_attempt(scope.project.id, *task).await?.filter(|it| it.id == self.attempt.id)
+        {
+            change(&mut attempt);
+            tx.save_attempt(&mut attempt).await?;
+        }
+        tx.commit().await
+    }
+
+    /// Records its time, and plans to do so again before the whole team can have used up the limit.
+    async fn clock(&mut self) -> Result<()> {
+        let work_millis = std::mem::take(&mut self.worked).as_millis() as u64;
+        if work_millis > 0 {
+            self.job
+                .scope
+                .apply(self.job.task, None, Input::Used(Usage { work_millis, ..Usage::default() }))
+                .await?;
+        }
         let root = self.job.root(self.run).await?;
         let share = root.millis_left()
             / if self.run.parent.is_some() { root.crew().members().len() as u64 } else { 1 };
-        self.next_clocking =
-            self.clocked + Duration::from_millis(share).clamp(LOOK_AT_FILES, CLOCKING);
+        self.clocking = Duration::from_millis(share).clamp(LOOK, CLOCKING);
         Ok(())
-    }
-
-    async fn clock(&mut self) -> Result<()> {
-        let work_millis = self.clocked.elapsed().as_millis() as u64;
-        self.clocked += Duration::from_millis(work_millis);
-        let time = Input::Used(Usage { work_millis, ..Usage::default() });
-        self.job.scope.apply(self.job.task, None, time).await.map(drop)
     }
 }
 

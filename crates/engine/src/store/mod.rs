@@ -22,6 +22,7 @@ mod projects;
 mod runs;
 mod schedules;
 mod search;
+mod secrets;
 mod tasks;
 mod teams;
 mod waits;

@@ -67,6 +67,7 @@ impl Fixture {
             database: database.clone(),
             program: "/nonexistent".into(),
             url: String::new(),
+            parallel: crate::PARALLEL_ATTEMPTS,
             lends_sign_in: false,
             clock: Arc::new(move || clock.load(Ordering::SeqCst)),
         };

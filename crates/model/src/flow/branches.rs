@@ -9,10 +9,12 @@ use crate::access::BATON;
 use crate::attempt::Report;
 use crate::chain::{Action, Handoff};
 use crate::team::{Join, Pattern};
-use crate::text::{count, headline, short_commit};
+use crate::text::{MAX_BODY, count, headline, short_commit};
 use crate::{Error, Result};
 
 const MAX_SUBTASKS: u32 = 200;
+/// How often a lead may be woken, for each of its team's rounds.
+const WAKES_A_ROUND: u32 = 4;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Branch {
@@ -21,6 +23,8 @@ pub struct Branch {
     pub member: usize,
     pub delegation: Option<Delegation>,
     pub outcome: Option<Outcome>,
+    /// Whether the lead has been given that.
+    pub is_seen: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -29,7 +33,7 @@ pub struct Delegation {
     /// A member's name, role or capability.
     pub to: String,
     pub instructions: String,
-    /// Says that the caller waits for the result, and so need not be woken with it.
+    /// Says that the caller waits for the result, and so cannot answer until then.
     #[serde(default)]
     pub wait: bool,
     /// A subtask that this one takes the place of. Its instructions serve, if there are no others.
@@ -43,7 +47,7 @@ pub struct Delegation {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Outcome {
-    Done { commit: String, summary: String },
+    Done { commit: String, summary: String, doubts: Vec<String> },
     Refused { reason: String },
     Canceled,
 }
@@ -93,7 +97,8 @@ impl super::Run {
 
 impl Transition<'_> {
     pub fn branch_out(&mut self, members: &[usize]) {
-        let branch = |&member| Branch { task: 0, member, delegation: None, outcome: None };
+        let branch =
+            |&member| Branch { task: 0, member, delegation: None, outcome: None, is_seen: false };
         self.run.branches = members.iter().map(branch).collect();
         self.run.turn += 1;
         self.enter(Stage::Waiting);
@@ -125,6 +130,13 @@ impl Transition<'_> {
                 .filter(is_worker)
                 .map(|it| run.member_name(it))
                 .collect();
+            if !run.team.find(&run.roles, delegation.to.trim()).is_empty() {
+                return Err(Error::forbidden(format!(
+                    "'{}' leads, or judges the result afterwards; delegate to {}",
+                    delegation.to,
+                    workers.join(", ")
+                )));
+            }
             return Err(Error::unknown("member to delegate to", &delegation.to, &workers));
         };
         if let Some(old) = delegation.replaces {
@@ -154,19 +166,20 @@ impl Transition<'_> {
                     (self.run.member_name(member).to_owned(), delegation.instructions.clone());
                 self.record(&by, Action::Delegated { to, instructions });
                 self.run.delegated += 1;
-                Branch { task: 0, member, delegation: None, outcome: None }
+                Branch { task: 0, member, delegation: None, outcome: None, is_seen: false }
             }
         };
         self.run.branches.push(Branch { delegation: Some(delegation), ..branch });
-        self.run.note_idleness(self.now);
         Ok(())
     }
 
-    pub fn end_branch(&mut self, task: i64, outcome: Outcome) {
+    /// `member` is who had it last.
+    pub fn end_branch(&mut self, task: i64, member: Option<usize>, outcome: Outcome) {
         if let Some(branch) = self.run.branches.iter_mut().find(|it| it.task == task) {
+            branch.member =
+                member.filter(|_| matches!(outcome, Outcome::Done { .. })).unwrap_or(branch.member);
             branch.outcome.get_or_insert(outcome);
         }
-        self.run.note_idleness(self.now);
     }
 
     /// A lead with subtasks first gets their work. It is woken for any result that it has not seen.
@@ -174,12 +187,11 @@ impl Transition<'_> {
         if self.run.branches.is_empty() {
             return self.hand_off(handoff);
         }
-        let has_seen_all =
-            self.run.branches.iter().all(|it| it.is_awaited() && it.outcome.is_some());
+        let has_seen_all = self.run.branches.iter().all(|it| it.is_seen);
         self.run.draft = has_seen_all.then(|| (handoff.from.clone(), handoff.report.clone()));
         (self.run.head, self.run.passes) = (handoff.commit.clone(), Vec::new());
         if !has_seen_all {
-            self.note(&handoff.from, &handoff.report.summary);
+            self.note(&handoff.from, &handoff.report.text());
             self.record(&handoff.from.clone(), Action::HandedOff(handoff.into()));
         }
         self.enter(Stage::Waiting);
@@ -209,13 +221,26 @@ impl Transition<'_> {
             self.branch_out(&[self.run.holder]);
             return self.member_rejects(feedback);
         }
+        let is_together = matches!(run.stop(), Stop::Together(_));
+        if !is_delegated && (done == 0 || is_together && run.team.join.is_some() && done < needed) {
+            for branch in self.run.branches.iter_mut().filter(|it| it.commit().is_none()) {
+                (branch.task, branch.outcome) = (0, None);
+            }
+            return self.block(format!("Only {done} of {all} finished, and {needed} must. Resuming starts the others again."));
+        }
         let (mut finished, mut missing, mut summaries) = (Vec::new(), Vec::new(), Vec::new());
         for Branch { task, member, outcome, .. } in std::mem::take(&mut self.run.branches) {
             let name = self.run.member_name(member).to_owned();
             let words = match outcome {
-                Some(Outcome::Done { commit, summary }) => {
+                Some(Outcome::Done { commit, summary, doubts }) => {
                     self.run.to_combine.push(commit);
-                    summaries.push(format!("**{name}**: {}", summary.trim()));
+                    self.run
+                        .doubts
+                        .extend(doubts.iter().map(|doubt| format!("in task {task}, {doubt}")));
+                    summaries.push(format!(
+                        "**{name}**: {}",
+                        summary[..summary.floor_char_boundary(MAX_BODY / all)].trim()
+                    ));
                     finished.push(name.clone());
                     summary
                 }
@@ -233,31 +258,26 @@ impl Transition<'_> {
                     missing.push_mut(format!("{name} (task {task}) was not waited for")).clone()
                 }
             };
-            self.note(&name, &words);
+            self.note(&if is_delegated { format!("{name}, on task {task}") } else { name }, &words);
         }
         self.record(BATON, Action::Joined { finished, missing: missing.clone() });
-        let has_choice =
-            self.run.team.join.is_some() && matches!(self.run.stop(), Stop::Together(_));
-        if !is_delegated && (done == 0 || has_choice && done < needed) {
-            self.run.to_combine.clear();
-            self.go_to(self.run.position);
-            return self.block(format!(
-                "Only {done} of {all} finished, and {needed} must. Resuming starts them all again."
-            ));
-        }
         self.run.missing.extend(missing);
         if !is_delegated {
-            let from = if matches!(self.run.stop(), Stop::Together(_)) {
-                BATON.to_owned()
-            } else {
-                self.holder()
-            };
+            let from = if is_together { BATON.to_owned() } else { self.holder() };
             self.run.draft =
                 Some((from, Report { summary: summaries.join("\n\n"), ..Report::default() }));
         }
         self.enter(Stage::Combining {
             then: if self.run.draft.is_some() { Then::HandOff } else { Then::Work },
         });
+        self.run.wakes += u32::from(self.run.draft.is_none());
+        if is_delegated && self.run.wakes > WAKES_A_ROUND * self.run.allowance.rounds.max(1) {
+            let times = count(self.run.wakes - 1, "time");
+            self.block(format!(
+                "{} has been woken with results {times}, and still delegates.",
+                self.holder()
+            ));
+        }
     }
 
     /// `handoff` has all that merged cleanly.
@@ -268,7 +288,8 @@ impl Transition<'_> {
             (handoff.from, handoff.report) = (from, report);
             return self.hand_off(handoff);
         }
-        (self.run.head, self.run.passes) = (handoff.commit, Vec::new());
+        (self.run.head, self.run.passes, self.run.maker) =
+            (handoff.commit, Vec::new(), Some(self.holder()));
         let is_for_lead =
             self.run.pattern() == Pattern::FanOut && matches!(self.run.stop(), Stop::Together(_));
         match self.run.stop() {

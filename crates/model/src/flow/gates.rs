@@ -5,7 +5,7 @@ use super::{Delivery, Progress, Remark, Stage, Stop};
 use crate::access::BATON;
 use crate::chain::{Action, Handoff, Proof};
 use crate::team::{Approval, Join, Pattern};
-use crate::text::count;
+use crate::text::{count, short_commit};
 
 /// Recorded as the approver where the team asks for no approval.
 const POLICY: &str = "approval policy";
@@ -29,19 +29,21 @@ impl Transition<'_> {
         (run.exchanges, run.waived) = Default::default();
         // A pass holds for as long as the commit is the same.
         run.proof.take_if(|proof| proof.commit != handoff.commit || !proof.passed());
-        // What Baton itself objected to is about to be tried again.
-        run.feedback.retain(|feedback| feedback.from != BATON);
         let is_on_the_way = run.position < run.finishing_position() || !run.stirred.is_empty();
+        // What Baton itself objected to is about to be tried again.
+        run.feedback.retain(|feedback| feedback.from != BATON || is_on_the_way);
         let is_proven = run.proof.is_some() || run.checks().is_empty() || is_on_the_way;
-        if run.pattern() != Pattern::Pipeline && handoff.from != BATON {
-            self.note(&handoff.from, &handoff.report.summary);
+        if handoff.from != BATON {
+            self.note(&handoff.from, &handoff.report.text());
         }
         self.record(&handoff.from.clone(), Action::HandedOff(handoff.into()));
         if is_proven { self.pass_gate() } else { self.enter(Stage::Checking) }
     }
 
     pub fn note(&mut self, by: &str, text: &str) {
+        let is_record = self.run.team.pattern == Pattern::Conversation;
         let remarks = &mut self.run.remarks;
+        remarks.retain(|it| is_record || it.by != by);
         remarks.push(Remark { by: by.to_owned(), text: text.to_owned() });
         remarks.drain(
             ..remarks.len().saturating_sub(REMARKS_KEPT.max(self.run.team.members.len() + 1)),
@@ -77,7 +79,7 @@ impl Transition<'_> {
             _ if self.run.parent.is_some() => self.go_on(),
             (Approval::Every, _) | (Approval::Final, true) => self.enter(Stage::Reviewing),
             // Changing nothing, or doing only a part, is not a success that a policy may claim.
-            (Approval::None, true) if self.is_empty() || self.is_partial() => {
+            (Approval::None, true) if self.is_empty() || !self.run.shortfalls().is_empty() => {
                 self.enter(Stage::Reviewing);
             }
             (Approval::None, true) => self.approve(POLICY),
@@ -98,17 +100,15 @@ impl Transition<'_> {
             );
             return false;
         }
-        let Some(maker) = run
-            .maker
-            .as_ref()
-            .filter(|maker| run.needs_verdicts() && run.passes.iter().all(|it| it == *maker))
+        let Some(maker) =
+            run.maker.as_ref().filter(|maker| run.needs_verdicts() && run.is_unseen(maker))
         else {
             return true;
         };
         let feedback = format!(
             "{maker} changed the work, and cannot pass its own change. Look it over, and hand it off."
         );
-        self.spend_round(BATON, feedback.into());
+        self.spend_round_at(self.run.author, BATON, feedback.into());
         false
     }
 
@@ -155,13 +155,6 @@ impl Transition<'_> {
         self.finish(result);
     }
 
-    /// More so than the team's own `join` allows for.
-    fn is_partial(&self) -> bool {
-        let is_expected = matches!(self.run.team.join, Some(Join::Any | Join::Quorum(_)));
-        !self.run.missing.is_empty() && !is_expected
-            || self.run.handoff.as_ref().is_some_and(|it| !it.left_out.is_empty())
-    }
-
     fn is_empty(&self) -> bool {
         self.run.handoff.as_ref().is_some_and(|handoff| handoff.empty)
     }
@@ -171,6 +164,38 @@ impl super::Run {
     /// Whether no member comes after this handoff.
     pub fn is_finishing(&self) -> bool {
         self.is_at_last_stop() && self.stirred.is_empty()
+    }
+
+    /// What the result lacks, beyond what the team's own `join` allows for.
+    pub(super) fn shortfalls(&self) -> Vec<String> {
+        let is_expected = matches!(self.team.join, Some(Join::Any | Join::Quorum(_)));
+        let left_out = self.handoff.iter().flat_map(|it| &it.left_out);
+        let left_out = left_out
+            .map(|it| format!("commit {} conflicted, and was not merged", short_commit(it)));
+        self.missing
+            .iter()
+            .filter(|_| !is_expected)
+            .chain(&self.doubts)
+            .cloned()
+            .chain(left_out)
+            .collect()
+    }
+
+    /// Whether nobody else has passed its change. A judge's change has to be passed by the author.
+    fn is_unseen(&self, maker: &str) -> bool {
+        let is_judge = |name: &str| {
+            self.team
+                .members
+                .iter()
+                .any(|it| it.id == name && self.team.verdicts.contains(&it.role))
+        };
+        match self.route[self.author] {
+            Stop::Member(author) if is_judge(maker) => {
+                !self.passes.iter().any(|it| it == self.member_name(self.in_place_of(author)))
+            }
+            _ if is_judge(maker) => self.passes.iter().all(|it| is_judge(it)),
+            _ => self.passes.iter().all(|it| it == maker),
+        }
     }
 
     pub(super) fn is_judging(&self) -> bool {

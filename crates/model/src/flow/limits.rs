@@ -1,10 +1,5 @@
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use super::Run;
 use super::transition::Transition;
-use crate::Millis;
-use crate::attempt::Usage;
 use crate::team::Limits;
 
 /// So many messages, each sent by the one who got the last, with no handoff among them.
@@ -12,19 +7,10 @@ const LONGEST_EXCHANGE: usize = 40;
 
 const MINUTE: f64 = 60_000.0;
 
-/// Time that its holder spent waiting for a subtask, which is not work.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Idleness {
-    since: Option<Millis>,
-    /// Not yet taken off the time that was reported.
-    millis: u64,
-    last_deducted: u64,
-}
-
 impl Transition<'_> {
     pub fn follow_exchange(&mut self, from: &str, to: Option<&str>) {
         let run = &mut *self.run;
-        let mut exchange = run.exchanges.remove(from).unwrap_or_default();
+        let mut exchange = run.exchanges.get(from).cloned().unwrap_or_default();
         exchange.push(from.to_owned());
         if exchange.len() >= LONGEST_EXCHANGE && run.is_under_way() {
             let start =
@@ -37,32 +23,15 @@ impl Transition<'_> {
         for member in
             run.team.members.iter().filter(|it| it.id != from && to.is_none_or(|to| to == it.id))
         {
-            run.exchanges.insert(member.id.clone(), exchange.clone());
+            let longest = run.exchanges.entry(member.id.clone()).or_default();
+            if longest.len() < exchange.len() {
+                longest.clone_from(&exchange);
+            }
         }
     }
 }
 
 impl Run {
-    pub(super) fn note_idleness(&mut self, now: Millis) {
-        let is_working = matches!(self.stage, super::Stage::Working { .. });
-        let waits =
-            is_working && self.branches.iter().any(|it| it.is_awaited() && it.outcome.is_none());
-        let began = std::mem::replace(&mut self.idleness.since, waits.then_some(now));
-        self.idleness.millis += began.map_or(0, |began| (now - began).max(0) as u64);
-    }
-
-    pub(super) fn spend(&mut self, usage: Usage, now: Millis) {
-        self.note_idleness(now);
-        self.idleness.last_deducted = self.idleness.millis.min(usage.work_millis);
-        self.idleness.millis -= self.idleness.last_deducted;
-        self.spent += self.last_counted(usage);
-    }
-
-    /// As much of the usage that it was just given as it counted.
-    pub(super) fn last_counted(&self, usage: Usage) -> Usage {
-        Usage { work_millis: usage.work_millis - self.idleness.last_deducted, ..usage }
-    }
-
     /// Which limit the run has reached, in words.
     pub(super) fn limit_reached(&self) -> Option<String> {
         let (spent, allowed) = (&self.spent, &self.allowance);

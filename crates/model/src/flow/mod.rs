@@ -29,7 +29,9 @@ pub use self::stage::{Input, Progress, Retry, Stage, Then};
 pub use self::tree::{Effects, Tree};
 use crate::attempt::{Cost, Report, Usage};
 use crate::chain::{Handoff, Proof, Review};
+use crate::question::Question;
 use crate::rehearsal::Fault;
+use crate::runtime::Runtime;
 use crate::task::{Status, Task};
 use crate::team::{Crew, Limits, Role, Team};
 
@@ -70,6 +72,8 @@ pub struct Run {
     pub fence: i64,
     /// Goes up each time the work passes to a member, but not when that member tries again.
     pub turn: i64,
+    /// Those before it belong to earlier runs of the task.
+    pub first_turn: i64,
     pub route: Vec<Stop>,
     pub position: usize,
     /// The member who holds the work, or last held it.
@@ -80,8 +84,9 @@ pub struct Run {
     pub stand_ins: BTreeMap<usize, usize>,
     /// The stop that work goes back to.
     pub author: usize,
-    /// On a blackboard: who has yet to see the latest change, and how often members were woken.
+    /// On a blackboard: who has yet to see the latest change.
     pub stirred: Vec<usize>,
+    /// How often its members were woken there, or its lead by results.
     pub wakes: u32,
 
     /// The target's tip as the root began.
@@ -111,15 +116,21 @@ pub struct Run {
     pub draft: Option<(String, Report)>,
     /// The parts that the result lacks.
     pub missing: Vec<String>,
+    /// What its parts lack, or were accepted without.
+    pub doubts: Vec<String>,
 
     pub rounds: u32,
     pub failures: u32,
+    pub postponements: u32,
+    /// Whether the holder works on its fallback runtime.
+    pub falls_back: bool,
+    /// What the holder's running attempt waits for a person to answer.
+    pub question: Option<Question>,
     /// With its branches'.
     pub spent: Usage,
     /// The team's limits, plus whatever a person has granted since.
     pub allowance: Limits,
-    pub idleness: limits::Idleness,
-    /// By member: who wrote to whom, one after another, up to the last message that it got.
+    /// By member: the longest line of messages that has led to it, as those who sent them.
     pub exchanges: BTreeMap<String, Vec<String>>,
 }
 
@@ -200,6 +211,7 @@ impl Run {
             (self.number, self.earlier_cost) = (earlier.number + 1, earlier.cost());
             (self.fence, self.turn) = (self.fence + earlier.fence, self.turn + earlier.turn);
         }
+        self.first_turn = self.turn;
     }
 
     pub fn crew(&self) -> Crew {
@@ -207,7 +219,7 @@ impl Run {
     }
 
     fn enter(&mut self, stage: Stage) {
-        self.stage = stage;
+        (self.stage, self.question) = (stage, None);
         self.fence += 1;
     }
 
@@ -231,6 +243,17 @@ impl Run {
 
     pub fn member_name(&self, position: usize) -> &str {
         &self.team.members[position].id
+    }
+
+    /// What drives its holder just now, and with which model.
+    pub fn drive(&self) -> (Runtime, Option<&str>) {
+        let (member, role) = (&self.team.members[self.holder], &self.roles[self.holder]);
+        let (runtime, model) = match member.fallback.filter(|_| self.falls_back) {
+            Some(fallback) => (fallback, &member.fallback_model),
+            None => (member.runtime(), &member.model),
+        };
+        // Roles are written for Claude Code, whose names for models no other CLI knows.
+        (runtime, model.as_deref().or(role.model.as_deref().filter(|_| runtime == Runtime::Claude)))
     }
 
     /// Its holder, or those that it waits for.
@@ -270,15 +293,37 @@ impl Run {
     pub fn describe(&self, task: &mut Task) {
         let holder = self.member_name(self.holder);
         (task.status, task.reason) = match &self.stage {
+            _ if let Some(Question { text, rule, .. }) = &self.question => {
+                let asks = if rule.is_some() { "asks for permission" } else { "asks you" };
+                (
+                    Status::Blocked,
+                    Some(format!("{holder} {asks}: {}", crate::text::headline(text, 300))),
+                )
+            }
+            Stage::Working { retry: Some(Retry { after, for_quota: true, .. }) } => {
+                (Status::InProgress, Some(after.clone()))
+            }
             Stage::Working { retry: Some(retry) } => (
                 Status::InProgress,
                 Some(format!("{holder} is trying again after: {}", retry.after)),
             ),
-            Stage::Waiting => {
-                (Status::InProgress, Some(format!("Waits for {}.", self.at_work().join(", "))))
-            }
+            Stage::Waiting => (
+                Status::InProgress,
+                Some(match self.at_work() {
+                    names if names.len() <= 5 => format!("Waits for {}.", names.join(", ")),
+                    names => {
+                        format!("Waits for {} of {} subtasks.", names.len(), self.branches.len())
+                    }
+                }),
+            ),
             Stage::Held { reason, .. } => (Status::InProgress, Some(reason.clone())),
-            Stage::Asking => (Status::Blocked, Some(format!("It is your turn, as {holder}."))),
+            Stage::Asking => (
+                Status::Blocked,
+                Some(format!(
+                    "It is your turn, as {holder}: `baton task diff {0}`, then `baton done --task {0}` or `baton reject --task {0}`.",
+                    task.id
+                )),
+            ),
             Stage::Merging { progress: Progress { obstacle: Some(reason), .. } }
             | Stage::Blocked { reason, .. } => (Status::Blocked, Some(reason.clone())),
             Stage::Working { .. }
@@ -304,6 +349,8 @@ impl Run {
 
     pub fn review(&self, task: &Task) -> Option<Review> {
         let handoff = self.handoff.as_ref().filter(|_| self.stage == Stage::Reviewing)?;
+        let mut missing = self.missing.clone();
+        missing.extend(self.shortfalls().into_iter().filter(|it| !self.missing.contains(it)));
         Some(Review {
             id: handoff.id,
             task: task.id,
@@ -315,17 +362,7 @@ impl Run {
             empty: handoff.empty,
             checks: self.proof.iter().flat_map(|proof| proof.checks.clone()).collect(),
             changed_checks: handoff.changed_checks.clone(),
-            missing: self
-                .missing
-                .iter()
-                .cloned()
-                .chain(
-                    handoff
-                        .left_out
-                        .iter()
-                        .map(|it| format!("commit {it} conflicted, and was not merged")),
-                )
-                .collect(),
+            missing,
             since: task.since,
         })
     }

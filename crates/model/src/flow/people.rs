@@ -7,6 +7,7 @@ use super::transition::Transition;
 use super::{Progress, Run, Stage, Stop};
 use crate::access::OWNER;
 use crate::chain::Action;
+use crate::question::Permission;
 use crate::team::Limits;
 use crate::{Error, Result};
 
@@ -28,11 +29,28 @@ impl Transition<'_> {
     pub fn resume(&mut self, stage: Stage, resumption: Resumption) -> Result<()> {
         let Resumption { guidance, member, usd, tokens, minutes, messages } = resumption;
         if !matches!(stage, Stage::Blocked { .. }) && member.is_none() {
-            return Err(Error::conflict("the run has not stopped, so it cannot be resumed"));
+            return Err(Error::conflict(match stage {
+                Stage::Waiting => "the run waits for its subtasks; resume the one that has stopped",
+                Stage::Asking => {
+                    "the run waits for your turn; answer with `baton done` or `baton reject`"
+                }
+                _ if self.run.question.is_some() => {
+                    "the run waits for your answer, which `baton task show` has"
+                }
+                _ => "the run has not stopped, so it cannot be resumed",
+            }));
+        }
+        if self.run.parent.is_some() && (usd.or(minutes).is_some() || tokens.or(messages).is_some())
+        {
+            return Err(Error::invalid(format!(
+                "a subtask has the limits of task {}; raise them there",
+                self.run.root
+            )));
         }
         let heir = member.map(|name| self.heir(&name)).transpose()?;
         let mut raised = self.run.clone();
-        (raised.rounds, raised.failures, raised.wakes, raised.exchanges) = Default::default();
+        (raised.rounds, raised.failures, raised.postponements, raised.wakes, raised.exchanges) =
+            Default::default();
         let old = raised.topped_up();
         let (usd, minutes) = (usd.unwrap_or(old.usd), minutes.unwrap_or(old.minutes));
         raised.allowance = Limits {
@@ -61,7 +79,6 @@ impl Transition<'_> {
                 if let &Stop::Member(seat) = self.run.stop() {
                     self.run.stand_ins.insert(seat, heir);
                 }
-                self.run.branches.clear();
                 self.begin_turn(heir);
             }
             (None, stage) => self.enter_afresh(stage),
@@ -90,6 +107,14 @@ impl Transition<'_> {
         heir.ok_or_else(|| Error::unknown("member that can take its place", name, &names))
     }
 
+    pub fn decide(&mut self, Permission { question, decision }: Permission) -> Result<()> {
+        let question = self.run.question.take_if(|it| it.id == question && it.rule.is_some());
+        let question =
+            question.ok_or_else(|| Error::conflict("that permission is no longer asked for"))?;
+        self.record(OWNER, Action::Decided { question, decision });
+        Ok(())
+    }
+
     /// Takes the last handoff as it is, past whatever gates it has not passed.
     pub fn accept(&mut self, stage: &Stage, review: i64) -> Result<()> {
         let handoff = self
@@ -98,9 +123,9 @@ impl Transition<'_> {
             .clone()
             .filter(|it| it.id == review && matches!(stage, Stage::Blocked { .. }));
         let Some(handoff) = handoff else {
-            return Err(Error::conflict(format!(
-                "handoff {review} is not the last one of a run that has stopped"
-            )));
+            return Err(Error::conflict(
+                "only a run that has stopped can be accepted as it is, at its last handoff",
+            ));
         };
         let run = &mut *self.run;
         if handoff.commit != run.head {
@@ -114,7 +139,8 @@ impl Transition<'_> {
         let checks = run.waived.iter().map(|command| format!("the check `{command}`"));
         let verdicts =
             run.missing_verdicts().into_iter().map(|role| format!("the verdict of {role}"));
-        let skipped = checks.chain(verdicts).collect();
+        let skipped: Vec<String> = checks.chain(verdicts).collect();
+        run.doubts.extend(skipped.iter().map(|gate| format!("a person overrode {gate}")));
         (run.head, run.branches, run.rounds) = (handoff.commit.clone(), Vec::new(), 0);
         self.record(OWNER, Action::Overrode { commit: handoff.commit, skipped });
         self.deliver();
@@ -150,6 +176,12 @@ impl Run {
             true => team.members[*it].role == team.members[holder].role,
             false => !team.judges(*it) && self.roles[holder].reviews() == self.roles[*it].reviews(),
         };
-        (0..team.members.len()).filter(|it| is_held && *it != holder).filter(is_fit).collect()
+        // A team could not see to the subtasks that it would be left.
+        let is_able = |it: &usize| self.branches.is_empty() || team.members[*it].team.is_none();
+        (0..team.members.len())
+            .filter(|it| is_held && *it != holder)
+            .filter(is_able)
+            .filter(is_fit)
+            .collect()
     }
 }

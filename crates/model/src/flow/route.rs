@@ -119,11 +119,31 @@ impl Run {
         }
     }
 
+    /// A judge may come before the author, when it is asked to judge again.
+    pub(super) fn author_position(&self) -> usize {
+        if self.pattern() == Pattern::Pipeline && self.is_judging() {
+            self.author
+        } else {
+            self.author.min(self.position)
+        }
+    }
+
+    /// The member itself, unless a person has put another there.
+    pub fn in_place_of(&self, member: usize) -> usize {
+        self.stand_ins.get(&member).copied().unwrap_or(member)
+    }
+
     /// Where the work goes when its holder rejects it. Nowhere, if that is a refusal of the task.
     pub(super) fn position_before(&self) -> Option<usize> {
         let (before, finishing) = (self.position.checked_sub(1)?, self.finishing_position());
+        let works = |stop: &Stop| !matches!(stop, &Stop::Member(it) if self.roles[it].reviews() || self.team.judges(it));
         Some(match self.pattern() {
-            _ if self.position > finishing => self.author.min(before),
+            _ if self.position > finishing && self.author_position() != self.position => {
+                self.author_position()
+            }
+            _ if self.position > finishing => {
+                self.route[..=before].iter().rposition(works).unwrap_or(0)
+            }
             // The moderator asks for one more turn from each.
             Pattern::Conversation if self.position == finishing => {
                 finishing - before / self.team.turns() as usize
@@ -136,7 +156,7 @@ impl Run {
     /// Whether its holder may make subtasks.
     pub fn may_delegate(&self) -> bool {
         let leads =
-            self.holder == 0 && !self.is_branch || self.roles[self.holder].offers("delegate");
+            self.position == 0 && !self.is_branch || self.roles[self.holder].offers("delegate");
         self.team.pattern == Pattern::Supervisor && leads && !self.team.judges(self.holder)
     }
 }

@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use super::*;
 use crate::attempt::Rejection;
 use crate::chain::{Action, CheckResult};
-use crate::team::{Approval, Join, Pattern, Runtime, TeamMember};
+use crate::runtime::Runtime;
+use crate::team::{Approval, Join, Pattern, TeamMember};
 
 const RUNS: u64 = 3000;
 const ROOT: i64 = 1;
@@ -127,7 +128,10 @@ impl World {
             (Stage::Working { .. } | Stage::Asking, 5) => {
                 Input::Rejected { feedback: text().into() }
             }
-            (Stage::Working { .. }, 6) => Input::AttemptFailed { reason: text() },
+            (Stage::Working { .. }, 6) => match self.dice.roll(3) {
+                0 => Input::Unavailable { reason: text(), until: self.dice.pick(&[None, Some(1)]) },
+                _ => Input::AttemptFailed { reason: text() },
+            },
             (Stage::Working { .. }, 7) => {
                 Input::Used(Usage { tokens: 70, work_millis: 10, ..Usage::default() })
             }
@@ -238,6 +242,13 @@ impl World {
                             .iter()
                             .any(|it| it.role == *role && passers.contains(&it.id))
                     );
+                    let is_judge = |name: &String| {
+                        root.team
+                            .members
+                            .iter()
+                            .any(|it| it.id == *name && root.team.verdicts.contains(&it.role))
+                    };
+                    assert!(!passers.iter().all(is_judge), "only {passers:?} passed it: {root:?}");
                     assert!(
                         passers.iter().any(|it| *it != passers[0]),
                         "{} passed its own work",

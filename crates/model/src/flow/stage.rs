@@ -7,6 +7,7 @@ use super::{Delegation, Outcome, Resumption};
 use crate::Millis;
 use crate::attempt::{Rejection, Usage};
 use crate::chain::{Handoff, Proof};
+use crate::question::{Permission, Question};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "name", rename_all = "snake_case")]
@@ -62,6 +63,8 @@ words! {
 pub struct Retry {
     pub not_before: Millis,
     pub after: String,
+    /// It waits for a quota, and has not failed.
+    pub for_quota: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -83,9 +86,21 @@ pub enum Input {
         plan: String,
     },
     Delegate(Delegation),
+    /// The holder has been given this subtask's result.
+    Seen {
+        task: i64,
+    },
     AttemptFailed {
         reason: String,
     },
+    /// The holder's runtime cannot work: until then, or else until a person acts.
+    Unavailable {
+        reason: String,
+        until: Option<Millis>,
+    },
+    /// With none, the holder no longer waits for an answer.
+    Asked(Option<Question>),
+    Decided(Permission),
     Used(Usage),
     /// With no `to`, a broadcast.
     Messaged {
@@ -97,6 +112,7 @@ pub enum Input {
     },
     BranchEnded {
         task: i64,
+        member: Option<usize>,
         outcome: Outcome,
     },
     /// The merge of `to_combine`, but for the commits that conflict.

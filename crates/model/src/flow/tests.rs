@@ -153,7 +153,7 @@ fn failures_back_off_and_then_ask() {
     let mut run = pair();
     let failure = || Input::AttemptFailed { reason: "exit 3".into() };
     run.apply(failure(), 5).unwrap();
-    let retry = Some(Retry { not_before: 1005, after: "exit 3".into() });
+    let retry = Some(Retry { not_before: 1005, after: "exit 3".into(), for_quota: false });
     assert_eq!((&run.stage, run.turn), (&Stage::Working { retry }, 1));
     run.apply(failure(), 5).unwrap();
     assert!(matches!(&run.stage, Stage::Blocked { reason, .. } if reason.contains("exit 3")));

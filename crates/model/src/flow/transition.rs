@@ -2,10 +2,12 @@ use super::{Feedback, Input, Progress, Retry, Run, Stage, Stop, Then};
 use crate::access::{BATON, OWNER};
 use crate::attempt::Rejection;
 use crate::chain::{Action, Step};
-use crate::team::Runtime;
+use crate::runtime::Runtime;
 use crate::text::{count, short_commit};
 use crate::{Error, Millis, Result};
 
+/// Waits for a quota, in one turn.
+const MAX_POSTPONEMENTS: u32 = 30;
 const FEEDBACK_KEPT: usize = 10;
 
 impl Run {
@@ -32,8 +34,10 @@ pub(super) struct Transition<'a> {
 impl Transition<'_> {
     fn take(&mut self, input: Input) -> Result<()> {
         match (self.run.stage.clone(), input) {
-            (_, Input::Used(usage)) => self.run.spend(usage, self.now),
-            (_, Input::BranchEnded { task, outcome }) => self.end_branch(task, outcome),
+            (_, Input::Used(usage)) => self.run.spent += usage,
+            (_, Input::BranchEnded { task, member, outcome }) => {
+                self.end_branch(task, member, outcome)
+            }
 
             (Stage::Reviewing, Input::Approve { review }) if self.is_latest(review) => {
                 self.approve(OWNER)
@@ -58,11 +62,26 @@ impl Transition<'_> {
                 self.member_rejects(feedback)
             }
             (Stage::Working { .. }, Input::AttemptFailed { reason }) => self.retry(reason),
+            (Stage::Working { .. }, Input::Unavailable { reason, until }) => {
+                self.do_without(reason, until)
+            }
+            (Stage::Working { .. }, Input::Asked(question)) => {
+                // Its process runs, so whatever it waited for before is over.
+                (self.run.question, self.run.stage) = (question, Stage::Working { retry: None });
+            }
+            (_, Input::Decided(permission)) => self.decide(permission)?,
             (Stage::Working { .. }, Input::Acknowledged { plan }) => {
                 self.record(&self.holder(), Action::Acknowledged { plan });
             }
             (Stage::Working { .. }, Input::Delegate(delegation)) => self.delegate(delegation)?,
             (Stage::Reviewing | Stage::Merging { .. }, Input::ContextChanged { .. }) => {}
+            (Stage::Working { .. }, Input::Seen { task }) => {
+                self.run
+                    .branches
+                    .iter_mut()
+                    .filter(|it| it.task == task)
+                    .for_each(|it| it.is_seen = it.outcome.is_some());
+            }
             (_, Input::ContextChanged { by }) => self.stir(&by),
             (_, Input::Messaged { from, to }) => self.follow_exchange(&from, to.as_deref()),
             (Stage::Combining { then }, Input::Combined { handoff, conflicts }) => {
@@ -114,11 +133,10 @@ impl Transition<'_> {
     pub fn go_to(&mut self, position: usize) {
         let is_new = position != self.run.position || self.run.turn == 0;
         self.run.position = position;
-        self.run.branches.clear();
+        // A lead keeps its subtasks, and so their work.
+        self.run.branches.retain(|it| it.delegation.is_some());
         match self.run.stop().clone() {
-            Stop::Member(member) => {
-                self.begin_turn(self.run.stand_ins.get(&member).copied().unwrap_or(member))
-            }
+            Stop::Member(member) => self.begin_turn(self.run.in_place_of(member)),
             Stop::Together(members) => {
                 self.run.missing.clear();
                 self.branch_out(&members);
@@ -136,7 +154,7 @@ impl Transition<'_> {
     pub fn begin_turn(&mut self, holder: usize) {
         self.run.holder = holder;
         self.run.turn += 1;
-        self.run.failures = 0;
+        (self.run.failures, self.run.postponements, self.run.falls_back) = (0, 0, false);
         match self.run.team.members[holder].runtime() {
             Runtime::Human => self.enter(Stage::Asking),
             Runtime::Team => self.branch_out(&[holder]),
@@ -171,7 +189,7 @@ impl Transition<'_> {
     }
 
     pub fn spend_round(&mut self, by: &str, feedback: Rejection) {
-        self.spend_round_at(self.run.author.min(self.run.position), by, feedback);
+        self.spend_round_at(self.run.author_position(), by, feedback);
     }
 
     pub fn spend_round_at(&mut self, position: usize, by: &str, feedback: Rejection) {
@@ -189,7 +207,7 @@ impl Transition<'_> {
     }
 
     pub fn send_back(&mut self, by: &str, feedback: Rejection) {
-        self.send_to(self.run.author.min(self.run.position), by, feedback);
+        self.send_to(self.run.author_position(), by, feedback);
     }
 
     fn send_to(&mut self, position: usize, by: &str, rejection: Rejection) {
@@ -210,8 +228,33 @@ impl Transition<'_> {
             let (holder, times) = (self.holder(), count(failures, "time"));
             self.block(format!("{holder} failed {times}, and has no retries left: {reason}"));
         } else {
+            self.record(&self.holder(), Action::Failed { reason: reason.clone() });
             let not_before = self.now + (500 << failures.min(8));
-            self.enter(Stage::Working { retry: Some(Retry { not_before, after: reason }) });
+            self.enter(Stage::Working {
+                retry: Some(Retry { not_before, after: reason, for_quota: false }),
+            });
+        }
+    }
+
+    fn do_without(&mut self, reason: String, until: Option<Millis>) {
+        let fell_back = std::mem::take(&mut self.run.falls_back);
+        match (self.run.team.members[self.run.holder].fallback.filter(|_| !fell_back), until) {
+            (Some(to), _) => {
+                self.run.falls_back = true;
+                self.record(&self.holder(), Action::FellBack { to, reason });
+                self.enter(Stage::Working { retry: None });
+            }
+            (None, Some(not_before)) if self.run.postponements < MAX_POSTPONEMENTS => {
+                self.run.postponements += 1;
+                self.enter(Stage::Working {
+                    retry: Some(Retry { not_before, after: reason, for_quota: true }),
+                });
+            }
+            (None, Some(_)) => self.block(format!(
+                "{} has waited {MAX_POSTPONEMENTS} times, and stops. {reason}",
+                self.holder()
+            )),
+            (None, None) => self.block(reason),
         }
     }
 

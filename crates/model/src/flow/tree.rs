@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{Branch, Input, Outcome, Run, Stage, Stop};
-use crate::access::BATON;
+use super::{Branch, Feedback, Input, Outcome, Run, Stage, Stop};
+use crate::access::{BATON, OWNER};
 use crate::chain::Step;
-use crate::team::{Pattern, Runtime};
+use crate::runtime::Runtime;
+use crate::team::Pattern;
 use crate::{Error, Millis, Result};
 
 /// By task. It has the root, and at least those below it that have not ended.
@@ -40,16 +41,40 @@ impl Tree {
             // The limits are those of the whole.
             Input::Used(usage) => {
                 self.give(task, input, now, &mut effects)?;
-                let counted = self.0[&task].last_counted(usage);
                 for id in above {
-                    self.0.entry(id).and_modify(|run| run.spent += counted);
+                    self.0.entry(id).and_modify(|run| run.spent += usage);
                 }
                 self.give(root, Input::Used(Default::default()), now, &mut effects)?;
+            }
+            Input::Resume(ref resumption) => {
+                let guidance = Some(resumption.guidance.clone()).filter(|it| !it.trim().is_empty());
+                self.give(task, input, now, &mut effects)?;
+                guidance.iter().for_each(|text| self.guide_branches(task, text));
             }
             _ => self.give(task, input, now, &mut effects)?,
         }
         while self.settle_one(now, last_task, &mut effects)? {}
         Ok(effects)
+    }
+
+    fn guide_branches(&mut self, task: i64, text: &str) {
+        for id in self
+            .0
+            .get(&task)
+            .iter()
+            .flat_map(|run| run.live_branches())
+            .map(|it| it.task)
+            .collect::<Vec<_>>()
+        {
+            self.0.entry(id).and_modify(|run| {
+                run.feedback.push(Feedback {
+                    from: OWNER.to_owned(),
+                    text: text.to_owned(),
+                    turn: run.turn,
+                })
+            });
+            self.guide_branches(id, text);
+        }
     }
 
     fn give(&mut self, task: i64, input: Input, now: Millis, effects: &mut Effects) -> Result<()> {
@@ -76,7 +101,11 @@ impl Tree {
             if let Some((above, parent)) = parent {
                 match (branch, run.has_ended()) {
                     (Some(Branch { outcome: None, .. }), true) => {
-                        let ended = Input::BranchEnded { task: id, outcome: run.outcome() };
+                        let ended = Input::BranchEnded {
+                            task: id,
+                            member: run.is_branch.then_some(run.holder),
+                            outcome: run.outcome(),
+                        };
                         return self.give(above, ended, now, effects).map(|()| true);
                     }
                     (None, false) => {
@@ -137,9 +166,11 @@ impl Tree {
 impl Run {
     fn outcome(&self) -> Outcome {
         match (&self.stage, self.result.clone()) {
-            (Stage::Done, summary) => {
-                Outcome::Done { commit: self.head.clone(), summary: summary.unwrap_or_default() }
-            }
+            (Stage::Done, summary) => Outcome::Done {
+                commit: self.head.clone(),
+                summary: summary.unwrap_or_default(),
+                doubts: self.shortfalls(),
+            },
             (_, Some(reason)) => Outcome::Refused { reason },
             (_, None) => Outcome::Canceled,
         }
@@ -171,15 +202,11 @@ impl Run {
         child.to_combine = self.to_combine.iter().chain(earlier).cloned().collect();
         child.remarks.clone_from(&self.remarks);
         child.base.clone_from(self.handoff.as_ref().map_or(&self.base, |last| &last.base));
-        // A team in a pipeline is told what it is handed.
-        if let Some(last) = self.handoff.as_ref().filter(|_| self.pattern() == Pattern::Pipeline) {
-            child.remarks.push(super::Remark { by: last.from.clone(), text: last.report.text() });
-        }
         child.begin();
         for feedback in &self.feedback {
             let turn =
                 if feedback.turn == self.turn && delegation.is_none() { child.turn } else { 0 };
-            child.feedback.push(super::Feedback { turn, ..feedback.clone() });
+            child.feedback.push(Feedback { turn, ..feedback.clone() });
         }
         child
     }

@@ -12,7 +12,23 @@ const MAX_PATCH: usize = 500_000;
 const MAX_PATCHES: usize = 4_000_000;
 
 impl Mirror {
+    /// With the changes within submodules.
     pub async fn diff(&self, from: &str, to: &str) -> Result<Vec<FileDiff>> {
+        let (mut files, moved) =
+            tokio::try_join!(self.own_diff(from, to), self.moved_submodules(from, to))?;
+        for (submodule, before) in moved {
+            let within = |path: String| format!("{}/{path}", submodule.path);
+            let inner = self.own_diff(&before, &submodule.commit).await?.into_iter();
+            files.extend(inner.map(|it| FileDiff {
+                path: within(it.path),
+                renamed_from: it.renamed_from.map(within),
+                ..it
+            }));
+        }
+        Ok(files)
+    }
+
+    async fn own_diff(&self, from: &str, to: &str) -> Result<Vec<FileDiff>> {
         let diff = |form: &str| {
             git(&self.path, &["diff-tree", "-r", "--find-renames", "-z", form, from, to])
         };

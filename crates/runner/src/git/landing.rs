@@ -71,7 +71,12 @@ impl Mirror {
         copy.0.env("GIT_CONFIG_PARAMETERS", "'protocol.version'='2'");
         copy.bytes().await?;
 
-        let Some(worktree) = self.worktrees_on(branch).await?.pop() else {
+        let (worktree, moved) =
+            (self.worktrees_on(branch).await?.pop(), self.moved_submodules(tip, merge).await?);
+        for folder in worktree.iter().map(|it| &it.path).chain([&origin.path]) {
+            self.hand_over_submodules(&moved, folder).await?;
+        }
+        let Some(worktree) = worktree else {
             let name = format!("refs/heads/{branch}");
             let update = ["update-ref", "-m", "baton: merge", &name, merge, tip];
             return git(&origin.path, &update).bytes().await.map(drop);
@@ -82,7 +87,9 @@ impl Mirror {
         }
         let safely = ["--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash"];
         let command = [&["merge", "--quiet", "--no-verify-signatures"][..], &safely, &[merge]];
-        git(&worktree.path, &command.concat()).bytes().await.map(drop)
+        git(&worktree.path, &command.concat()).bytes().await?;
+        self.advance_submodules(&moved, &worktree.path).await;
+        Ok(())
     }
 
     /// The worktrees that have `branch` checked out, or are rebasing or bisecting it.

@@ -36,6 +36,15 @@ impl Mirror {
     /// Catches up with the user's repository, and returns the tip of `branch`.
     pub async fn refresh(&self, branch: &str) -> Result<String> {
         let mut git_folder = self.refreshing.lock().await;
+        let tip = self.copy_branches(branch, &mut git_folder).await?;
+        self.take_submodules(&tip, &self.origin.path).await.map(|_| tip)
+    }
+
+    async fn copy_branches(
+        &self,
+        branch: &str,
+        git_folder: &mut Option<PathBuf>,
+    ) -> Result<String> {
         let tip = self.origin.tip(branch).await?;
         if !self.path.exists() {
             self.origin.check_complete(&tip).await?;
@@ -86,7 +95,8 @@ impl Mirror {
         // Refuses trees that hold `.git` or `..`.
         command.0.env("GIT_CONFIG_PARAMETERS", "'fetch.fsckObjects'='true'");
         command.bytes().await?;
-        git(&self.path, &["rev-parse", "--verify", &name]).text().await
+        let commit = git(&self.path, &["rev-parse", "--verify", &name]).text().await?;
+        self.take_submodules(&commit, checkout).await.map(|_| commit)
     }
 
     async fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {

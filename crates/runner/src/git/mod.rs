@@ -5,6 +5,7 @@ mod documents;
 mod landing;
 mod mirror;
 mod repository;
+mod submodules;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;

@@ -17,6 +17,7 @@ use tokio::signal::unix::{self, SignalKind, signal};
 use tokio::sync::oneshot;
 
 use super::{Order, table};
+use crate::confinement::{self, Stay};
 
 pub const SUBCOMMAND: &str = "keep";
 /// As in a shell.
@@ -25,6 +26,8 @@ pub const CANNOT_START: i32 = 127;
 const MARK: &str = "BATON_KEEPER";
 /// Between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(2);
+
+const LOOK_AT_SIGN_INS: Duration = Duration::from_millis(250);
 
 /// Returns the child's exit code.
 pub fn main() -> i32 {
@@ -40,7 +43,7 @@ pub(super) fn exit_code(status: ExitStatus) -> i32 {
 }
 
 async fn keep() -> io::Result<i32> {
-    let Some(Order::Start { lock, command }) = read_order() else {
+    let Some(Order::Start { lock, command, confinement }) = read_order() else {
         return Err(io::Error::other("only the Baton server starts a keeper"));
     };
     let (input, queued_input) = mpsc::channel::<String>();
@@ -79,7 +82,15 @@ async fn keep() -> io::Result<i32> {
     let mut terminate = signal(SignalKind::terminate())?;
 
     held.write_all(b"in use")?;
-    let mut child = Command::new(program)
+    let (mut child, mut stay) = (Command::new(program), None);
+    if let Some(mut confinement) = confinement {
+        // A process of its own puts it in force, since the keeper has to stay out of reach.
+        let Stay { temporary, .. } = &*stay.insert(Stay::begin(&mut confinement, &lock)?);
+        child = Command::new("/proc/self/exe");
+        child.arg(confinement::SUBCOMMAND).arg(program).env("TMPDIR", temporary);
+        child.env(confinement::VARIABLE, serde_json::to_string(&confinement)?);
+    }
+    let mut child = child
         .args(arguments)
         .env(MARK, &lock)
         .stdin(Stdio::piped())
@@ -98,10 +109,20 @@ async fn keep() -> io::Result<i32> {
         () = family.reap_until(|family| family.code.is_some()) => {}
         _ = disconnected => {}
         _ = terminate.recv() => {}
+        () = keep_signed_in(stay.as_ref()) => {}
     }
     family.end().await;
+    drop(stay);
     held.set_len(0)?;
     Ok(family.code.unwrap_or(1))
+}
+
+async fn keep_signed_in(stay: Option<&Stay>) {
+    let Some(stay) = stay else { return std::future::pending().await };
+    loop {
+        tokio::time::sleep(LOOK_AT_SIGN_INS).await;
+        stay.share_sign_ins();
+    }
 }
 
 fn end_orphans(lock: &Path) {

@@ -20,6 +20,7 @@ use tokio::sync::mpsc;
 
 pub use self::table::birth;
 pub use self::tail::Tail;
+use crate::confinement::Confinement;
 use crate::io_error;
 
 /// A longer line arrives in pieces. Agent CLIs put whole images on one line.
@@ -34,6 +35,7 @@ enum Order {
     Start {
         lock: PathBuf,
         command: Vec<OsString>,
+        confinement: Option<Box<Confinement>>,
     },
     Write(String),
     CloseInput,
@@ -46,6 +48,7 @@ pub struct Launcher {
     pub program: PathBuf,
     pub lock: PathBuf,
     pub environment: Environment,
+    pub confinement: Option<Confinement>,
 }
 
 pub enum Line {
@@ -94,7 +97,11 @@ impl Launcher {
             stream::select(lines(stdout).map(Line::Stdout), lines(stderr).map(Line::Stderr));
         let process =
             Process { launcher: self.clone(), keeper, orders: Some(orders), lines: lines.boxed() };
-        process.order(Order::Start { lock: self.lock.clone(), command });
+        process.order(Order::Start {
+            lock: self.lock.clone(),
+            command,
+            confinement: self.confinement.clone().map(Box::new),
+        });
         Ok(process)
     }
 
@@ -115,7 +122,7 @@ impl Launcher {
         match tokio::time::timeout(SCRIPT_TIME_LIMIT, process.finish(&mut output)).await {
             Ok(Ok(0)) => Ok(()),
             Ok(code) => Err(code.err().unwrap_or_else(|| Error::unavailable(output.text()))),
-            Err(_) => Err(Error::unavailable("git took over half an hour")),
+            Err(_) => Err(Error::unavailable("it took over half an hour")),
         }
     }
 }

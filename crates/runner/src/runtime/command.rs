@@ -1,48 +1,45 @@
 //! Any program: the brief goes to its stdin, and its stdout is the summary.
 
 use baton_model::attempt::EntryKind;
-use baton_model::brief::Brief;
+use serde_json::Value;
 
-use super::{Driver, Ending, Update, entry, exit_report};
+use super::{Driver, Ending, Launch, Wire, exit_report};
 use crate::process::Tail;
 
 pub struct Command {
     stdout: Tail,
 }
 
-impl Default for Command {
-    fn default() -> Self {
+impl Command {
+    pub fn new(launch: &mut Launch) -> Self {
+        launch.open_with_role();
         Self { stdout: Tail::new(16_000) }
     }
 }
 
 impl Driver for Command {
-    fn opening(&mut self, brief: &Brief) -> (String, String) {
-        let text = format!("{}\n{}", brief.role, brief.assignment);
-        (text.clone(), text)
+    fn deliver(&mut self, wire: &mut Wire) {
+        let brief = wire.take_queued();
+        wire.outgoing.extend(brief.map(|brief| brief + "\n"));
     }
 
-    fn converses(&self) -> bool {
+    fn read(&mut self, _event: &Value, _wire: &mut Wire) -> bool {
         false
     }
 
-    fn encode(&mut self, text: &str, _message: Option<i64>) -> String {
-        text.to_owned()
-    }
-
-    fn read(&mut self, line: String) -> Vec<Update> {
+    fn read_line(&mut self, line: String, wire: &mut Wire) {
         self.stdout.push(&line);
-        vec![entry(EntryKind::Output, line)]
+        wire.note(EntryKind::Output, line);
     }
 
-    fn ending(&mut self, exit_code: i32, stderr: String) -> Ending {
+    fn exited(&mut self, code: i32, stderr: &str) -> Option<Ending> {
         let stdout = self.stdout.text();
-        match exit_code {
-            0 => Ending::Clean { summary: Some(stdout) },
-            _ if stderr.is_empty() => {
-                Ending::Failed(exit_report(exit_code, stdout.lines().last().unwrap_or_default()))
-            }
-            _ => Ending::Failed(exit_report(exit_code, &stderr)),
-        }
+        let last_words =
+            if stderr.is_empty() { stdout.lines().last().unwrap_or_default() } else { stderr };
+        Some(if code == 0 {
+            Ending::Clean { summary: Some(stdout) }
+        } else {
+            Ending::Failed(exit_report(code, last_words))
+        })
     }
 }

@@ -1,25 +1,31 @@
 //! How a member is driven. Each runtime translates one program's dialect, and does no I/O.
 
+mod acp;
 mod claude;
+mod codex;
 mod command;
+mod launch;
+mod permissions;
+mod pi;
+mod trouble;
+mod wire;
 
-use std::collections::VecDeque;
-use std::ffi::OsString;
+use std::collections::BTreeMap;
 
 use baton_model::attempt::{Entry, EntryKind, Usage};
-use baton_model::brief::Brief;
-use baton_model::team::{Role, Runtime, TeamMember};
+use baton_model::runtime::{Conversation, Runtime};
 use baton_model::{Error, Result};
+use serde_json::Value;
 
+pub use self::launch::Assignment;
+use self::launch::Launch;
+use self::permissions::Policy;
+pub use self::permissions::Request;
+pub use self::trouble::{not_installed, not_signed_in};
+use self::wire::Wire;
+use crate::process::keeper::CANNOT_START;
 use crate::process::{Line, Process, Tail};
 use crate::workspace::Workspace;
-
-pub struct Assignment<'a> {
-    pub member: &'a TeamMember,
-    pub role: &'a Role,
-    pub brief: &'a Brief,
-    pub usd_left: f64,
-}
 
 #[derive(Debug, PartialEq)]
 pub enum Update {
@@ -27,6 +33,12 @@ pub enum Update {
     Used(Usage),
     /// The member has taken in the bus message with this id.
     Heard(i64),
+    Conversation(Conversation),
+    Loaded(BTreeMap<String, Vec<String>>),
+    /// It waits for [`Session::answer`].
+    Asks(Request),
+    /// It begins a turn for what it could not be told during the last.
+    Reopened,
     /// The member has nothing more to do unless it is told something.
     Idle,
     /// It cannot go on, though its process may not say so for a long while.
@@ -34,7 +46,7 @@ pub enum Update {
     Ended(Ending),
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ending {
     Clean {
         /// Where the runtime takes a clean end to mean "done".
@@ -43,66 +55,107 @@ pub enum Ending {
     Failed(String),
     /// Not installed or not signed in: another try would end the same way.
     Unusable(String),
+    Limited {
+        /// Until its quota is back, where it says.
+        seconds: Option<u64>,
+        detail: String,
+    },
+    /// It has used its share of the run's money, of which there may be more.
+    Spent,
+    /// The conversation that it was to go on with is gone.
+    Forgotten,
 }
 
+/// What it can do is declared in [`Runtime::abilities`].
 trait Driver: Send {
-    /// The first input, and what the transcript shows of it.
-    fn opening(&mut self, brief: &Brief) -> (String, String);
+    /// Sends what it can of the wire's queue. It is called again after each event.
+    fn deliver(&mut self, wire: &mut Wire);
 
-    /// Whether it keeps reading its input after the brief.
-    fn converses(&self) -> bool;
+    /// Returns whether it knows the event.
+    fn read(&mut self, event: &Value, wire: &mut Wire) -> bool;
 
-    /// Encodes a further input, which may be the bus message with the given id.
-    fn encode(&mut self, text: &str, message: Option<i64>) -> String;
+    /// For a line that is not an event.
+    fn read_line(&mut self, line: String, wire: &mut Wire) {
+        wire.note(EntryKind::Other, line);
+    }
 
-    fn read(&mut self, line: String) -> Vec<Update>;
+    fn read_error(&mut self, line: String, wire: &mut Wire) {
+        wire.note(EntryKind::Error, line);
+    }
 
-    fn ending(&mut self, exit_code: i32, stderr: String) -> Ending;
+    fn answer(&mut self, _request: &Request, _is_allowed: bool, _wire: &mut Wire) {}
+
+    /// For a program that tells how it went only by its exit.
+    fn exited(&mut self, _code: i32, _stderr: &str) -> Option<Ending> {
+        None
+    }
 }
 
 /// A member's running process.
 pub struct Session {
     process: Process,
     driver: Box<dyn Driver>,
-    updates: VecDeque<Update>,
+    wire: Wire,
+    policy: Policy,
     stderr: Tail,
+    is_resumed: bool,
 }
 
 impl Session {
     pub fn start(workspace: &Workspace, assignment: &Assignment) -> Result<Self> {
-        let (mut driver, command): (Box<dyn Driver>, Vec<OsString>) =
-            match assignment.member.runtime() {
-                Runtime::Claude => {
-                    let role_file =
-                        workspace.write_aside("role.md", assignment.brief.role.as_bytes())?;
-                    (Box::new(claude::Claude::default()), claude::command(assignment, role_file))
-                }
-                runtime @ (Runtime::Human | Runtime::Team) => {
-                    return Err(Error::invalid(format!("a {runtime} member has no process")));
-                }
-                Runtime::Command => {
-                    let command = assignment.member.command.iter().map(Into::into).collect();
-                    (Box::new(command::Command::default()), command)
-                }
-            };
-        let process = workspace.launcher.spawn(&workspace.checkout(), command)?;
-        let (input, shown) = driver.opening(assignment.brief);
-        process.write(&input);
-        if !driver.converses() {
-            process.close_input();
+        let (mut launch, mut wire) = (Launch::new(workspace, assignment)?, Wire::new(assignment));
+        let driver: Box<dyn Driver> = match assignment.runtime {
+            Runtime::Claude => Box::new(claude::Claude::new(&mut launch)?),
+            Runtime::Codex => Box::new(codex::Codex::new(&mut launch, &mut wire)),
+            Runtime::OpenCode | Runtime::Gemini | Runtime::Acp => {
+                Box::new(acp::Acp::new(&mut launch, &mut wire))
+            }
+            Runtime::Pi => Box::new(pi::Pi::new(&mut launch, &mut wire)?),
+            Runtime::Command => Box::new(command::Command::new(&mut launch)),
+            runtime @ (Runtime::Human | Runtime::Team) => {
+                return Err(Error::invalid(format!("a {runtime} member has no process")));
+            }
+        };
+        let opening = std::mem::take(&mut launch.opening);
+        wire.loaded("Files", launch.files());
+        let (policy, is_resumed) = (Policy::new(&launch), assignment.conversation.is_some());
+        let mut session = Self {
+            process: launch.spawn()?,
+            driver,
+            wire,
+            policy,
+            stderr: Tail::new(2000),
+            is_resumed,
+        };
+        session.say(&opening, None);
+        if !session.converses() {
+            session.dismiss();
         }
-        let updates = [entry(EntryKind::Prompt, shown)].into();
-        Ok(Self { process, driver, updates, stderr: Tail::new(2000) })
+        Ok(session)
     }
 
     /// Whether [`Self::say`] reaches it. If not, it has to ask for its messages.
     pub fn converses(&self) -> bool {
-        self.driver.converses()
+        self.wire.runtime != Runtime::Command
     }
 
+    /// The text may be the bus message with the given id.
     pub fn say(&mut self, text: &str, message: Option<i64>) {
-        self.process.write(&self.driver.encode(text, message));
-        self.updates.push_back(entry(EntryKind::Prompt, text));
+        self.wire.queue(text, message);
+        self.flush();
+    }
+
+    pub fn answer(&mut self, request: &Request, is_allowed: bool) {
+        if !is_allowed {
+            self.wire.note(EntryKind::Error, format!("Not allowed: {}", request.text()));
+        }
+        self.driver.answer(request, is_allowed, &mut self.wire);
+        self.flush();
+    }
+
+    fn flush(&mut self) {
+        self.driver.deliver(&mut self.wire);
+        self.wire.outgoing.drain(..).for_each(|text| self.process.write(&text));
     }
 
     /// Lets it end by itself.
@@ -117,28 +170,63 @@ impl Session {
     /// Safe to cancel. The last update is always [`Update::Ended`].
     pub async fn next(&mut self) -> Update {
         loop {
-            if let Some(update) = self.updates.pop_front() {
-                return update;
-            }
-            match self.process.next_line().await {
-                Some(Line::Stdout(line)) => self.updates.extend(self.driver.read(line)),
-                Some(Line::Stderr(line)) => {
-                    self.stderr.push(&line);
-                    return entry(EntryKind::Error, line);
+            match self.wire.updates.pop_front() {
+                Some(Update::Asks(request))
+                    if let Some(is_allowed) = self.policy.decide(&request) =>
+                {
+                    self.answer(&request, is_allowed)
                 }
-                None => {
-                    return Update::Ended(match self.process.wait().await {
-                        Ok(code) => self.driver.ending(code, self.stderr.text()),
-                        Err(error) => Ending::Failed(error.detail),
-                    });
-                }
+                Some(update) => return update,
+                None => match self.process.next_line().await {
+                    Some(line) => self.read(line),
+                    None => {
+                        let code = self.process.wait().await;
+                        return Update::Ended(code.map_or_else(
+                            |error| Ending::Failed(error.detail),
+                            |code| self.ending(code),
+                        ));
+                    }
+                },
             }
         }
     }
-}
 
-fn entry(kind: EntryKind, text: impl Into<String>) -> Update {
-    Update::Entry(Entry { kind, text: text.into() })
+    fn read(&mut self, line: Line) {
+        match line {
+            Line::Stdout(line) => {
+                let event = self.converses().then(|| serde_json::from_str(&line).ok()).flatten();
+                if !event.is_some_and(|event: Value| self.driver.read(&event, &mut self.wire)) {
+                    self.driver.read_line(line, &mut self.wire);
+                }
+            }
+            Line::Stderr(line) => {
+                self.stderr.push(&line);
+                self.driver.read_error(line, &mut self.wire);
+            }
+        }
+        self.flush();
+    }
+
+    fn ending(&mut self, code: i32) -> Ending {
+        let (runtime, stderr, has_begun) =
+            (self.wire.runtime, self.stderr.text(), self.wire.has_begun);
+        let told = self.wire.ending.take().or_else(|| self.driver.exited(code, &stderr));
+        let ending = told.unwrap_or_else(|| match has_begun {
+            false if code == CANNOT_START => {
+                Ending::Unusable(format!("{} ({stderr})", not_installed(runtime)))
+            }
+            false if let Some(ending) = trouble::recognize(runtime, &stderr) => ending,
+            _ => Ending::Failed(format!(
+                "{} crashed: {}",
+                runtime.title(),
+                exit_report(code, &stderr)
+            )),
+        });
+        match ending {
+            Ending::Failed(_) if self.is_resumed && !has_begun => Ending::Forgotten,
+            other => other,
+        }
+    }
 }
 
 fn exit_report(exit_code: i32, output: &str) -> String {

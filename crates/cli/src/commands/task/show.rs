@@ -4,6 +4,7 @@ use anyhow::Result;
 use baton_model::attempt::{Attempt, TranscriptPage};
 use baton_model::chain::{Action, Step};
 use baton_model::flow::Delivery;
+use baton_model::question::Question;
 use baton_model::task::{Status, Task, TaskDetail};
 use serde_json::json;
 
@@ -23,7 +24,8 @@ pub fn transcripts(session: &Session, attempts: Vec<Attempt>) -> Result<()> {
             page = transcript_page(session, attempt.id, page.cursor)?;
             entries.append(&mut page.entries);
         }
-        text += &format!("Attempt {} by {}: {}\n", attempt.id, attempt.member, attempt.status);
+        let Attempt { id, member, runtime, status, protection, .. } = &attempt;
+        text += &format!("Attempt {id} by {member}, on {runtime}: {status}. {protection}\n");
         text.extend(
             entries.iter().map(|entry| format!("  {}\n{}", entry.kind, indent(&entry.text))),
         );
@@ -80,7 +82,11 @@ pub fn describe(
         .iter()
         .map(|it| format!("{} commented, {}\n{}", it.author, time(it.at), indent(&it.text)));
     let history: String = chain.iter().map(describe_step).chain(comments).collect();
-    let sections = [facts.collect(), indent(&packet.contract), history];
+    let question = run.iter().flat_map(|run| &run.question).map(|Question { id, text, rule }| match rule {
+        Some(rule) => format!("Question {id}. `baton task permit {}` allows this, and with --always all of {rule}:\n{}", task.id, indent(text)),
+        None => format!("Answer with `baton bus send {} TEXT --reply-to {id}`:\n{}", task.holder().map_or("", |it| it), indent(text)),
+    });
+    let sections = [facts.collect(), question.collect(), indent(&packet.contract), history];
     let sections: Vec<String> = sections.into_iter().filter(|it| !it.is_empty()).collect();
     format!("Task {}: {}\n{}", task.id, task.title, sections.join("\n"))
 }

@@ -143,6 +143,7 @@ impl Files<'_> {
                 let log = String::from_utf8_lossy(bytes).replace('\0', "\u{fffd}");
                 let added =
                     added_lines(&std::mem::replace(&mut self.memory.work_log, log.clone()), &log);
+                let added = scope.masks_in(tx).await?.hide(&added);
                 if !added.trim().is_empty() {
                     self.memory.own_entries.push(tx.extend_work_log(*task, member, &added).await?);
                 }

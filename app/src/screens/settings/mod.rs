@@ -1,0 +1,195 @@
+//! What may this project's members spend and reach, and what do they work with?
+
+mod doctor;
+mod secrets;
+
+use baton_model::project::{self, SettingsEdit};
+use baton_model::text::grouped;
+use leptos::prelude::*;
+use serde::de::IgnoredAny;
+
+use super::route;
+use crate::components::{Checkbox, Field, Form, NumberInput, PageHeader, TextInput};
+use crate::data::{Submit, screen};
+use crate::layout::Overview;
+
+#[component]
+pub fn Settings() -> impl IntoView {
+    view! {
+        <PageHeader title="Settings" />
+        {screen(|| (), settings)}
+    }
+    .into_any()
+}
+
+/// The settings as they are saved, and what has been changed since.
+#[derive(Clone, Copy)]
+struct Draft {
+    saved: Memo<project::Settings>,
+    edit: RwSignal<SettingsEdit>,
+    is_saved: RwSignal<bool>,
+}
+
+impl Draft {
+    fn change(self, set: impl FnOnce(&mut SettingsEdit)) {
+        self.edit.update(set);
+        self.is_saved.set(false);
+    }
+
+    /// A list is typed with commas between its paths.
+    fn list(
+        self,
+        label: &'static str,
+        placeholder: &'static str,
+        get: fn(&project::Settings) -> &Vec<String>,
+        set: fn(&mut SettingsEdit, Vec<String>),
+    ) -> AnyView {
+        view! {
+            <Field label>
+                <TextInput
+                    class="mono"
+                    placeholder
+                    value=Memo::new(move |_| get(&self.saved.read()).join(", "))
+                    set=move |text: String| {
+                        self.change(|edit| set(edit, text.split(',').map(String::from).collect()))
+                    }
+                />
+            </Field>
+        }
+        .into_any()
+    }
+}
+
+fn section(title: &'static str, hint: &'static str, content: impl IntoView + 'static) -> AnyView {
+    view! {
+        <section class="stack" aria-label=title>
+            <div>
+                <h2>{title}</h2>
+                <p class="hint">{hint}</p>
+            </div>
+            {content}
+        </section>
+    }
+    .into_any()
+}
+
+fn settings(data: RwSignal<Overview>) -> AnyView {
+    let (submit, address) = (Submit::default(), route("settings"));
+    let saved = Memo::new(move |_| data.read().0.project.settings.clone());
+    let draft = Draft { saved, edit: RwSignal::default(), is_saved: RwSignal::default() };
+    let save = move || {
+        submit.post(address.clone(), &draft.edit.get_untracked(), move |_: IgnoredAny| {
+            draft.edit.set(SettingsEdit::default());
+            draft.is_saved.set(true);
+        })
+    };
+    view! {
+        <div class="content stack wide-gaps">
+            <Form class="stack wide-gaps" submit on_submit=save>
+                {caps(data, draft)}
+                {checkouts(draft)}
+                {confinement(draft)}
+                <div class="actions">
+                    <button class="button primary">"Save"</button>
+                    <span class="muted" role="status">
+                        {move || draft.is_saved.get().then_some("Saved")}
+                    </span>
+                </div>
+            </Form>
+            {secrets::grants(saved)}
+            {secrets::secrets(saved)}
+            {doctor::doctor()}
+        </div>
+    }
+    .into_any()
+}
+
+fn caps(data: RwSignal<Overview>, draft: Draft) -> AnyView {
+    let today = move || match data.read().0.spent_today {
+        spent if spent == Default::default() => "Nothing has been used today.".to_owned(),
+        spent => format!("Today so far: {} tokens, {spent}.", grouped(spent.tokens)),
+    };
+    let content = view! {
+        <p>{today}</p>
+        <div class="side-by-side">
+            <Field label="Dollars a day">
+                <NumberInput
+                    value=Memo::new(move |_| draft.saved.read().daily_usd)
+                    set=move |usd| draft.change(|edit| edit.daily_usd = Some(usd))
+                />
+            </Field>
+            <Field label="Tokens a day">
+                <NumberInput
+                    whole=true
+                    value=Memo::new(move |_| draft.saved.read().daily_tokens as f64)
+                    set=move |tokens: f64| {
+                        draft.change(|edit| edit.daily_tokens = Some(tokens as u64))
+                    }
+                />
+            </Field>
+        </div>
+    };
+    section(
+        "Daily caps",
+        "At either cap, every run pauses and queued work waits, until you raise it or until midnight UTC.",
+        content,
+    )
+}
+
+fn checkouts(draft: Draft) -> AnyView {
+    let content = view! {
+        <div class="side-by-side">
+            <Field label="Set-up command">
+                <TextInput
+                    class="mono"
+                    placeholder="npm ci"
+                    value=Memo::new(move |_| draft.saved.read().set_up.clone())
+                    set=move |command| draft.change(|edit| edit.set_up = Some(command))
+                />
+            </Field>
+            {draft
+                .list(
+                    "Ignored files to copy",
+                    ".env, config/local.json",
+                    |it| &it.copies,
+                    |edit, paths| edit.copies = Some(paths),
+                )}
+        </div>
+    };
+    section(
+        "Checkouts",
+        "Each member and each set of checks works in a fresh one. Copied files are never committed.",
+        content,
+    )
+}
+
+fn confinement(draft: Draft) -> AnyView {
+    let content = view! {
+        <Checkbox
+            label="Confine members and checks"
+            value=Memo::new(move |_| draft.saved.read().confines)
+            set=move |confines| draft.change(|edit| edit.confines = Some(confines))
+        />
+        <div class="side-by-side">
+            {draft
+                .list(
+                    "They may also read",
+                    "~/datasets",
+                    |it| &it.readable,
+                    |edit, paths| edit.readable = Some(paths),
+                )}
+            {draft
+                .list(
+                    "They may also write to",
+                    "~/.cache/ms-playwright",
+                    |it| &it.writable,
+                    |edit, paths| edit.writable = Some(paths),
+                )}
+        </div>
+    };
+    section(
+        "Confinement",
+        "A confined member writes only to its checkout and its own home, and sees only the toolchains in yours. Others ask before they run commands.",
+        content,
+    )
+}

@@ -1,0 +1,217 @@
+//! A project's secrets: sealed in the store, given to the roles that name them, and hidden in text.
+
+use std::collections::BTreeSet;
+use std::io::{ErrorKind, Write};
+use std::sync::Arc;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use baton_model::access::Access;
+use baton_model::environment::{Environment, for_tools};
+use baton_model::project::SecretEdit;
+use baton_model::team::Role;
+use baton_model::{Error, Result, text};
+use baton_runner::io_error;
+use chacha20poly1305::aead::{Aead, KeyInit, Payload};
+use chacha20poly1305::{XChaCha20Poly1305, XNonce};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::store::Db;
+use crate::{Config, Scope};
+
+/// Hiding anything shorter would garble ordinary text.
+const SHORTEST: usize = 8;
+const LONGEST: usize = 32_000;
+const MAX_SECRETS: usize = 200;
+const NONCE: usize = 24;
+
+pub(crate) struct Masks {
+    known: BTreeSet<(String, String)>,
+    /// With the name of the secret that each pattern is of.
+    patterns: Option<(AhoCorasick, Vec<String>)>,
+}
+
+impl Masks {
+    fn new(known: BTreeSet<(String, String)>) -> Result<Arc<Self>> {
+        let mut all = Vec::new();
+        for (name, value) in &known {
+            // Output comes a line at a time, and tools' input as JSON.
+            let quoted = Value::from(value.as_str()).to_string();
+            let forms =
+                value.lines().map(str::trim).chain([value.as_str(), &quoted[1..quoted.len() - 1]]);
+            all.extend(
+                forms
+                    .filter(|it| it.len() >= SHORTEST)
+                    .map(|it| (it.to_owned(), format!("[secret {name}]"))),
+            );
+        }
+        let (forms, names): (Vec<String>, Vec<String>) = all.into_iter().unzip();
+        let finder = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostLongest)
+            .build(&forms)
+            .map_err(Error::unavailable)?;
+        Ok(Arc::new(Self { known, patterns: (!names.is_empty()).then_some((finder, names)) }))
+    }
+
+    pub fn hide(&self, text: &str) -> String {
+        self.patterns
+            .as_ref()
+            .map_or_else(|| text.to_owned(), |(finder, names)| finder.replace_all(text, names))
+    }
+
+    /// In each of its strings.
+    pub fn hide_in<T: Serialize + DeserializeOwned>(&self, thing: T) -> Result<T> {
+        fn visit(masks: &Masks, value: &mut Value) {
+            match value {
+                Value::String(text) => *text = masks.hide(text),
+                Value::Array(items) => items.iter_mut().for_each(|item| visit(masks, item)),
+                Value::Object(fields) => fields.values_mut().for_each(|field| visit(masks, field)),
+                _ => {}
+            }
+        }
+        if self.patterns.is_none() {
+            return Ok(thing);
+        }
+        let mut value = serde_json::to_value(thing).map_err(Error::invalid)?;
+        visit(self, &mut value);
+        serde_json::from_value(value).map_err(Error::invalid)
+    }
+}
+
+impl Config {
+    /// Its key is made on first use, and is not in the database or its backups.
+    fn cipher(&self) -> Result<XChaCha20Poly1305> {
+        let path = self.home.join("secrets.key");
+        if std::fs::metadata(&path).is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+            let mut key = [0; 32];
+            getrandom::fill(&mut key).map_err(Error::unavailable)?;
+            let mut file = tempfile::NamedTempFile::new_in(&self.home).map_err(io_error(&path))?;
+            file.write_all(&key)
+                .and_then(|()| file.as_file().sync_all())
+                .map_err(io_error(&path))?;
+            // If another has got there first, its key is the one.
+            let _ = file.persist_noclobber(&path);
+            std::fs::File::open(&self.home)
+                .and_then(|folder| folder.sync_all())
+                .map_err(io_error(&path))?;
+        }
+        let key = std::fs::read(&path).map_err(io_error(&path))?;
+        XChaCha20Poly1305::new_from_slice(&key)
+            .map_err(|_| Error::unavailable(format!("{} is damaged", path.display())))
+    }
+}
+
+impl Scope {
+    pub async fn save_secret(&self, SecretEdit { name, value }: SecretEdit) -> Result<()> {
+        self.caller.require(Access::Admin, "change secrets")?;
+        check_name(&name)?;
+        let sealed = value.map(|value| self.seal(&name, &value)).transpose()?;
+        let mut tx = self.write().await?;
+        let (mut settings, _) = tx.budget(self.project.id, self.engine.now()).await?;
+        if sealed.is_none() && !settings.secrets.contains(&name) {
+            return Err(Error::unknown("secret", &name, &settings.secrets));
+        }
+        tx.save_secret(&name, sealed.as_deref()).await?;
+        settings.secrets = tx.secrets(self.project.id).await?.into_iter().map(|it| it.0).collect();
+        if settings.secrets.len() > MAX_SECRETS {
+            return Err(Error::invalid(format!("a project has at most {MAX_SECRETS} secrets")));
+        }
+        tx.save_settings(settings).await?;
+        // A member at work may still hold an old value, so that stays hidden too.
+        let now = self.unseal(&mut tx).await?;
+        let before =
+            self.project.masks.lock().iter().flat_map(|it| it.known.clone()).collect::<Vec<_>>();
+        *self.project.masks.lock() = Some(Masks::new(before.into_iter().chain(now).collect())?);
+        tx.commit().await
+    }
+
+    fn seal(&self, name: &str, value: &str) -> Result<String> {
+        text::check("the secret", value, LONGEST)?;
+        if value.trim().len() < SHORTEST {
+            return Err(Error::invalid(format!(
+                "a secret has at least {SHORTEST} characters, so that it can be hidden in text"
+            )));
+        }
+        let mut nonce = [0; NONCE];
+        getrandom::fill(&mut nonce).map_err(Error::unavailable)?;
+        let sealed = self
+            .engine
+            .0
+            .config
+            .cipher()?
+            .encrypt(&nonce.into(), Payload { msg: value.as_bytes(), aad: name.as_bytes() });
+        Ok(hex::encode([&nonce[..], &sealed.map_err(Error::unavailable)?].concat()))
+    }
+
+    /// Leaves out those that this data folder's key does not open.
+    async fn unseal(&self, db: &mut Db) -> Result<Environment> {
+        let sealed = db.secrets(self.project.id).await?;
+        if sealed.is_empty() {
+            return Ok(Environment::new());
+        }
+        let cipher = self.engine.0.config.cipher()?;
+        let open = |(name, sealed): (String, String)| {
+            let bytes = hex::decode(sealed).ok()?;
+            let (nonce, msg) = bytes.split_at_checked(NONCE)?;
+            let value = cipher
+                .decrypt(&XNonce::try_from(nonce).ok()?, Payload { msg, aad: name.as_bytes() })
+                .ok()?;
+            Some((name, String::from_utf8(value).ok()?))
+        };
+        Ok(sealed.into_iter().filter_map(open).collect())
+    }
+
+    pub(crate) async fn secrets_of(&self, role: &Role) -> Result<Environment> {
+        if role.secrets.is_empty() {
+            return Ok(Environment::new());
+        }
+        let all = self.unseal(&mut self.read().await?).await?;
+        let missing = |name| {
+            Error::invalid(format!(
+                "the role '{}' needs the secret {name}; `baton secret set {name}` gives it",
+                role.name
+            ))
+        };
+        role.secrets
+            .iter()
+            .map(|name| Ok((name.clone(), all.get(name).ok_or_else(|| missing(name))?.clone())))
+            .collect()
+    }
+
+    pub(crate) async fn masks_in(&self, db: &mut Db) -> Result<Arc<Masks>> {
+        let known = self.project.masks.lock().clone();
+        match known {
+            Some(masks) => Ok(masks),
+            None => {
+                let masks = Masks::new(self.unseal(db).await?.into_iter().collect())?;
+                Ok(self.project.masks.lock().get_or_insert(masks).clone())
+            }
+        }
+    }
+
+    /// With no write open.
+    pub(crate) async fn mask<T: Serialize + DeserializeOwned>(&self, thing: T) -> Result<T> {
+        let known = self.project.masks.lock().clone();
+        match known {
+            Some(masks) => masks.hide_in(thing),
+            None => self.masks_in(&mut self.read().await?).await?.hide_in(thing),
+        }
+    }
+}
+
+fn check_name(name: &str) -> Result<()> {
+    let is_plain = name.len() <= 100
+        && name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    // These would act on the keeper, or on Baton's own git, which nothing confines.
+    let is_taken = ["BATON_", "A2A_", "LD_", "DYLD_", "GIT_"].iter().any(|it| name.starts_with(it))
+        || !for_tools(&[(name.to_owned(), String::new())].into()).is_empty();
+    match (is_plain, is_taken) {
+        (true, false) => Ok(()),
+        (false, _) => Err(Error::invalid(
+            "a secret is named like a variable: letters, digits and _, up to 100",
+        )),
+        (_, true) => Err(Error::invalid(format!("Baton sets {name} itself"))),
+    }
+}

@@ -1,0 +1,109 @@
+//! Changing a project's settings.
+
+use baton_model::access::{Access, OWNER};
+use baton_model::project::{Settings, SettingsEdit};
+use baton_model::team::MAX_COMMAND;
+use baton_model::{Error, Result, text};
+
+use crate::Scope;
+use crate::project_setup::expand_home;
+
+const MAX_PATHS: usize = 100;
+
+impl Scope {
+    /// Each attempt and check takes them as they are when it starts, and each run the choice about packets.
+    pub async fn change_settings(&self, edit: SettingsEdit) -> Result<()> {
+        self.caller.require(Access::Admin, "change a project's settings")?;
+        let mut caps = edit.daily_usd.into_iter().chain(edit.daily_tokens.map(|it| it as f64));
+        if !caps.all(|cap| cap > 0.0 && cap <= 1e12) {
+            return Err(Error::invalid("a daily cap must be above 0, and at most a trillion"));
+        }
+        edit.set_up
+            .iter()
+            .try_for_each(|command| text::check("the set-up command", command, MAX_COMMAND))?;
+        let readable = paths(edit.readable, |path| self.opening(path, false))?;
+        let writable = paths(edit.writable, |path| self.opening(path, true))?;
+        let copies = paths(edit.copies, copy)?;
+        self.edit_settings(|settings| {
+            set(&mut settings.commits_packets, edit.commits_packets);
+            set(&mut settings.daily_usd, edit.daily_usd);
+            set(&mut settings.daily_tokens, edit.daily_tokens);
+            set(&mut settings.confines, edit.confines);
+            set(&mut settings.set_up, edit.set_up.map(|it| it.trim().to_owned()));
+            set(&mut settings.readable, readable);
+            set(&mut settings.writable, writable);
+            set(&mut settings.copies, copies);
+            settings.grants.retain(|role, _| Some(role) != edit.forget_grants.as_ref());
+        })
+        .await
+    }
+
+    pub(crate) async fn edit_settings(&self, edit: impl FnOnce(&mut Settings)) -> Result<()> {
+        let mut tx = self.write().await?;
+        let (mut settings, _) = tx.budget(self.project.id, self.engine.now()).await?;
+        edit(&mut settings);
+        tx.save_settings(settings).await?;
+        self.halt_or_release(&mut tx, OWNER).await?;
+        tx.commit().await
+    }
+
+    pub(crate) async fn settings(&self) -> Result<Settings> {
+        Ok(self.read().await?.budget(self.project.id, self.engine.now()).await?.0)
+    }
+
+    /// A path that confinement is to let through.
+    fn opening(&self, path: &str, is_for_writing: bool) -> Result<String> {
+        let full = Some(expand_home(path))
+            .filter(|it| it.is_absolute())
+            .and_then(|it| it.canonicalize().ok());
+        let full = full.ok_or_else(|| {
+            Error::invalid(format!("{path} is not the full path of something on this machine"))
+        })?;
+        let repository =
+            self.project.mirror().ok().filter(|_| is_for_writing).map(|it| it.origin.path.clone());
+        match self
+            .engine
+            .0
+            .config
+            .home
+            .canonicalize()
+            .into_iter()
+            .chain(repository)
+            .find(|closed| full.starts_with(closed))
+        {
+            Some(closed) => {
+                Err(Error::invalid(format!("{} stays closed to members", closed.display())))
+            }
+            None => Ok(full.display().to_string()),
+        }
+    }
+}
+
+fn set<T>(setting: &mut T, value: Option<T>) {
+    value.into_iter().for_each(|value| *setting = value);
+}
+
+fn paths(
+    given: Option<Vec<String>>,
+    tidy: impl Fn(&str) -> Result<String>,
+) -> Result<Option<Vec<String>>> {
+    let Some(given) = given else { return Ok(None) };
+    if given.len() > MAX_PATHS {
+        return Err(Error::invalid(format!("a setting has at most {MAX_PATHS} paths")));
+    }
+    let filled = given.iter().map(|path| path.trim()).filter(|path| !path.is_empty());
+    filled
+        .map(|path| text::check_line("a path", path, 500).and_then(|()| tidy(path)))
+        .collect::<Result<_>>()
+        .map(Some)
+}
+
+fn copy(path: &str) -> Result<String> {
+    let path = path.trim_start_matches("./");
+    match text::is_inner_path(path) && !path.contains(['*', '?', '[', '\\']) {
+        true => Ok(path.to_owned()),
+        false => Err(Error::invalid(format!(
+            "'{path}' is not the path of one file within the repository"
+        ))),
+    }
+}

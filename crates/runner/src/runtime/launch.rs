@@ -1,0 +1,162 @@
+//! What a member's program is started with. Its driver fills in the rest.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use baton_model::brief::Brief;
+use baton_model::environment::Environment;
+use baton_model::runtime::{Conversation, McpServer, Runtime};
+use baton_model::team::{Role, TeamMember};
+use baton_model::{Error, Result};
+use serde_json::Value;
+
+use crate::confinement::users_folder;
+use crate::process::{Launcher, Process};
+use crate::workspace::Workspace;
+
+/// The name under which an agent knows Baton's MCP server.
+pub const BATON_SERVER: &str = "baton";
+
+pub struct Assignment<'a> {
+    pub member: &'a TeamMember,
+    pub runtime: Runtime,
+    pub model: Option<&'a str>,
+    pub role: &'a Role,
+    pub brief: &'a Brief,
+    pub usd_left: f64,
+    /// To go on with.
+    pub conversation: Option<Conversation>,
+    /// The user's own, which says where their settings are.
+    pub users: &'a Environment,
+}
+
+pub struct Launch<'a> {
+    pub assignment: &'a Assignment<'a>,
+    workspace: &'a Workspace,
+    pub launcher: Launcher,
+    pub command: Vec<String>,
+    /// What it is told first.
+    pub opening: String,
+    /// Baton's, and the role's.
+    pub servers: BTreeMap<String, McpServer>,
+}
+
+impl<'a> Launch<'a> {
+    pub fn new(workspace: &'a Workspace, assignment: &'a Assignment) -> Result<Self> {
+        let launcher = workspace.launcher.clone();
+        let passed = ["BATON_URL", "BATON_TOKEN", "A2A_PROJECT"]
+            .map(|name| (name.to_owned(), format!("${{{name}}}")));
+        let own = McpServer {
+            command: launcher.program.display().to_string(),
+            args: vec!["mcp".to_owned()],
+            env: passed.into(),
+            ..McpServer::default()
+        };
+        let mut servers = BTreeMap::new();
+        for (name, server) in
+            assignment.role.mcp_servers.iter().filter(|_| assignment.runtime != Runtime::Command)
+        {
+            servers.insert(
+                name.clone(),
+                server.clone().map_or_else(|| users_server(name, assignment.users), Ok)?,
+            );
+        }
+        servers.insert(BATON_SERVER.to_owned(), own);
+        let command = match assignment.runtime.takes_command() {
+            true => assignment.member.command.clone(),
+            false => vec![assignment.runtime.to_string()],
+        };
+        Ok(Self {
+            assignment,
+            workspace,
+            launcher,
+            command,
+            opening: assignment.brief.assignment.clone(),
+            servers,
+        })
+    }
+
+    pub fn add(&mut self, words: impl IntoIterator<Item = impl Into<String>>) {
+        self.command.extend(words.into_iter().map(Into::into));
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<String>) {
+        self.launcher.environment.insert(name.to_owned(), value.into());
+    }
+
+    /// Returns its path.
+    pub fn file(&self, name: &str, content: &str) -> Result<String> {
+        Ok(self.workspace.write_aside(name, content.as_bytes())?.display().to_string())
+    }
+
+    pub fn checkout(&self) -> PathBuf {
+        self.workspace.checkout()
+    }
+
+    /// For a program that has no system prompt to add to.
+    pub fn open_with_role(&mut self) {
+        self.opening = format!("{}\n{}", self.assignment.brief.role, self.opening);
+    }
+
+    pub fn is_confined(&self) -> bool {
+        self.launcher.confinement.is_some()
+    }
+
+    /// Whether it runs commands without asking.
+    pub fn is_free(&self) -> bool {
+        self.is_confined() && !self.assignment.member.asks
+    }
+
+    /// For a program that does not fill in `${NAME}` itself.
+    pub fn filled_servers(&self) -> BTreeMap<String, McpServer> {
+        let mut servers = self.servers.clone();
+        for McpServer { args, env, url, headers, .. } in servers.values_mut() {
+            for text in
+                args.iter_mut().chain(env.values_mut()).chain(headers.values_mut()).chain([url])
+            {
+                for (name, value) in &self.launcher.environment {
+                    *text = text.replace(&format!("${{{name}}}"), value);
+                }
+            }
+        }
+        servers
+    }
+
+    /// The user's instructions and settings that it is given, and the repository's.
+    pub fn files(&self) -> Vec<String> {
+        const REPOSITORYS: [&str; 7] =
+            ["AGENTS.md", "CLAUDE.md", "GEMINI.md", ".agents", ".claude", ".codex", ".gemini"];
+        let links = self
+            .launcher
+            .confinement
+            .iter()
+            .flat_map(|it| &it.links)
+            .map(|it| format!("~/{}", it.0.display()));
+        let own = REPOSITORYS
+            .into_iter()
+            .filter(|name| self.checkout().join(name).exists())
+            .map(String::from);
+        own.chain(links).collect()
+    }
+
+    pub fn spawn(self) -> Result<Process> {
+        self.launcher.spawn(&self.checkout(), self.command.iter().map(Into::into).collect())
+    }
+}
+
+/// As `claude mcp add --scope user` saved it. The other CLIs load the user's servers by themselves.
+fn users_server(name: &str, users: &Environment) -> Result<McpServer> {
+    let folders = users_folder(Runtime::Claude, users)
+        .into_iter()
+        .chain(users.get("HOME").map(PathBuf::from));
+    let server = |folder: PathBuf| {
+        let mut settings: Value =
+            serde_json::from_slice(&std::fs::read(folder.join(".claude.json")).ok()?).ok()?;
+        serde_json::from_value(settings.get_mut("mcpServers")?.get_mut(name)?.take()).ok()
+    };
+    folders.filter_map(server).next().ok_or_else(|| {
+        Error::invalid(format!(
+            "the role names the MCP server '{name}', which ~/.claude.json does not have"
+        ))
+    })
+}

@@ -1,0 +1,32 @@
+use aide::axum::ApiRouter;
+use aide::axum::routing::post_with;
+use axum::Extension;
+use baton_engine::Scope;
+use baton_model::project::{SecretEdit, SettingsEdit};
+use baton_model::runtime::{Checkup, Diagnosis};
+
+use super::extract::Body;
+use super::{Done, Reply, about, done, reply};
+use crate::serve::Shared;
+
+pub fn routes() -> ApiRouter<Shared> {
+    ApiRouter::new()
+        .api_route("/settings", post_with(change, about("Change the project's settings")))
+        .api_route(
+            "/secrets",
+            post_with(save_secret, about("Set or remove a secret. None can be read back")),
+        )
+        .api_route("/doctor", post_with(check_up, about("What would keep members from working")))
+}
+
+async fn change(scope: Extension<Scope>, body: Body<SettingsEdit>) -> Reply<Done> {
+    done(scope.change_settings(body.0).await)
+}
+
+async fn save_secret(scope: Extension<Scope>, body: Body<SecretEdit>) -> Reply<Done> {
+    done(scope.save_secret(body.0).await)
+}
+
+async fn check_up(scope: Extension<Scope>, body: Body<Checkup>) -> Reply<Vec<Diagnosis>> {
+    reply(scope.check_up(body.0).await)
+}

@@ -1,0 +1,40 @@
+use serde_json::json;
+
+use crate::harness::{World, member, text};
+
+#[test]
+fn a_secret_goes_only_to_its_role_and_is_nowhere_in_the_data_folder() {
+    let world = World::new().linked();
+    world.sh("printf -- '---\\nsecrets: [TOKEN]\\n---\\nYou deploy.' >../deployer.md");
+    world.baton(&["import", "../deployer.md"]);
+    let leaky = r#"[ "$TOKEN" = "hunter-$((1 + 1))-hunter" ]; echo "$TOKEN" >&2
+        baton bus send owner "It is $TOKEN" --data "[\"$TOKEN\"]" >&2; baton task log 1 "$TOKEN"; baton task comment 1 "$TOKEN"
+        baton context add notes "Use $TOKEN"; baton accept --plan "$TOKEN"; echo "$TOKEN" >"$BATON_PACKET/10-plan.md"; echo "Used $TOKEN""#;
+    let members = [member("a", "deployer", leaky), member("b", "engineer", "test -z \"$TOKEN\"")];
+    world.run_team(
+        json!({ "members": members, "checks": "test -z \"$TOKEN\"", "limits": { "retries": 0 } }),
+    );
+    assert!(text(&world.when("blocked")["reason"]).contains("`baton secret set TOKEN`"));
+    assert!(world.refusal(&["doctor"]).contains("TOKEN"));
+
+    world.sh(r"printf 'hunter-2-hunter\r\n' | ../data/bin/baton secret set TOKEN");
+    world.kill_server();
+    world.baton(&["task", "resume", "1"]);
+    assert_eq!(world.finish()["chain"][3]["summary"], "Used [secret TOKEN]");
+    assert!(world.baton(&["bus", "recv"]).contains("It is [secret TOKEN]"));
+    world.baton(&["server", "stop"]);
+    assert_eq!(world.sh("grep -rl hunter-2-hunter ../data/baton.db* ../data/server.* || true"), "");
+
+    assert_eq!(world.baton(&["secret", "list"]), "TOKEN");
+    for (name, value, why) in [
+        ("LD_PRELOAD", "long enough", "sets"),
+        ("a b", "long enough", "named like"),
+        ("PIN", "1234", "at least 8"),
+    ] {
+        assert!(
+            world
+                .sh(&format!("echo {value} | ../data/bin/baton secret set '{name}' 2>&1 || true"))
+                .contains(why)
+        );
+    }
+}
