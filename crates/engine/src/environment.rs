@@ -88,6 +88,22 @@ impl Scope {
         Workspace::new(root, &config.program, environment, confinement)
     }
 
+    /// For what is no member, and has no sign-in.
+    pub(crate) fn bare_workspace(
+        &self,
+        root: PathBuf,
+        starter: &Environment,
+        settings: &Settings,
+    ) -> Workspace {
+        self.workspace(
+            root,
+            ".checks",
+            Runtime::Command,
+            self.inherited(starter, Runtime::Command),
+            settings,
+        )
+    }
+
     /// What a member needs to reach the bus, but for its token.
     pub(crate) fn member_environment(
         &self,

@@ -55,7 +55,8 @@ use crate::store::{Db, Store, Tx};
 pub const PARALLEL_ATTEMPTS: usize = 8;
 const PARALLEL_CHECKS: usize = 4;
 
-type Drive = (Runtime, Option<String>);
+/// A runtime, a model and a command.
+type Drive = (Runtime, Option<String>, Vec<String>);
 
 pub type Clock = Arc<dyn Fn() -> Millis + Send + Sync>;
 
@@ -90,7 +91,7 @@ struct Shared {
     /// By depth, so that members who wait for their subtasks cannot keep those from starting.
     attempt_slots: [Semaphore; 2 * MAX_DEPTH as usize],
     check_slots: Semaphore,
-    /// By runtime and model: until when it is rate-limited, and the words for that.
+    /// Until when each is rate-limited, and the words for that.
     quotas: parking_lot::Mutex<HashMap<Drive, (Millis, String)>>,
     /// Stages being performed.
     jobs: TaskTracker,

@@ -9,7 +9,6 @@ use baton_model::task::{NewRun, NewTask, Status, Task, TaskDetail};
 use baton_model::work::{Move, WorkState};
 use baton_model::{Error, Result, text};
 use baton_runner::git::Repository;
-use baton_runner::workspace::CHECKOUT;
 
 use crate::Scope;
 use crate::starter::put_on;
@@ -142,9 +141,14 @@ impl Scope {
         let key = self.attempt_on(task)?;
         self.check_contract("", &delegation.instructions)?;
         let run = self.read().await?.run(self.project.id, task).await?.unwrap_or_default();
-        let checkout = self.project.member_folder(task, &run).join(CHECKOUT);
+        let workspace = self.bare_workspace(
+            self.project.member_folder(task, &run),
+            &Default::default(),
+            &self.settings().await?,
+        );
+        let mirror = self.project.mirror_of(&run.target)?;
         delegation.commit =
-            Some(self.project.mirror_of(&run.target)?.take_work(&checkout, key.id).await?);
+            Some(mirror.take_work(&workspace.checkout(), Some(&workspace.launcher), key.id).await?);
 
         let mut tx = self.write().await?;
         self.own_attempt(&mut tx, task).await?;

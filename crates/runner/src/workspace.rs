@@ -55,11 +55,21 @@ const COMMIT: &str = r#"
 refuse() { echo "$1" >&2; exit 1; }
 message=$(cat)
 commit() { printf '%s\n' "$message" | git -c core.hooksPath=/dev/null commit --quiet --cleanup=whitespace --file -; }
+# A merge moves a submodule's pointer and leaves its files, which must not move the pointer back.
+follow() {
+    case $(git rev-list --walk-reflogs HEAD) in *"$1"*) return ;; esac
+    git -c core.hooksPath=/dev/null merge --quiet --no-edit "$1" || {
+        git merge --abort 2>/dev/null || true
+        refuse "the submodule $2 has to be merged with $1"
+    }
+}
 commit_submodules() {
     [ ! -e .gitmodules ] || git config --file .gitmodules --get-regexp '\.path$' | while read -r line; do
         path=${line#*.path }
         if [ -e "$path/.git" ]; then
             (cd "./$path"; commit_submodules; git add --all; git diff --cached --quiet || commit) </dev/null
+            pointer=$(git rev-parse --quiet --verify ":0:$path") || continue
+            (cd "./$path"; follow "$pointer" "$path") </dev/null
         elif [ -n "$(ls -A "./$path" 2>/dev/null)" ] && [ "$(git ls-files -- "$path")" = "$path" ]; then
             refuse "$path is a submodule that the user has not checked out, so changes in it cannot be handed on"
         fi

@@ -46,7 +46,7 @@ impl Scene {
                 "git clone -q mirror work; cd work; {change}; git add -A; git commit -qm work"
             ),
         );
-        let work = mirror.take_work(&root.join("work"), 1).await.unwrap();
+        let work = mirror.take_work(&root.join("work"), None, 1).await.unwrap();
         Self { folder, mirror, tip, work }
     }
 

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::harness::{World, text};
+use crate::harness::{World, text, within_patience};
 
 #[test]
 fn each_checkout_is_set_up_and_gets_its_copies_which_stay_out_of_commits() {
@@ -42,4 +42,22 @@ fn work_in_a_nested_submodule_is_checked_reviewed_and_landed() {
     assert!(review.contains("lib/in ner/code") && review.contains(r"-1\n+2"), "{review}");
     world.finish();
     assert_eq!(world.sh("cat lib/code 'lib/in ner/code'; git status --short"), "2\n3");
+}
+
+#[test]
+fn a_submodule_that_the_user_moved_stays_moved_when_a_member_merges() {
+    let world = World::new();
+    world.sh("git config --global protocol.file.allow always
+        git init -qb main ../lib; git -C ../lib commit -q --allow-empty -m First
+        git submodule -q add ../lib lib; git commit -qm Submodule");
+    world.run(&["git merge origin/main || true; echo 3 >value"], json!({}));
+    let first = world.review();
+    let moved = world.sh("git -C lib commit -q --allow-empty -m Second; echo 2 >value; git commit -qam Both; git rev-parse :lib");
+    world.approve();
+    assert!(within_patience(|| world.review() != first));
+    world.finish();
+    assert_eq!(
+        world.sh("git status --short; cat value; git rev-parse :lib"),
+        format!("3\n{moved}")
+    );
 }

@@ -138,3 +138,42 @@ fn a_sign_in_that_one_member_replaces_reaches_the_user_and_another_at_work() {
     world.baton(&["run", "team", "Goal", "--wait"]);
     assert_eq!(world.sh("cat ~/.claude/.credentials.json"), r#"{"token": "new"}"#);
 }
+
+#[test]
+fn baton_reads_no_repository_for_a_member_that_cannot() {
+    let world = World::new();
+    let commit = world.sh("git init -q ~/other; cd ~/other; git commit -q --allow-empty -m Private; git rev-parse HEAD");
+    let objects = world.path("home/other/.git/objects").display().to_string();
+    let script = format!(
+        "echo '{objects}' >>.git/objects/info/alternates; echo {commit} >.git/refs/heads/x"
+    );
+    world.save_confined_team(
+        json!({ "members": [member("a", "engineer", &script)], "limits": { "retries": 0 } }),
+    );
+    world.baton_command(&["run", "team", "Goal", "--wait"]).output().unwrap();
+    assert_eq!(
+        world.sh(&format!(
+            "cd ../data/projects/*/mirror.git; git cat-file -e {commit} || echo absent"
+        )),
+        "absent"
+    );
+}
+
+#[test]
+fn the_files_that_git_settings_and_a_command_name_are_open_and_no_others() {
+    let world = World::new();
+    world.sh(r#"cd; mkdir dotfiles .agent; echo '*.key' >dotfiles/ignore; echo private >other
+        git config --global include.path "$HOME/dotfiles/git"; git config --file dotfiles/git core.excludesfile '~/dotfiles/ignore'
+        echo "touch work a.key; ! cat '$HOME/other' && touch ~/.agent/ran" >agent.sh"#);
+    world.baton(&["project", "set", "--allow-write", "~/.agent"]);
+    let command = format!("sh '{}'", world.path("home/agent.sh").display());
+    world.save_confined_team(json!({ "members": [{ "id": "a", "role": "engineer", "command": command }], "limits": { "retries": 0 } }));
+    assert_eq!(
+        world.json(&["run", "team", "Goal", "--wait"])["run"]["handoff"]["files"],
+        json!(["work"])
+    );
+    assert!(world.path("home/.agent/ran").exists());
+    let homeless =
+        world.baton_command(&["run", "team", "Goal", "--wait"]).env_remove("HOME").output();
+    crate::harness::succeeded(homeless.unwrap());
+}

@@ -182,3 +182,15 @@ fn ten_members_that_flood_their_output_leave_claims_approvals_and_stops_working(
     world.baton(&["server", "stop"]);
     assert!(server.wait().unwrap().success());
 }
+
+#[test]
+fn a_member_that_waits_for_a_person_leaves_its_place_to_another() {
+    let world = World::without_server();
+    let mut server = world.serve(&["--parallel", "1"]);
+    let engineer = r#"[ "$BATON_TASK" != 1 ] || { baton bus send owner Which? --type request; baton bus recv --wait 100; }; touch work"#;
+    world.run(&[engineer], json!({}));
+    world.when("blocked");
+    world.task_when(&world.baton(&["run", "team", "Another"]), "in_review");
+    world.baton(&["server", "stop"]);
+    assert!(server.wait().unwrap().success());
+}

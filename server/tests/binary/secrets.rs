@@ -9,6 +9,7 @@ fn a_secret_goes_only_to_its_role_and_is_nowhere_in_the_data_folder() {
     world.baton(&["import", "../deployer.md"]);
     let leaky = r#"[ "$TOKEN" = "hunter-$((1 + 1))-hunter" ]; echo "$TOKEN" >&2
         baton bus send owner "It is $TOKEN" --data "[\"$TOKEN\"]" >&2; baton task log 1 "$TOKEN"; baton task comment 1 "$TOKEN"
+        baton task edit "$(baton task create Next)" --title "$TOKEN" >&2
         baton context add notes "Use $TOKEN"; baton accept --plan "$TOKEN"; echo "$TOKEN" >"$BATON_PACKET/10-plan.md"; echo "Used $TOKEN""#;
     let members = [member("a", "deployer", leaky), member("b", "engineer", "test -z \"$TOKEN\"")];
     world.run_team(

@@ -21,6 +21,7 @@ impl Scope {
         }
         edit.reason.iter().try_for_each(|it| text::check("the reason", it, text::MAX_BODY))?;
         let gift = self.accept_gift(edit.give.take()).await?;
+        let edit = self.mask(edit).await?;
         let mut tx = self.write().await?;
         let ids = self.ids(&mut tx, &edit.tasks).await?;
         if ids.is_empty() {

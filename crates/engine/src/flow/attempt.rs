@@ -11,6 +11,8 @@ use baton_runner::confinement::Confinement;
 use baton_runner::runtime::Ending;
 use baton_runner::workspace::Workspace;
 
+use tokio::sync::{Semaphore, SemaphorePermit};
+
 use super::Job;
 use super::files::Files;
 use super::start::private_paths;
@@ -27,24 +29,33 @@ impl Job {
         }
         let ready = async {
             self.sit_out(run, retry).await;
-            let slots = &self.scope.engine.0.attempt_slots;
-            slots[(run.depth as usize).min(slots.len() - 1)].acquire().await
+            self.slots(run).acquire().await.ok()
         };
-        let Some(_slot) = self.stop.run_until_cancelled(ready).await else { return Ok(()) };
+        let Some(mut slot) = self.stop.run_until_cancelled(ready).await else { return Ok(()) };
         if let Some(limited) = self.known_quota(run) {
             return self.report(limited).await;
         }
         let mut may_resume = run.failures < 2;
         while let Some(ending) =
-            self.attempt(run, may_resume).await?.filter(|_| !self.stop.is_cancelled())
+            self.attempt(run, may_resume, &mut slot).await?.filter(|_| !self.stop.is_cancelled())
         {
             may_resume = ending != Ending::Forgotten;
         }
         Ok(())
     }
 
+    pub(super) fn slots(&self, run: &Run) -> &Semaphore {
+        let slots = &self.scope.engine.0.attempt_slots;
+        &slots[(run.depth as usize).min(slots.len() - 1)]
+    }
+
     /// Returns its ending, if that calls for another attempt at once, which is no retry.
-    async fn attempt(&self, run: &Run, may_resume: bool) -> Result<Option<Ending>> {
+    async fn attempt<'a>(
+        &'a self,
+        run: &Run,
+        may_resume: bool,
+        slot: &mut Option<SemaphorePermit<'a>>,
+    ) -> Result<Option<Ending>> {
         let settings = self.scope.settings().await?;
         let (mut workspace, secrets) =
             (self.workspace(run, &settings), self.scope.secrets_of(&run.roles[run.holder]).await?);
@@ -75,7 +86,9 @@ impl Job {
         let Some(started) = self.stop.run_until_cancelled(start).await else { return Ok(None) };
         let ending = match started {
             Ok((session, files)) => {
-                Watch::new(self, run, &attempt, session, files).until_ended().await?
+                Watch::new(self, run, &attempt, session, files)
+                    .until_ended(self.slots(run), slot)
+                    .await?
             }
             Err(error) => Ending::Failed(error.detail),
         };
@@ -248,7 +261,7 @@ impl Job {
         let commit = async {
             let packet = Some(run.packet_folder.as_str()).filter(|_| run.commits_packet);
             workspace.commit(&subject, &run.target, packet, &private_paths(run, &settings)).await?;
-            mirror.take_work(&workspace.checkout(), attempt.id).await
+            mirror.take_work(&workspace.checkout(), Some(&workspace.launcher), attempt.id).await
         };
         match commit.await {
             Ok(commit) => self.scope.draft_handoff(self.task, run, commit, report).await,

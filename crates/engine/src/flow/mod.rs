@@ -21,7 +21,6 @@ use baton_model::error::Code;
 use baton_model::event::Change;
 use baton_model::flow::{Delivery, Input, Run, Stage};
 use baton_model::project::Settings;
-use baton_model::runtime::Runtime;
 use baton_model::{Error, Result};
 use baton_runner::checks::SetUp;
 use baton_runner::{checks, remove_folder};
@@ -191,17 +190,9 @@ impl Job {
     async fn check(&self, run: &Run, commit: &str) -> Result<Proof> {
         let engine = &self.scope.engine.0;
         let _slot = engine.check_slots.acquire().await;
-        let (environment, settings) = (
-            self.scope.inherited(&self.starter(run), Runtime::Command),
-            self.scope.settings().await?,
-        );
-        let workspace = self.scope.workspace(
-            self.scope.project.run_folder(self.task, run).join("checks"),
-            ".checks",
-            Runtime::Command,
-            environment,
-            &settings,
-        );
+        let settings = self.scope.settings().await?;
+        let root = self.scope.project.run_folder(self.task, run).join("checks");
+        let workspace = self.scope.bare_workspace(root, &self.starter(run), &settings);
         let folder = self.scope.project.mirror()?.origin.path.clone();
         let proof = checks::run(
             &workspace,

@@ -29,6 +29,10 @@ impl<'a> Questions<'a> {
         !self.permissions.is_empty()
     }
 
+    pub fn is_asking(&self) -> bool {
+        self.shown.is_some()
+    }
+
     pub async fn add(&mut self, request: Request, session: &mut Session) -> Result<()> {
         self.permissions.push_back(request);
         if self.permissions.len() == 1 { self.ask_next(session).await } else { Ok(()) }

@@ -14,7 +14,12 @@ const LONGEST_QUOTA: u64 = 32 * 24 * 60 * 60;
 
 fn drive(run: &Run) -> Drive {
     let (runtime, model) = run.drive();
-    (runtime, model.map(String::from))
+    let command = &run.team.members[run.holder].command;
+    (
+        runtime,
+        model.map(String::from),
+        if runtime.takes_command() { command.clone() } else { Vec::new() },
+    )
 }
 
 impl Job {

@@ -41,17 +41,9 @@ impl Job {
                 .map(|(name, value)| (name.to_owned(), value.to_owned())),
         );
         let root = self.scope.project.member_folder(self.task, run);
-        let mut workspace = self.scope.workspace(root, &member.id, runtime, variables, settings);
-        // Its script, or that of one of its servers, may be in the user's home.
-        let servers = run.roles[run.holder].mcp_servers.values().flatten();
-        let words =
-            member.command.iter().chain(servers.flat_map(|it| it.args.iter().chain([&it.command])));
-        if let Some(confinement) = &mut workspace.launcher.confinement {
-            confinement.readable.extend(
-                words.map(std::path::PathBuf::from).filter(|it| it.is_absolute() && it.is_file()),
-            );
-        }
-        workspace
+        // One role's secrets must not be left where another's member lives.
+        let resident = format!("{}/{}", run.roles[run.holder].name, member.id);
+        self.scope.workspace(root, &resident, runtime, variables, settings)
     }
 
     pub(super) async fn start<'a>(

@@ -13,6 +13,7 @@ use baton_model::runtime::Runtime;
 use baton_model::team::Pattern;
 use baton_model::{Result, brief};
 use baton_runner::runtime::{Ending, Session, Update};
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, MissedTickBehavior, sleep_until};
 
 use super::Job;
@@ -98,7 +99,12 @@ impl<'a> Watch<'a> {
         }
     }
 
-    pub async fn until_ended(mut self) -> Result<Ending> {
+    /// It gives up its `slot` while it waits for a person, and then takes the next that is free.
+    pub async fn until_ended<'s>(
+        mut self,
+        slots: &'s Semaphore,
+        slot: &mut Option<SemaphorePermit<'s>>,
+    ) -> Result<Ending> {
         let (job, run, attempt) = (self.job, self.run, self.attempt);
         let mut events = job.scope.follow_from_now();
         let is_for_us = |change: &Change| match change {
@@ -122,7 +128,10 @@ impl<'a> Watch<'a> {
             if !is_live {
                 self.session.stop();
             }
+            let is_asking = self.questions.is_asking();
+            slot.take_if(|_| is_asking);
             tokio::select! {
+                free = slots.acquire(), if slot.is_none() && !is_asking => *slot = free.ok(),
                 update = self.session.next() => match update {
                     Update::Ended(ending) => break ending,
                     update => self.take(update).await?,

@@ -56,11 +56,11 @@ struct Fixture {
 
 impl Fixture {
     async fn new(database: Option<String>) -> Self {
-        Self::open(TempDir::with_prefix("baton é?%").unwrap(), database).await
+        let time = Arc::new(AtomicI64::new(1_800_000_000_000));
+        Self::open(TempDir::with_prefix("baton é?%").unwrap(), database, time).await
     }
 
-    async fn open(home: TempDir, database: Option<String>) -> Self {
-        let time = Arc::new(AtomicI64::new(1_800_000_000_000));
+    async fn open(home: TempDir, database: Option<String>, time: Arc<AtomicI64>) -> Self {
         let clock = time.clone();
         let config = Config {
             home: home.path().into(),
@@ -78,7 +78,7 @@ impl Fixture {
 
     async fn restart(self) -> Self {
         self.engine.close().await;
-        Self::open(self.home, self.database).await
+        Self::open(self.home, self.database, self.time).await
     }
 
     /// Moves the clock, and lets the watchdog see it.

@@ -93,17 +93,17 @@ fn restrict(confinement: &Confinement) -> Result<RulesetStatus, RulesetError> {
         writable,
         own_readable,
         own_writable,
-        user_home,
+        user_homes,
         links,
         ..
     } = confinement;
     let (secret, guarded) = (canonical(secret), canonical(guarded));
     let private =
-        user_home.iter().filter(|home| home.parent().is_some()).cloned().chain(["/dev".into()]);
+        user_homes.iter().filter(|home| home.parent().is_some()).cloned().chain(["/dev".into()]);
     let mut read = all_but(Path::new("/"), &[secret.clone(), private.collect()].concat());
 
     let linked: Vec<PathBuf> = links.iter().map(|it| it.1.clone()).collect();
-    let found = user_home.iter().flat_map(|home| installed_in(home, &linked));
+    let found = user_homes.iter().flat_map(|home| installed_in(home, &linked));
     let granted = canonical(&[readable.clone(), linked.clone(), found.collect()].concat());
     read.extend(
         granted.iter().flat_map(|path| all_but(path, &secret)).chain(own_readable.iter().cloned()),

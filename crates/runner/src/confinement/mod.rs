@@ -47,7 +47,8 @@ pub struct Confinement {
     pub own_writable: Vec<PathBuf>,
     /// Its temporary folder is made in here.
     pub scratch: PathBuf,
-    pub user_home: Option<PathBuf>,
+    /// That of whoever started the run, and the server's.
+    pub user_homes: Vec<PathBuf>,
     /// Absent where the user has opened their own home to it.
     pub home: Option<PathBuf>,
     /// By place in its home: the user's own.
@@ -58,13 +59,29 @@ pub struct Confinement {
 impl Confinement {
     /// Moves the process that has `environment` from the user's home to `home`.
     pub fn settle(&mut self, home: PathBuf, runtime: Runtime, environment: &mut Environment) {
-        self.user_home = environment.get("HOME").and_then(|home| fs::canonicalize(home).ok());
+        let servers = std::env::home_dir();
+        if let Some(home) = &servers {
+            environment.entry("HOME".to_owned()).or_insert_with(|| home.display().to_string());
+        }
+        let homes = environment.get("HOME").map(PathBuf::from).into_iter().chain(servers);
+        self.user_homes = homes.filter_map(|home| fs::canonicalize(home).ok()).collect();
+        self.user_homes.dedup();
         self.readable.extend(shares::named_by(environment));
         let is_open = |user: &PathBuf| {
             self.writable.iter().any(|it| fs::canonicalize(it).is_ok_and(|it| user.starts_with(it)))
         };
-        if !self.user_home.as_ref().is_some_and(is_open) {
+        if !self.user_homes.first().is_some_and(is_open) {
             (self.links, self.sign_ins) = shares::of(runtime, environment);
+            if let Some(user) = environment.get("HOME") {
+                let included = shares::included_by_git(environment);
+                let opened = included.iter().chain(&self.readable).chain(&self.writable);
+                let link =
+                    |path: &PathBuf| Some((path.strip_prefix(user).ok()?.to_owned(), path.clone()));
+                self.links.extend(
+                    opened.filter_map(link).filter(|it| it.0.parent().is_some() && it.1.exists()),
+                );
+                self.readable.extend(included);
+            }
             environment.retain(|name, _| !shares::is_moved(name));
             environment.insert("HOME".to_owned(), home.display().to_string());
             self.home = Some(home);

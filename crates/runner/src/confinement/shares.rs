@@ -1,7 +1,8 @@
 //! What of the user's home a confined process is given.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use baton_model::environment::Environment;
 use baton_model::runtime::Runtime;
@@ -35,7 +36,8 @@ const TOOLS: [Share; 3] = [
         "",
         ("HOME", ""),
         ".gitconfig .gitignore .gitignore_global .npmrc .yarnrc.yml .pip .condarc .tool-versions .agents \
-         .rustup .nvm .pyenv .rbenv .asdf .volta .sdkman .nix-profile .local/share/mise .local/share/fnm .local/share/uv/python",
+         .rustup .nvm .pyenv .rbenv .asdf .volta .sdkman .nix-profile .local/share/mise .local/share/fnm .local/share/uv/python \
+         .local/lib/python*",
         "",
     ),
     share(
@@ -105,13 +107,16 @@ impl Share {
     fn pairs(&self, patterns: &str, environment: &Environment) -> Pairs {
         let Some(place) = self.place(environment) else { return Vec::new() };
         let names = patterns.split_whitespace().flat_map(|pattern| {
-            let Some((folder, ending)) = pattern.split_once('*') else {
+            let Some((start, ending)) = pattern.split_once('*') else {
                 return vec![pattern.to_owned()];
             };
+            let (folder, start) = start.split_at(start.rfind('/').map_or(0, |at| at + 1));
             let found = fs::read_dir(place.join(folder)).into_iter().flatten().flatten();
             let found = found.filter_map(|entry| entry.file_name().into_string().ok());
             found
-                .filter(|name| name.ends_with(ending) && !name.starts_with('.'))
+                .filter(|name| {
+                    name.starts_with(start) && name.ends_with(ending) && !name.starts_with('.')
+                })
                 .map(|name| format!("{folder}{name}"))
                 .collect()
         });
@@ -125,6 +130,29 @@ pub fn of(runtime: Runtime, environment: &Environment) -> (Pairs, Pairs) {
     let links =
         all().flat_map(|share| share.pairs(share.entries, environment)).filter(|it| it.1.exists());
     (links.collect(), all().flat_map(|share| share.pairs(share.sign_in, environment)).collect())
+}
+
+/// The other files that the user's settings for git name.
+pub fn included_by_git(environment: &Environment) -> Vec<PathBuf> {
+    let keys = r"^include(if\..*)?\.path$|^core\.(excludes|attributes)file$";
+    let options = [
+        "config",
+        "--global",
+        "--includes",
+        "--null",
+        "--show-origin",
+        "--type=path",
+        "--get-regexp",
+        keys,
+    ];
+    let output = Command::new("git").env_clear().envs(environment).args(options).output();
+    let output =
+        String::from_utf8_lossy(&output.map(|it| it.stdout).unwrap_or_default()).into_owned();
+    let fields: Vec<&str> = output.split('\0').collect();
+    let file = |pair: &[&str]| {
+        Some(Path::new(pair[0].strip_prefix("file:")?).parent()?.join(pair[1].split_once('\n')?.1))
+    };
+    fields.chunks_exact(2).filter_map(file).collect()
 }
 
 /// Where the user keeps that CLI's sign-in and settings.

@@ -7,7 +7,8 @@ use baton_model::Result;
 use baton_model::access::BATON;
 use tokio::sync::Mutex;
 
-use super::{Identity, Repository, failure, fetch, fields, git, line, path};
+use super::{Identity, Repository, Source, failure, fetch, fields, git, line, path};
+use crate::process::Launcher;
 use crate::{io_error, remove_folder};
 
 pub struct Mirror {
@@ -37,7 +38,7 @@ impl Mirror {
     pub async fn refresh(&self, branch: &str) -> Result<String> {
         let mut git_folder = self.refreshing.lock().await;
         let tip = self.copy_branches(branch, &mut git_folder).await?;
-        self.take_submodules(&tip, &self.origin.path).await.map(|_| tip)
+        self.take_submodules(&tip, self.origin.path.as_path().into()).await.map(|_| tip)
     }
 
     async fn copy_branches(
@@ -87,9 +88,16 @@ impl Mirror {
     }
 
     /// Keeps a checkout's HEAD and branches for good under the attempt's id, and returns HEAD.
-    pub async fn take_work(&self, checkout: &Path, attempt: i64) -> Result<String> {
+    pub async fn take_work(
+        &self,
+        folder: &Path,
+        owner: Option<&Launcher>,
+        attempt: i64,
+    ) -> Result<String> {
+        let checkout = Source { folder, owner };
         let name = format!("refs/baton/attempts/{attempt}");
-        let mut command = fetch(&self.path, &[], checkout)
+        let mut command = checkout
+            .fetch(&self.path, &[])?
             .arg(format!("+HEAD:{name}"))
             .arg(format!("+refs/heads/*:{name}-branches/*"));
         // Refuses trees that hold `.git` or `..`.

@@ -18,6 +18,8 @@ use tokio::process::Command;
 
 pub use self::mirror::{Merge, Mirror};
 pub use self::repository::Repository;
+use crate::confinement;
+use crate::process::Launcher;
 
 /// Hooks and housekeeping are not ours to set off, and what we write must survive a power cut.
 const SETTINGS: [&str; 7] = [
@@ -74,6 +76,36 @@ fn fetch(into: &Path, options: &[&str], from: &Path) -> Git {
     let mut command = git(into, &["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"]);
     command.0.args(["--no-recurse-submodules"]).args(options).arg("--").arg(from);
     command
+}
+
+/// A repository to fetch from.
+#[derive(Clone, Copy)]
+struct Source<'a> {
+    folder: &'a Path,
+    /// A member's repository can name any other as its store, so it is read with its member's rights.
+    owner: Option<&'a Launcher>,
+}
+
+impl Source<'_> {
+    fn fetch(self, into: &Path, options: &[&str]) -> Result<Git> {
+        let Some(Launcher { program, confinement: Some(confinement), .. }) = self.owner else {
+            return Ok(fetch(into, options, self.folder));
+        };
+        let server = format!(
+            "--upload-pack=GIT_CONFIG_GLOBAL=/dev/null \"$BATON\" {} git upload-pack",
+            confinement::SUBCOMMAND
+        );
+        let mut command = fetch(into, &[options, &[&server]].concat(), self.folder);
+        let confinement = serde_json::to_string(confinement).map_err(Error::unavailable)?;
+        command.0.env("BATON", program).env(confinement::VARIABLE, confinement);
+        Ok(command)
+    }
+}
+
+impl<'a> From<&'a Path> for Source<'a> {
+    fn from(folder: &'a Path) -> Self {
+        Self { folder, owner: None }
+    }
 }
 
 impl Git {

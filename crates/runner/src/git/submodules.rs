@@ -4,7 +4,7 @@ use std::path::Path;
 
 use baton_model::{Error, Result};
 
-use super::{Mirror, fetch, fields, git, line};
+use super::{Mirror, Source, fields, git, line};
 
 const MAX_SUBMODULES: usize = 1000;
 
@@ -22,31 +22,36 @@ impl Mirror {
         self.walk_submodules(commit, None).await
     }
 
-    /// The same, having first fetched what is missing from where `folder` has it checked out.
+    /// The same, having first fetched what is missing from where `source` has it checked out.
     pub(super) async fn take_submodules(
         &self,
         commit: &str,
-        folder: &Path,
+        source: Source<'_>,
     ) -> Result<Vec<Submodule>> {
-        if folder.join(".gitmodules").exists() {
-            self.walk_submodules(commit, Some(folder)).await
+        if source.folder.join(".gitmodules").exists() {
+            self.walk_submodules(commit, Some(source)).await
         } else {
             Ok(Vec::new())
         }
     }
 
-    async fn walk_submodules(&self, commit: &str, source: Option<&Path>) -> Result<Vec<Submodule>> {
+    async fn walk_submodules(
+        &self,
+        commit: &str,
+        source: Option<Source<'_>>,
+    ) -> Result<Vec<Submodule>> {
         let (mut found, mut parents) = (Vec::new(), vec![(String::new(), commit.to_owned())]);
         while let Some((prefix, parent)) = parents.pop() {
             for (name, commit) in self.gitlinks(&parent).await? {
                 let path = format!("{prefix}{name}");
                 let mut is_mirrored =
                     git(&self.path, &["cat-file", "-e", &commit]).answer().await?.is_some();
-                if let Some(folder) = source
-                    .map(|it| it.join(&path))
-                    .filter(|it| !is_mirrored && it.join(".git").exists())
+                if let Some(source) = source.filter(|_| !is_mirrored)
+                    && let folder = &source.folder.join(&path)
+                    && folder.join(".git").exists()
                 {
-                    is_mirrored = copy_commit(&self.path, &folder, &commit).await.is_ok();
+                    is_mirrored =
+                        copy_commit(&self.path, Source { folder, ..source }, &commit).await.is_ok();
                 }
                 parents.extend(is_mirrored.then(|| (format!("{path}/"), commit.clone())));
                 found.push(Submodule { path, commit, is_mirrored });
@@ -115,7 +120,7 @@ impl Mirror {
         for (Submodule { path, commit, .. }, _) in moved {
             let own = folder.join(path);
             if own.join(".git").exists() {
-                copy_commit(&own, &self.path, commit).await?;
+                copy_commit(&own, self.path.as_path().into(), commit).await?;
             }
         }
         Ok(())
@@ -145,8 +150,9 @@ impl Mirror {
 }
 
 /// Under a ref, so that it is never pruned.
-async fn copy_commit(into: &Path, from: &Path, commit: &str) -> Result<()> {
-    let mut copy = fetch(into, &["--update-shallow"], from)
+async fn copy_commit(into: &Path, from: Source<'_>, commit: &str) -> Result<()> {
+    let mut copy = from
+        .fetch(into, &["--update-shallow"])?
         .arg(format!("{commit}:refs/baton/submodules/{commit}"));
     copy.0.env("GIT_CONFIG_PARAMETERS", "'protocol.version'='2'");
     copy.bytes().await.map(drop)

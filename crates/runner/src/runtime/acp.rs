@@ -286,7 +286,12 @@ fn open_code(launch: &mut Launch) {
         ("websearch", &["WebSearch"]),
         ("question", &[]),
     ] {
-        rules.extend((!has(needs)).then(|| (name.to_owned(), "deny".into())));
+        let is_narrowed =
+            tools.iter().filter_map(|it| it.split_once('(')).any(|it| needs.contains(&it.0));
+        rules.extend(
+            (!has(needs))
+                .then(|| (name.to_owned(), if is_narrowed { "ask" } else { "deny" }.into())),
+        );
     }
     if !has(&["Bash"]) || !launch.is_free() {
         rules.insert("bash".into(), "ask".into());

@@ -6,6 +6,7 @@ use baton_model::Result;
 use baton_model::attempt::{EntryKind, Usage};
 use serde_json::{Map, Value, json};
 
+use super::permissions::own_commands;
 use super::trouble::seconds_until;
 use super::wire::{all_text, detail, items, names, number, text};
 use super::{Driver, Ending, Launch, Request, Wire};
@@ -27,13 +28,10 @@ impl Claude {
         let tools =
             Vec::from_iter(rules.chain(["Bash", "Skill"]).collect::<BTreeSet<_>>()).join(",");
         let is_allowed = |rule: &&String| launch.is_free() || rule.starts_with("Web");
-        let allowed = assignment
-            .role
-            .tools
-            .iter()
-            .filter(is_allowed)
-            .map(String::as_str)
-            .chain(["Bash(baton *)", "Skill"]);
+        let own = own_commands(launch.is_confined());
+        let allowed = assignment.role.tools.iter().filter(is_allowed).cloned();
+        let allowed =
+            allowed.chain(own.iter().map(|it| format!("Bash({it})"))).chain(["Skill".to_owned()]);
         let allowed = allowed.collect::<Vec<_>>().join(",");
         let servers = launch.servers.iter().map(|(name, server)| {
             let mut entry = json!(server);
@@ -45,7 +43,7 @@ impl Claude {
         let servers = json!({ "mcpServers": servers.collect::<Map<_, _>>() });
         // Its own sandbox needs mounts, which Landlock forbids.
         let has_bash = assignment.role.tools.iter().any(|it| it == "Bash");
-        let sandbox = json!({ "enabled": !launch.is_confined(), "autoAllowBashIfSandboxed": has_bash && !assignment.member.asks, "excludedCommands": ["baton *"] });
+        let sandbox = json!({ "enabled": !launch.is_confined(), "autoAllowBashIfSandboxed": has_bash && !assignment.member.asks, "excludedCommands": own });
 
         launch.add([
             "--print",

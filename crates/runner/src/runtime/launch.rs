@@ -43,7 +43,7 @@ pub struct Launch<'a> {
 
 impl<'a> Launch<'a> {
     pub fn new(workspace: &'a Workspace, assignment: &'a Assignment) -> Result<Self> {
-        let launcher = workspace.launcher.clone();
+        let mut launcher = workspace.launcher.clone();
         let passed = ["BATON_URL", "BATON_TOKEN", "A2A_PROJECT"]
             .map(|name| (name.to_owned(), format!("${{{name}}}")));
         let own = McpServer {
@@ -66,6 +66,17 @@ impl<'a> Launch<'a> {
             true => assignment.member.command.clone(),
             false => vec![assignment.runtime.to_string()],
         };
+        // Its script, or that of one of its servers, may be in the user's home.
+        if let Some(confinement) = &mut launcher.confinement {
+            let words = command
+                .iter()
+                .chain(servers.values().flat_map(|it| it.args.iter().chain([&it.command])));
+            let words =
+                words.flat_map(|it| shlex::split(it).into_iter().flatten().chain([it.clone()]));
+            confinement
+                .readable
+                .extend(words.map(PathBuf::from).filter(|it| it.is_absolute() && it.is_file()));
+        }
         Ok(Self {
             assignment,
             workspace,

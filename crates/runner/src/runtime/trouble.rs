@@ -25,6 +25,9 @@ static LIMITED: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)\b429\b|rate[ _]?limit|usage ?limit|quota|resource.exhausted|too many requests|hit your .*limit",
     )
 });
+/// Places in a stack trace, and a full disk.
+static LOOKALIKES: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)[\w/](\.[a-z]+|/\w+)(:\d+)+|line \d+|dis[ck] quota"));
 static WAIT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)(?:retry|retrying|try again|resets?) (?:in|after) ~?((?:[\d.]+ ?[a-z]+,? ?)+)")
 });
@@ -50,11 +53,12 @@ pub fn not_signed_in(runtime: Runtime) -> String {
 }
 
 pub fn recognize(runtime: Runtime, error: &str) -> Option<Ending> {
-    if SIGNED_OUT.is_match(error) {
+    let words = LOOKALIKES.replace_all(error, "");
+    if SIGNED_OUT.is_match(&words) {
         return Some(Ending::Unusable(not_signed_in(runtime)));
     }
     LIMITED
-        .is_match(error)
+        .is_match(&words)
         .then(|| Ending::Limited { seconds: wait(error), detail: headline(error, 200) })
 }
 
@@ -97,6 +101,13 @@ mod tests {
                 "{error}: {found:?}"
             );
         }
-        assert_eq!(recognize(Runtime::Pi, "500 after 14290 tokens"), None);
+        for error in [
+            "500 after 14290 tokens",
+            "at index.js:401:15",
+            "node:internal/fs:429:1",
+            "Disk quota exceeded",
+        ] {
+            assert_eq!(recognize(Runtime::Pi, error), None, "{error}");
+        }
     }
 }
