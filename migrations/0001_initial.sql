@@ -260,7 +260,64 @@ CREATE TABLE secrets (
     PRIMARY KEY (project, name)
 );
 
+-- Tasks that came by A2A. `json` is the task as its caller was first told of it.
+CREATE TABLE calls (
+    project BIGINT NOT NULL,
+    task BIGINT NOT NULL,
+    agent TEXT NOT NULL,
+    caller TEXT NOT NULL,
+    context TEXT NOT NULL,
+    state TEXT NOT NULL,
+    -- The event and the time of its last status.
+    changed BIGINT NOT NULL,
+    changed_at BIGINT NOT NULL,
+    -- In bytes, with its updates.
+    size BIGINT NOT NULL,
+    json TEXT NOT NULL,
+    PRIMARY KEY (project, task)
+);
+CREATE INDEX calls_by_caller ON calls (project, agent, caller, changed);
+CREATE INDEX calls_by_context ON calls (project, context);
+
+-- The content of each `call_updated` event, which is too large to go to every viewer.
+CREATE TABLE call_updates (
+    project BIGINT NOT NULL,
+    task BIGINT NOT NULL,
+    seq BIGINT NOT NULL,
+    is_artifact BIGINT NOT NULL,
+    json TEXT NOT NULL,
+    PRIMARY KEY (project, task, seq)
+);
+
+CREATE TABLE pushes (
+    project BIGINT NOT NULL,
+    task BIGINT NOT NULL,
+    id TEXT NOT NULL,
+    -- The last update that it is through with, and how often the next has failed.
+    delivered BIGINT NOT NULL,
+    failures BIGINT NOT NULL,
+    live BIGINT NOT NULL,
+    sealed TEXT NOT NULL,
+    PRIMARY KEY (project, task, id)
+);
+CREATE INDEX live_pushes ON pushes (project, task) WHERE live = 1;
+
+CREATE TABLE remotes (
+    project BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    -- Its address and token.
+    sealed TEXT NOT NULL,
+    json TEXT NOT NULL,
+    PRIMARY KEY (project, name)
+);
+
 -- These secrets are stored only as SHA-256 hashes.
+CREATE TABLE shares (
+    hash TEXT PRIMARY KEY,
+    project BIGINT NOT NULL,
+    json TEXT NOT NULL
+);
+
 CREATE TABLE tokens (
     hash TEXT PRIMARY KEY,
     project BIGINT,

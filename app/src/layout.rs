@@ -3,8 +3,8 @@
 use baton_model::project::{ProjectSummary, StopAll};
 use baton_model::{Error, Result, paths};
 use icondata_lu::{
-    LuCalendarClock, LuChevronsUpDown, LuFlaskConical, LuInbox, LuMessageSquare, LuOctagonX,
-    LuPlay, LuSettings, LuSquareKanban, LuUsers,
+    LuCalendarClock, LuChevronsUpDown, LuFlaskConical, LuGlobe, LuInbox, LuMessageSquare,
+    LuOctagonX, LuPlay, LuSettings, LuSquareKanban, LuUsers,
 };
 use leptos::prelude::*;
 use leptos_router::components::{A, Outlet};
@@ -69,8 +69,8 @@ fn navigation(Snapshot { data, seq }: Snapshot<Overview>) -> AnyView {
         Connection::Open => ("open", "Live"),
         Connection::Lost => ("lost", "Reconnecting"),
     };
-    let [board, reviews, feed, teams, schedules, settings] =
-        ["board", "reviews", "feed", "teams", "schedules", "settings"].map(page);
+    let [board, reviews, feed, teams, peers, schedules, settings] =
+        ["board", "reviews", "feed", "teams", "peers", "schedules", "settings"].map(page);
     view! {
         <a class="button primary new-run" href=page("runs/new")>
             <Icon icon=LuPlay />
@@ -95,6 +95,10 @@ fn navigation(Snapshot { data, seq }: Snapshot<Overview>) -> AnyView {
             <A href=teams>
                 <Icon icon=LuUsers />
                 "Teams"
+            </A>
+            <A href=peers>
+                <Icon icon=LuGlobe />
+                "Peers"
             </A>
             <A href=schedules>
                 <Icon icon=LuCalendarClock />

@@ -20,7 +20,7 @@ pub use crate::document::{shell, signed_out_page};
 use crate::layout::ProjectLayout;
 use crate::screens::{
     ApiDocs, Board, Context, EditTeam, Feed, Home, Import, NewRun, NewTask, NotFound, Packet,
-    Reviews, Schedules, Settings, Task, Teams,
+    Peers, Reviews, Schedules, Settings, Task, Teams,
 };
 
 #[component]
@@ -38,6 +38,7 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("feed") view=Feed />
                     <Route path=path!("teams") view=Teams />
                     <Route path=path!("teams/edit") view=EditTeam />
+                    <Route path=path!("peers") view=Peers />
                     <Route path=path!("runs/new") view=NewRun />
                     <Route path=path!("schedules") view=Schedules />
                     <Route path=path!("settings") view=Settings />

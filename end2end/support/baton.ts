@@ -7,7 +7,7 @@ import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 
 const HERE = import.meta.dirname;
-const TARGET = process.env.CARGO_TARGET_DIR ?? resolve(HERE, "../../target");
+export const TARGET = process.env.CARGO_TARGET_DIR ?? resolve(HERE, "../../target");
 const BINARY = process.env.BATON_BINARY ?? join(TARGET, "debug/baton");
 
 /** These and the tools are the only programs on the PATH, so no other agent CLI can start. */

@@ -27,13 +27,14 @@ impl Activity {
         self.open.len()
     }
 
-    /// Returns after a whole spell with no request, at a moment with no work or open stream.
+    /// Returns after a whole spell with no request, at a moment with no work, share or stream.
     pub async fn long_idle(&self, engine: &Engine) {
         loop {
             tokio::time::sleep(IDLE_SPELL).await;
             if !self.seen.swap(false, Ordering::Relaxed)
                 && self.open.is_empty()
                 && !engine.is_busy()
+                && !engine.is_shared()
             {
                 return;
             }

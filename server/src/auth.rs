@@ -49,6 +49,21 @@ fn is_page(request: &Request) -> bool {
     ["/", "/docs"].contains(&path) || path.starts_with("/p/")
 }
 
+pub fn bearer(headers: &HeaderMap) -> Result<Option<&str>> {
+    let Some(authorization) = headers.get(header::AUTHORIZATION) else { return Ok(None) };
+    let words = authorization.to_str().ok().and_then(|value| value.split_once(' '));
+    match words.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
+        Some((_, token)) => Ok(Some(token.trim())),
+        None => {
+            Err(Error::new(Code::Unauthenticated, "the Authorization header takes `Bearer TOKEN`"))
+        }
+    }
+}
+
+pub fn is_owners(server: &Server, token: &str) -> bool {
+    token.as_bytes().ct_eq(server.owner_token.as_bytes()).into()
+}
+
 async fn caller(
     server: &Server,
     session: &Session,
@@ -56,14 +71,10 @@ async fn caller(
     headers: &HeaderMap,
 ) -> Result<Caller> {
     let unknown = |detail| Error::new(Code::Unauthenticated, detail);
-    if let Some(authorization) = headers.get(header::AUTHORIZATION) {
-        let (_, token) = (authorization.to_str().ok())
-            .and_then(|value| value.split_once(' '))
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-            .ok_or_else(|| unknown("the Authorization header takes `Bearer TOKEN`"))?;
-        return match token.trim().as_bytes().ct_eq(server.owner_token.as_bytes()).into() {
+    if let Some(token) = bearer(headers)? {
+        return match is_owners(server, token) {
             true => Ok(Caller::OWNER),
-            false => server.engine.authenticate(token.trim()).await,
+            false => server.engine.authenticate(token).await,
         };
     }
 

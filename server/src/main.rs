@@ -2,6 +2,7 @@
 
 #![recursion_limit = "256"]
 
+mod a2a;
 mod activity;
 mod api;
 mod assets;

@@ -21,7 +21,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use crate::activity::Activity;
-use crate::{api, assets, auth, guard, mcp, pages, sessions};
+use crate::{a2a, api, assets, auth, guard, mcp, pages, sessions};
 
 const DEFAULT_PORT: u16 = 7420;
 /// For replies already on their way. Streams and long polls are cut; their clients ask again.
@@ -152,6 +152,7 @@ fn routes(server: &Shared, port: u16) -> Router {
         .layer(middleware::from_fn_with_state(server.clone(), auth::identify))
         .merge(auth::routes().with_state(server.clone()))
         .layer(sessions::layer(server.engine.clone(), port))
+        .merge(a2a::routes(server.clone()))
         .merge(assets::routes())
         .layer(middleware::from_fn(guard::guard))
         .route("/healthz", get("ok\n"))

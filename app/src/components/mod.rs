@@ -11,6 +11,7 @@ mod shape;
 mod status;
 mod task;
 mod time;
+mod verbatim;
 
 pub use self::editor::{ContractWarning, Editor};
 pub use self::files::FilePicker;
@@ -25,3 +26,4 @@ pub use self::shape::{Group, Seat, groups, shape};
 pub use self::status::{StatusBadge, StatusDot, status_label, status_options};
 pub use self::task::{Labels, PriorityMark, Since, holder, priority_options};
 pub use self::time::{Ago, duration};
+pub use self::verbatim::{Copyable, fold};

@@ -79,7 +79,10 @@ impl Live {
                 Change::BusCleared => return self.restart(seq),
                 _ if self.latest.read_untracked().len() > MOST_TOPICS => return self.restart(seq),
                 Change::TaskCreated { .. } | Change::TaskChanged { .. } => &[Topic::Board],
-                Change::TeamSaved { .. } | Change::RoleSaved { .. } => &[Topic::Teams],
+                Change::TeamSaved { .. }
+                | Change::RoleSaved { .. }
+                | Change::SharesChanged
+                | Change::RemotesChanged => &[Topic::Teams],
                 Change::SettingsChanged { .. } => &[Topic::Teams, Topic::Board],
                 Change::ScheduleSaved { .. }
                 | Change::ScheduleRemoved { .. }
@@ -87,6 +90,8 @@ impl Live {
                 Change::DocumentWritten { .. }
                 | Change::CommentAdded { .. }
                 | Change::ContextChanged { .. }
+                | Change::CallUpdated { .. }
+                | Change::PushesChanged { .. }
                 | Change::UsageChanged { .. }
                 | Change::StepAdded { .. } => &[],
                 _ => &[Topic::Roster],

@@ -7,7 +7,7 @@ use baton_model::task::Give;
 use serde::{Deserialize, Serialize};
 
 use super::teams::Roster;
-use crate::data::{Api, Screen};
+use crate::data::Api;
 
 const MEMBER: &str = "member:";
 
@@ -23,7 +23,7 @@ impl Crews {
     pub async fn load(api: &mut Api) -> Result<Self> {
         let mut second = api.clone();
         let (roster, members) = futures::future::try_join(
-            Roster::load(api, (), None),
+            Roster::load_crews(api),
             second.get::<Vec<Member>>("members"),
         )
         .await?;

@@ -9,6 +9,7 @@ mod beads;
 mod board;
 mod budget;
 mod bus;
+mod calls;
 mod context;
 mod demo;
 mod doctor;
@@ -22,10 +23,12 @@ mod packets;
 mod peers;
 mod project_setup;
 mod projects;
+mod remotes;
 mod reviews;
 mod roles;
 mod runs;
 mod schedules;
+mod sealing;
 mod secrets;
 mod settings;
 mod starter;
@@ -48,12 +51,15 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use crate::access::new_secret;
+use crate::calls::Shares;
+pub use crate::calls::{Endpoint, Profile, Subscription};
 pub use crate::log::{Follower, Logged};
 use crate::projects::OpenProject;
 use crate::store::{Db, Store, Tx};
 
 pub const PARALLEL_ATTEMPTS: usize = 8;
 const PARALLEL_CHECKS: usize = 4;
+const PARALLEL_PUSHES: usize = 64;
 
 /// A runtime, a model and a command.
 type Drive = (Runtime, Option<String>, Vec<String>);
@@ -91,6 +97,8 @@ struct Shared {
     /// By depth, so that members who wait for their subtasks cannot keep those from starting.
     attempt_slots: [Semaphore; 2 * MAX_DEPTH as usize],
     check_slots: Semaphore,
+    push_slots: Semaphore,
+    shares: Shares,
     /// Until when each is rate-limited, and the words for that.
     quotas: parking_lot::Mutex<HashMap<Drive, (Millis, String)>>,
     /// Stages being performed.
@@ -111,14 +119,17 @@ impl Engine {
     pub async fn open(config: Config) -> Result<Self> {
         config.link_commands()?;
         let parallel = config.parallel;
+        let store = Store::open(&config).await?;
         let engine = Self(Arc::new(Shared {
-            store: Store::open(&config).await?,
+            shares: Shares::load(store.read().await?).await?,
+            store,
             config,
             projects: RwLock::default(),
             attempt_slots: std::array::from_fn(|depth| {
                 Semaphore::new(if depth == 0 { parallel } else { MAX_PARALLEL as usize })
             }),
             check_slots: Semaphore::new(PARALLEL_CHECKS),
+            push_slots: Semaphore::new(PARALLEL_PUSHES),
             quotas: Default::default(),
             jobs: TaskTracker::new(),
             closing: CancellationToken::new(),
@@ -133,6 +144,11 @@ impl Engine {
     /// Whether anything is under way, waiting its turn or being watched.
     pub fn is_busy(&self) -> bool {
         !self.0.jobs.is_empty()
+    }
+
+    /// Whether outsiders have been given a way to call it.
+    pub fn is_shared(&self) -> bool {
+        !self.0.shares.is_empty()
     }
 
     /// Stops every process. Their runs go on when the engine is next opened.

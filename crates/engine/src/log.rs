@@ -10,6 +10,7 @@ use baton_model::{Error, Result};
 use tokio::sync::broadcast;
 
 use crate::Scope;
+use crate::calls::Watchers;
 
 /// A follower that falls further behind than this reads from the store.
 const LIVE_EVENTS: usize = 1024;
@@ -26,17 +27,25 @@ pub struct Logged {
 pub(crate) struct Log {
     live: broadcast::Sender<Arc<Logged>>,
     last: Arc<AtomicI64>,
+    pub calls: Watchers,
 }
 
 impl Log {
     pub fn new(last: i64) -> Self {
-        Self { live: broadcast::Sender::new(LIVE_EVENTS), last: Arc::new(last.into()) }
+        Self {
+            live: broadcast::Sender::new(LIVE_EVENTS),
+            last: Arc::new(last.into()),
+            calls: Watchers::default(),
+        }
     }
 
     /// For events that have committed.
     pub fn publish(&self, events: Vec<Logged>) {
         for logged in events {
             self.last.store(logged.event.seq, Ordering::SeqCst);
+            if let Change::CallUpdated { task, state } = logged.event.change {
+                self.calls.wake(task, logged.event.seq, state);
+            }
             let _ = self.live.send(Arc::new(logged));
         }
     }

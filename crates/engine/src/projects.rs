@@ -127,6 +127,7 @@ impl Engine {
                 scope.clone().keep_indexing().boxed(),
                 scope.clone().keep_starting().boxed(),
                 scope.clone().keep_schedules().boxed(),
+                scope.clone().keep_pushing().boxed(),
                 scope.keep_beads_told().boxed(),
             ] {
                 tokio::spawn(self.0.closing.clone().run_until_cancelled_owned(duty));

@@ -1,30 +1,26 @@
 //! A project's secrets: sealed in the store, given to the roles that name them, and hidden in text.
 
 use std::collections::BTreeSet;
-use std::io::{ErrorKind, Write};
 use std::sync::Arc;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use baton_model::access::Access;
 use baton_model::environment::{Environment, for_tools};
+use baton_model::error::Code;
 use baton_model::project::SecretEdit;
 use baton_model::team::Role;
 use baton_model::{Error, Result, text};
-use baton_runner::io_error;
-use chacha20poly1305::aead::{Aead, KeyInit, Payload};
-use chacha20poly1305::{XChaCha20Poly1305, XNonce};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::Scope;
 use crate::store::Db;
-use crate::{Config, Scope};
 
 /// Hiding anything shorter would garble ordinary text.
 const SHORTEST: usize = 8;
 const LONGEST: usize = 32_000;
 const MAX_SECRETS: usize = 200;
-const NONCE: usize = 24;
 
 pub(crate) struct Masks {
     known: BTreeSet<(String, String)>,
@@ -79,29 +75,6 @@ impl Masks {
     }
 }
 
-impl Config {
-    /// Its key is made on first use, and is not in the database or its backups.
-    fn cipher(&self) -> Result<XChaCha20Poly1305> {
-        let path = self.home.join("secrets.key");
-        if std::fs::metadata(&path).is_err_and(|error| error.kind() == ErrorKind::NotFound) {
-            let mut key = [0; 32];
-            getrandom::fill(&mut key).map_err(Error::unavailable)?;
-            let mut file = tempfile::NamedTempFile::new_in(&self.home).map_err(io_error(&path))?;
-            file.write_all(&key)
-                .and_then(|()| file.as_file().sync_all())
-                .map_err(io_error(&path))?;
-            // If another has got there first, its key is the one.
-            let _ = file.persist_noclobber(&path);
-            std::fs::File::open(&self.home)
-                .and_then(|folder| folder.sync_all())
-                .map_err(io_error(&path))?;
-        }
-        let key = std::fs::read(&path).map_err(io_error(&path))?;
-        XChaCha20Poly1305::new_from_slice(&key)
-            .map_err(|_| Error::unavailable(format!("{} is damaged", path.display())))
-    }
-}
-
 impl Scope {
     pub async fn save_secret(&self, SecretEdit { name, value }: SecretEdit) -> Result<()> {
         self.caller.require(Access::Admin, "change secrets")?;
@@ -133,33 +106,19 @@ impl Scope {
                 "a secret has at least {SHORTEST} characters, so that it can be hidden in text"
             )));
         }
-        let mut nonce = [0; NONCE];
-        getrandom::fill(&mut nonce).map_err(Error::unavailable)?;
-        let sealed = self
-            .engine
-            .0
-            .config
-            .cipher()?
-            .encrypt(&nonce.into(), Payload { msg: value.as_bytes(), aad: name.as_bytes() });
-        Ok(hex::encode([&nonce[..], &sealed.map_err(Error::unavailable)?].concat()))
+        self.engine.0.config.seal(name, &value)
     }
 
     /// Leaves out those that this data folder's key does not open.
     async fn unseal(&self, db: &mut Db) -> Result<Environment> {
-        let sealed = db.secrets(self.project.id).await?;
-        if sealed.is_empty() {
-            return Ok(Environment::new());
+        let mut all = Environment::new();
+        for (name, sealed) in db.secrets(self.project.id).await? {
+            match self.engine.0.config.unseal(&name, &sealed) {
+                Err(error) if error.code == Code::Invalid => {}
+                value => drop(all.insert(name, value?)),
+            }
         }
-        let cipher = self.engine.0.config.cipher()?;
-        let open = |(name, sealed): (String, String)| {
-            let bytes = hex::decode(sealed).ok()?;
-            let (nonce, msg) = bytes.split_at_checked(NONCE)?;
-            let value = cipher
-                .decrypt(&XNonce::try_from(nonce).ok()?, Payload { msg, aad: name.as_bytes() })
-                .ok()?;
-            Some((name, String::from_utf8(value).ok()?))
-        };
-        Ok(sealed.into_iter().filter_map(open).collect())
+        Ok(all)
     }
 
     pub(crate) async fn secrets_of(&self, role: &Role) -> Result<Environment> {

@@ -1,5 +1,6 @@
 //! Changing a project's settings.
 
+use baton_a2a::Reach;
 use baton_model::access::{Access, OWNER};
 use baton_model::project::{Settings, SettingsEdit};
 use baton_model::team::MAX_COMMAND;
@@ -24,7 +25,11 @@ impl Scope {
         let readable = paths(edit.readable, |path| self.opening(path, false))?;
         let writable = paths(edit.writable, |path| self.opening(path, true))?;
         let copies = paths(edit.copies, copy)?;
+        let push_to = paths(edit.push_to, |network| {
+            Reach::new(&[network.to_owned()]).map(|_| network.to_owned())
+        })?;
         self.edit_settings(|settings| {
+            set(&mut settings.push_to, push_to);
             set(&mut settings.commits_packets, edit.commits_packets);
             set(&mut settings.daily_usd, edit.daily_usd);
             set(&mut settings.daily_tokens, edit.daily_tokens);

@@ -39,6 +39,12 @@ impl Scope {
         }
         team.validate()?;
         let mut tx = self.write().await?;
+        for member in &team.members {
+            member.url.iter().try_for_each(|url| baton_a2a::origin(url).map(drop))?;
+            if let Some(name) = &member.peer {
+                self.sealed_address(&mut tx, name).await?;
+            }
+        }
         tx.save_team(&team).await?;
         self.crew(&mut tx, team.clone()).await?;
         self.update_roster(&mut tx, &team).await?;

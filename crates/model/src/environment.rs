@@ -49,7 +49,7 @@ const fn sign_in_variables(runtime: Runtime) -> &'static str {
         Runtime::OpenCode => "*_API_KEY OPENCODE_*",
         Runtime::Pi => "*_API_KEY PI_*",
         Runtime::Acp => "*_API_KEY",
-        Runtime::Command | Runtime::Human | Runtime::Team => "",
+        Runtime::Command | Runtime::A2a | Runtime::Human | Runtime::Team => "",
     }
 }
 

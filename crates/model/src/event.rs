@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Millis;
+use crate::a2a::State;
 use crate::attempt::{Attempt, Usage};
 use crate::chain::Step;
 use crate::claim::{Claim, Wait};
@@ -105,6 +106,16 @@ pub enum Change {
         name: String,
         firing: Firing,
     },
+    /// Its A2A caller has news, which is in the task's `a2a`.
+    CallUpdated {
+        task: i64,
+        state: Option<State>,
+    },
+    PushesChanged {
+        task: i64,
+    },
+    SharesChanged,
+    RemotesChanged,
     AttemptChanged {
         attempt: Attempt,
     },
@@ -166,6 +177,8 @@ impl Change {
             Self::DocumentWritten { task, .. }
             | Self::CommentAdded { task, .. }
             | Self::ContextChanged { task, .. }
+            | Self::CallUpdated { task, .. }
+            | Self::PushesChanged { task }
             | Self::RunAdvanced { task, .. }
             | Self::UsageChanged { task, .. }
             | Self::StepAdded { task, .. } => Some(*task),

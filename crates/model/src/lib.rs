@@ -3,10 +3,12 @@
 #[macro_use]
 mod macros;
 
+pub mod a2a;
 pub mod access;
 pub mod attempt;
 pub mod board;
 pub mod brief;
+pub mod call;
 pub mod chain;
 pub mod claim;
 pub mod context;

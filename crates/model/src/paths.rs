@@ -24,6 +24,11 @@ pub fn project_api(project: &str, rest: &str) -> String {
     format!("{API}/projects/{}/{rest}", encode(project))
 }
 
+/// `place` is a project, or a share's secret.
+pub fn a2a(place: &str, agent: &str) -> String {
+    format!("/a2a/{}/{}", encode(place), encode(agent))
+}
+
 pub fn project_page(project: &str, rest: &str) -> String {
     format!("/p/{}/{rest}", encode(project))
 }

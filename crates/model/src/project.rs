@@ -66,13 +66,15 @@ pub struct Settings {
     pub copies: Vec<String>,
     /// By role: what it may do without asking.
     pub grants: BTreeMap<String, Vec<String>>,
+    /// The private addresses and ranges that push notifications may go to.
+    pub push_to: Vec<String>,
     /// The names of its secrets.
     pub secrets: Vec<String>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        let (readable, writable, set_up, copies, grants, secrets) = Default::default();
+        let (readable, writable, set_up, copies, grants, push_to, secrets) = Default::default();
         Self {
             commits_packets: false,
             daily_usd: 250.0,
@@ -84,6 +86,7 @@ impl Default for Settings {
             set_up,
             copies,
             grants,
+            push_to,
             secrets,
         }
     }
@@ -128,6 +131,7 @@ pub struct SettingsEdit {
     pub writable: Option<Vec<String>>,
     pub set_up: Option<String>,
     pub copies: Option<Vec<String>>,
+    pub push_to: Option<Vec<String>>,
     /// A role that has to ask for everything again.
     pub forget_grants: Option<String>,
 }

@@ -74,6 +74,7 @@ impl Crew {
             };
             let command = ["/bin/sh", "-ec", STAND_IN, part].map(String::from);
             (member.runtime, member.model, member.fallback) = (Some(Runtime::Command), None, None);
+            (member.peer, member.url) = (None, None);
             member.command = command.into_iter().chain(workers.iter().cloned()).collect();
         }
         for role in &mut self.roles {

@@ -15,6 +15,8 @@ words! {
         /// Any program that speaks the Agent Client Protocol.
         Acp = "acp",
         Command = "command",
+/// An agent on another server, by the Agent2Agent protocol.
+A2a = "a2a",
         Human = "human",
         /// Another team.
         Team = "team",
@@ -49,6 +51,7 @@ impl Runtime {
             Self::Pi => "pi",
             Self::Acp => "An ACP agent",
             Self::Command => "Command",
+            Self::A2a => "An A2A peer",
             Self::Human => "A person",
             Self::Team => "Another team",
         }
@@ -70,12 +73,12 @@ impl Runtime {
                 "@mariozechner/pi-coding-agent",
                 "Run `pi` and use /login, or set your provider's key",
             ),
-            Self::Acp | Self::Command | Self::Human | Self::Team => return None,
+            Self::Acp | Self::Command | Self::A2a | Self::Human | Self::Team => return None,
         };
         Some(Cli { package, sign_in })
     }
 
-    /// None for those that have no process.
+    /// None for those that make no attempts.
     pub const fn abilities(self) -> Option<Abilities> {
         const ASKED: &str = "enforced only where it asks";
         let (hears_in_mid_turn, tools, usage) = match self {
@@ -86,6 +89,7 @@ impl Runtime {
             Self::Pi => (true, "enforced", "tokens and cost with each reply"),
             Self::Acp => (false, ASKED, "as far as it reports them"),
             Self::Command => (false, "not enforced", "only through `baton usage`"),
+            Self::A2a => (false, "its own", "nothing"),
             Self::Human | Self::Team => return None,
         };
         Some(Abilities { hears_in_mid_turn, tools, usage })
@@ -113,9 +117,12 @@ pub struct McpServer {
 }
 
 /// What a later attempt needs to go on with an agent's conversation.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Conversation {
     pub id: String,
+    /// A remote agent's task, while it may still be at work on it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
     /// The totals already counted, for an agent that reports only those.
     pub usd: f64,
     pub context_tokens: u64,

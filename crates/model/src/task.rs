@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::attempt::{Attempt, Cost};
+use crate::call::Call;
 use crate::chain::Step;
 use crate::environment::Environment;
 use crate::flow::Run;
@@ -123,6 +124,8 @@ pub struct Task {
     pub old_id: Option<String>,
     #[serde(default, skip_serializing_if = "Work::is_blank")]
     pub work: Work,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<Call>,
     /// The contract, in a list that asked for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
@@ -158,6 +161,11 @@ impl Task {
         self.status == Status::Open && self.given_to.is_some()
     }
 
+    /// If it came by A2A, and its caller has not been told that it ended.
+    pub fn open_call(&self) -> Option<&Call> {
+        self.call.as_ref().filter(|it| !it.state.is_final())
+    }
+
     /// Blocked, and not merely until other work is done.
     pub fn needs_person(&self) -> bool {
         self.status == Status::Blocked && self.hold != Some(Hold::Waiting)
@@ -180,6 +188,9 @@ pub struct TaskDetail {
     pub chain: Vec<Step>,
     pub attempts: Vec<Attempt>,
     pub run: Option<Run>,
+    /// As its A2A caller sees it, with each part as it was sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub a2a: Option<crate::a2a::Task>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

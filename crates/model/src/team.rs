@@ -174,6 +174,11 @@ pub struct TeamMember {
     /// The team that works as this member.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub team: Option<String>,
+    /// The saved A2A peer that works as this member, or else the address of one that needs no token.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub peer: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
     /// The agent CLI that works in its place while its own is missing, signed out or rate-limited.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fallback: Option<Runtime>,
@@ -280,6 +285,7 @@ impl TeamMember {
     pub fn runtime(&self) -> Runtime {
         self.runtime.unwrap_or(match (&self.team, self.command.is_empty()) {
             (Some(_), _) => Runtime::Team,
+            _ if self.peer.is_some() || self.url.is_some() => Runtime::A2a,
             (None, true) => Runtime::Claude,
             (None, false) => Runtime::Command,
         })
@@ -295,6 +301,12 @@ impl TeamMember {
             }
             (runtime, _) if (runtime == Runtime::Team) != self.team.is_some() => {
                 "needs both the team runtime and a `team`, or neither"
+            }
+            (runtime, _)
+                if usize::from(runtime == Runtime::A2a)
+                    != self.peer.iter().chain(&self.url).count() =>
+            {
+                "needs both the a2a runtime and either a `peer` or a `url`, or none of these"
             }
             (runtime, Some(_)) if !runtime.takes_command() => {
                 "has a command, which only the command and acp runtimes take"
@@ -377,8 +389,13 @@ impl Team {
                     "a {pattern} team needs a lead, and a member besides those that give verdicts"
                 )
             }
-            (Pattern::Supervisor, _) if self.members[0].runtime().abilities().is_none() => {
-                "a supervisor team's lead has to be an agent or a command, since it delegates"
+            (Pattern::Supervisor, _)
+                if matches!(
+                    self.members[0].runtime(),
+                    Runtime::A2a | Runtime::Human | Runtime::Team
+                ) =>
+            {
+                "a supervisor team's lead has to be an agent CLI or a command, since it delegates"
                     .to_owned()
             }
             (Pattern::RequestResponse, _) if workers > 2 => {

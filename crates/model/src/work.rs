@@ -178,9 +178,13 @@ impl Task {
         Ok(())
     }
 
-    /// Back on the board for anyone. A holder that did not give it up keeps its chance to finish.
+    /// Back on the board for anyone, unless one member was called. A holder that did not give it up
+    /// keeps its chance to finish.
     pub fn reopen(&mut self, lapsed: bool) {
-        self.work.lapsed = self.assignee.take().filter(|_| lapsed);
+        let holder = self.assignee.take();
+        self.assignee =
+            holder.clone().filter(|name| self.open_call().is_some_and(|it| it.agent == *name));
+        self.work.lapsed = holder.filter(|_| lapsed);
         self.set_work_state(WorkState::Planned);
     }
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use baton_model::Result;
-use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use cap_std::fs::{Dir, MetadataExt, OpenOptions, OpenOptionsExt};
 use rustix::fs::OFlags;
 
 use crate::io_error;
@@ -60,9 +60,16 @@ impl Shelf {
 
     /// A reader sees all of the old file or all of the new.
     pub fn replace(&self, path: &str, bytes: &[u8], is_writable: bool) -> Result<()> {
+        self.replace_as(path, bytes, if is_writable { 0o644 } else { 0o444 })
+    }
+
+    pub(crate) fn is_executable(&self, path: &str) -> bool {
+        self.0.symlink_metadata(path).is_ok_and(|it| it.is_file() && it.mode() & 0o100 != 0)
+    }
+
+    pub(crate) fn replace_as(&self, path: &str, bytes: &[u8], mode: u32) -> Result<()> {
         self.writing(path, || {
             let _ = self.0.remove_file(INCOMING);
-            let mode = if is_writable { 0o644 } else { 0o444 };
             self.0
                 .open_with(INCOMING, options().write(true).create_new(true).mode(mode))?
                 .write_all(bytes)?;

@@ -1,6 +1,7 @@
 //! The HTTP API. A handler only translates; the engine checks rights and applies the rules.
 
 mod bus;
+mod calls;
 mod description;
 mod events;
 mod extract;
@@ -57,6 +58,7 @@ pub fn routes(server: Shared) -> Router {
         .merge(tagged(files::routes(), "Import and export"))
         .merge(tagged(reviews::routes(), "Reviews"))
         .merge(tagged(teams::routes(), "Teams"))
+        .merge(tagged(calls::routes(), "A2A"))
         .merge(tagged(settings::routes(), "Settings"))
         .merge(tagged(events::routes(), "Events"))
         .with_path_items(description::in_project)

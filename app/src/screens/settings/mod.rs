@@ -89,6 +89,7 @@ fn settings(data: RwSignal<Overview>) -> AnyView {
                 {caps(data, draft)}
                 {checkouts(draft)}
                 {confinement(draft)}
+                {pushes(draft)}
                 <div class="actions">
                     <button class="button primary">"Save"</button>
                     <span class="muted" role="status">
@@ -160,6 +161,19 @@ fn checkouts(draft: Draft) -> AnyView {
         "Checkouts",
         "Each member and each set of checks works in a fresh one. Copied files are never committed.",
         content,
+    )
+}
+
+fn pushes(draft: Draft) -> AnyView {
+    section(
+        "Push notifications",
+        "An A2A caller can have updates sent to a public address, and to these private ones.",
+        draft.list(
+            "They may also go to",
+            "127.0.0.1, 10.0.0.0/8",
+            |it| &it.push_to,
+            |edit, ranges| edit.push_to = Some(ranges),
+        ),
     )
 }
 

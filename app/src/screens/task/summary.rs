@@ -1,5 +1,6 @@
 //! Beside the task: its packet, what it has used, and the ways to stop it.
 
+use baton_model::call::Call;
 use baton_model::flow::{Delivery, Run};
 use baton_model::packet::{Document, Part};
 use baton_model::task::TaskDetail;
@@ -55,6 +56,7 @@ pub fn summary(detail: Memo<TaskDetail>) -> AnyView {
     };
     view! {
         {move || detail.read().run.as_ref().map_or_else(assignee, facts)}
+        {move || detail.read().task.call.as_ref().map(caller)}
         {details(detail)}
         <a href=move || page(&format!("feed?task={}", team_task()))>"Messages about this task"</a>
         <Show when=move || !detail.read().task.status.is_final()>{stopping(id, can_pause)}</Show>
@@ -92,6 +94,18 @@ fn facts(run: &Run) -> AnyView {
                     format!("of {}", grouped(allowance.messages)),
                 )} {fact("Rounds", rounds.to_string(), format!("of {}", allowance.rounds))}
             </dl>
+        </section>
+    }
+    .into_any()
+}
+
+fn caller(Call { agent, state, .. }: &Call) -> AnyView {
+    view! {
+        <section class="stack" aria-label="Caller">
+            <h2>"Came by A2A"</h2>
+            <p class="muted">
+                {format!("A caller gave it to {agent}, and sees it as {}.", state.word())}
+            </p>
         </section>
     }
     .into_any()

@@ -52,6 +52,7 @@ fn editor(roster: RwSignal<Roster>, saved: Option<Team>) -> AnyView {
     let saved_name = name
         .clone()
         .filter(|name| roster.read_untracked().teams.iter().any(|own| own.name == *name));
+    let called = name.clone();
     let verb = if saved_name.is_some() { "Edit" } else { "Adapt" };
     let title = name.map_or("New team".to_owned(), |name| format!("{verb} {name}"));
     let form = draft(format!("{address} {title}"), saved.unwrap_or_else(starter));
@@ -107,6 +108,15 @@ fn editor(roster: RwSignal<Roster>, saved: Option<Team>) -> AnyView {
                 </a>
             </div>
         </Form>
+        {called
+            .map(|name| {
+                view! {
+                    <section class="content stack">
+                        <h2>"Call it"</h2>
+                        {super::calling::calling(name, roster)}
+                    </section>
+                }
+            })}
     }
     .into_any()
 }

@@ -1,9 +1,11 @@
 //! Who can I give work to?
 
+mod calling;
 mod editor;
 mod member_editor;
 mod pattern_editor;
 
+use baton_model::call::{Remote, Share};
 use baton_model::team::{Approval, Pattern, Role, Team};
 use baton_model::{Result, paths};
 use icondata_lu::{LuPencil, LuPlay, LuPlus};
@@ -20,9 +22,19 @@ pub struct Roster {
     teams: Vec<Team>,
     templates: Vec<Team>,
     pub roles: Vec<Role>,
+    remotes: Vec<Remote>,
+    shares: Vec<Share>,
 }
 
 impl Roster {
+    /// Only the teams and roles.
+    pub async fn load_crews(api: &mut Api) -> Result<Self> {
+        let (mut second, mut third) = (api.clone(), api.clone());
+        let (teams, templates, roles) =
+            futures::try_join!(api.get("teams"), second.get("team-templates"), third.get("roles"))?;
+        Ok(Self { teams, templates, roles, remotes: Vec::new(), shares: Vec::new() })
+    }
+
     /// Those whose name no team of the project's own has taken.
     fn unused_templates(&self) -> Vec<Team> {
         self.templates
@@ -47,12 +59,9 @@ impl Screen for Roster {
 
     async fn load(api: &mut Api, (): (), _: Option<Self>) -> Result<Self> {
         let (mut second, mut third) = (api.clone(), api.clone());
-        let all = futures::future::try_join3(
-            api.get("teams"),
-            second.get("team-templates"),
-            third.get("roles"),
-        );
-        all.await.map(|(teams, templates, roles)| Self { teams, templates, roles })
+        let (crews, remotes, shares) =
+            futures::try_join!(Self::load_crews(api), second.get("remotes"), third.get("shares"))?;
+        Ok(Self { remotes, shares, ..crews })
     }
 }
 

@@ -1,5 +1,6 @@
 mod attempt;
 pub mod bus;
+mod call;
 mod context;
 mod import;
 mod install;
@@ -10,6 +11,7 @@ mod run;
 mod schedule;
 pub mod server;
 mod settings;
+mod share;
 mod status;
 mod task;
 mod team;
@@ -74,6 +76,13 @@ pub enum ClientCommand {
     Secret(settings::Secret),
     /// Serve Baton's tools to an agent, over MCP on stdio
     Mcp(mcp::Mcp),
+    /// Make, list or revoke secret A2A links to a team or member
+    Share(share::Share),
+    /// Call an A2A agent
+    Call(call::Call),
+    /// Keep the A2A agents that teams can have as members
+    #[command(subcommand)]
+    Peer(share::Peer),
     /// Work with the board
     #[command(subcommand)]
     Task(task::Task),
@@ -132,6 +141,9 @@ impl ClientCommand {
             Self::Doctor => settings::doctor(session),
             Self::Secret(command) => command.run(session),
             Self::Mcp(command) => command.run(session),
+            Self::Share(command) => command.run(session),
+            Self::Call(command) => command.run(&session.output),
+            Self::Peer(command) => command.run(session),
             Self::Context(command) => command.run(session),
             Self::Schedule(command) => command.run(session),
             Self::Completions { shell } => install::completions(shell),

@@ -42,6 +42,9 @@ pub struct Set {
     /// What else they may write to, or connect to
     #[arg(long, value_name = "PATH", num_args = 1..)]
     allow_write: Option<Vec<String>>,
+    /// Private addresses or ranges that A2A push notifications may go to
+    #[arg(long, value_name = "ADDRESS", num_args = 1..)]
+    allow_push: Option<Vec<String>>,
     /// Take back what a role was always allowed
     #[arg(long, value_name = "ROLE")]
     forget_permissions: Option<String>,
@@ -66,6 +69,7 @@ impl Set {
             writable,
             set_up: self.set_up,
             copies: self.copy,
+            push_to: self.allow_push,
             forget_grants: self.forget_permissions,
         };
         session.tell("settings", &edit)?;

@@ -104,7 +104,7 @@ impl Scope {
                 tx.update_task(&mut task).await?;
                 return tx.delete_claim(&task_resource(id)).await;
             }
-            (Some(_), _, Status::Canceled) => Input::Cancel { by: OWNER.to_owned() },
+            (Some(_), _, Status::Canceled) => Input::Cancel { by: self.caller.name().to_owned() },
             (Some(_), Status::Blocked, Status::InProgress) => Input::Resume(Default::default()),
             (Some(team), ..) => {
                 return Err(Error::conflict(format!(

@@ -117,9 +117,14 @@ impl Scope {
         related.extend(task.depends_on.iter().chain(&task.parent));
         related.sort_unstable();
         related.dedup();
+        let a2a = match task.call {
+            Some(_) => Some(db.call(project, id, i64::MAX).await?.0),
+            None => None,
+        };
         Ok(TaskDetail {
             task,
             run,
+            a2a,
             packet: db.packet(project, id).await?,
             comments: db.comments(project, &[id]).await?.remove(&id).unwrap_or_default(),
             related: db.tasks_among(project, &related).await?,
@@ -170,12 +175,17 @@ impl Scope {
         let words = &self.mask(words.to_owned()).await?;
         let mut tx = self.write().await?;
         tx.task(self.project.id, task).await?;
-        if tx.count_comments(self.project.id, task).await? >= MAX_COMMENTS {
-            return Err(Error::invalid(format!("a task has at most {MAX_COMMENTS} comments")));
-        }
+        self.check_comments(&mut tx, task).await?;
         let (author, at) = (self.caller.name().to_owned(), tx.now);
         tx.add_comment(task, Comment { author, text: text::normalize(words), at })?;
         tx.commit().await
+    }
+
+    pub(crate) async fn check_comments(&self, db: &mut Db, task: i64) -> Result<()> {
+        match db.count_comments(self.project.id, task).await? >= MAX_COMMENTS {
+            true => Err(Error::invalid(format!("a task has at most {MAX_COMMENTS} comments"))),
+            false => Ok(()),
+        }
     }
 
     pub async fn transcript(&self, attempt: i64, after: i64) -> Result<TranscriptPage> {

@@ -113,6 +113,7 @@ impl Scope {
 
     pub(crate) async fn dismiss(&self, tx: &mut Tx, name: &str) -> Result<()> {
         self.wind_up(tx, name, "was removed").await?;
+        self.drop_calls(tx, name).await?;
         tx.remove_member(name).await
     }
 

@@ -1,5 +1,6 @@
 use baton_model::access::{BATON, OWNER};
 use baton_model::attempt::Usage;
+use baton_model::call::CALLER;
 use baton_model::flow::{Input, Run};
 use baton_model::member::Origin;
 use baton_model::message::{Kind, Message, NewMessage, Priority, Sent, is_broadcast, span};
@@ -66,10 +67,14 @@ impl Scope {
             // It may be in this very batch, and so not yet on disk.
             return tx.commit().await.map(|()| Sent { message: earlier, outcome: None });
         }
+        let mut is_for_caller = false;
         if let Some(name) = message.recipient.as_deref().filter(|&name| name != OWNER)
             && tx.member(self.project.id, name).await?.is_none()
         {
-            return Err(self.unknown_member(&mut tx, name).await);
+            is_for_caller = name == CALLER && sender.attempt.is_some();
+            if !is_for_caller {
+                return Err(self.unknown_member(&mut tx, name).await);
+            }
         }
         if let Some(attempt) = sender.attempt {
             let one_more = Input::Used(Usage { messages: 1, ..Usage::default() });
@@ -84,6 +89,9 @@ impl Scope {
         }
 
         self.post(&mut tx, &mut message, key).await?;
+        if is_for_caller {
+            self.pass_to_caller(&mut tx, &message).await?;
+        }
         let outcome = self.follow_convention(&mut tx, &sender, &message).await?;
         self.track_waits(&mut tx, &message).await?;
         if let Some(attempt) = sender.attempt {
@@ -166,6 +174,10 @@ impl Scope {
     async fn post(&self, tx: &mut Tx, message: &mut Message, key: Option<&str>) -> Result<()> {
         message.id = tx.next_id(|last| &mut last.message);
         let recipients = match &message.recipient {
+            // It reads no inbox.
+            Some(name) if name == CALLER && tx.member(self.project.id, name).await?.is_none() => {
+                Vec::new()
+            }
             Some(recipient) => vec![recipient.clone()],
             None => self.everyone(tx, message.task).await?,
         };

@@ -6,6 +6,7 @@ use baton_model::chain::Handoff;
 use baton_model::flow::{Input, Retry, Run, Stage};
 use baton_model::project::Settings;
 use baton_model::rehearsal::Mishap;
+use baton_model::runtime::{Conversation, Runtime};
 use baton_model::{Error, Result, text};
 use baton_runner::confinement::Confinement;
 use baton_runner::runtime::Ending;
@@ -157,7 +158,7 @@ impl Job {
         let (member, runtime) = (run.member_name(run.holder).to_owned(), run.drive().0);
         let last = tx.last_attempt(project.id, self.task).await?;
         let last = last.filter(|it| {
-            may_resume
+            (may_resume || runtime == Runtime::A2a)
                 && it.member == member
                 && it.runtime == runtime
                 && (it.turn == run.turn || run.turn > run.first_turn)
@@ -165,7 +166,10 @@ impl Job {
         let mut attempt = Attempt {
             runtime,
             protection: Confinement::protection_if(settings.confines),
-            conversation: last.and_then(|it| it.conversation),
+            conversation: last.and_then(|it| {
+                let earlier = it.conversation?;
+                Some(Conversation { task: earlier.task.filter(|_| it.turn == run.turn), ..earlier })
+            }),
             loaded: Default::default(),
             id: tx.next_id(|last| &mut last.attempt),
             task: self.task,

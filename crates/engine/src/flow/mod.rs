@@ -7,6 +7,7 @@ mod handoff;
 mod merge;
 mod questions;
 mod quota;
+mod remote;
 mod start;
 mod transcript;
 mod watch;
@@ -67,9 +68,8 @@ impl Supervisor {
             .flatten();
         let left_over = folders
             .filter_map(|folder| folder.file_name().to_str()?.split('-').next()?.parse().ok());
-        for task in
-            db.active_runs(project).await?.into_iter().chain(left_over.collect::<Vec<i64>>())
-        {
+        let due = [db.active_runs(project).await?, db.undelivered_calls(project).await?];
+        for task in due.concat().into_iter().chain(left_over.collect::<Vec<i64>>()) {
             if let Some(run) = db.run(project, task).await? {
                 self.assign(task, run.fence);
             }
@@ -133,6 +133,14 @@ impl Job {
     async fn perform(&self) -> Result<()> {
         let run = self.scope.read().await?.run(self.scope.project.id, self.task).await?;
         let Some(run) = run.filter(|run| run.fence == self.fence) else { return Ok(()) };
+        self.call_off_remote(&run).await?;
+        if run.stage == Stage::Done {
+            while let Err(error) =
+                self.unless_stopped(self.scope.deliver_result(self.task, &run)).await
+            {
+                outage(&error).await;
+            }
+        }
         match &run.stage {
             // A member is stopped in good order, so that its last usage and output are kept.
             Stage::Working { retry } => self.work(&run, retry.as_ref()).await,

@@ -4,8 +4,10 @@ use std::collections::VecDeque;
 
 use baton_model::Result;
 use baton_model::access::OWNER;
+use baton_model::call::CALLER;
 use baton_model::claim::{Awaited, Wait};
 use baton_model::flow::{Input, Run};
+use baton_model::message::Message;
 use baton_model::question::{Question, covers};
 use baton_model::text::MAX_BODY;
 use baton_runner::runtime::{Request, Session};
@@ -87,13 +89,24 @@ impl<'a> Questions<'a> {
 
     /// Shows the request to the person that a waiting member has open, or that there is none.
     pub async fn show_request(&mut self, open: &[Wait]) -> Result<()> {
-        let id = open.iter().find(|it| it.on.as_deref() == Some(OWNER)).map(|it| it.message);
+        let id = open
+            .iter()
+            .find(|it| matches!(it.on.as_deref(), Some(OWNER | CALLER)))
+            .map(|it| it.message);
         if self.wait_for_permission() || id == self.shown {
             return Ok(());
         }
         let scope = &self.job.scope;
         let asked = scope.read().await?.messages(scope.project.id, id.as_slice()).await?.pop();
-        self.show(asked.map(|it| Question { id: it.id, text: it.body, rule: None })).await
+        let question = |it: Message| {
+            let to = if it.recipient.as_deref() == Some(CALLER) {
+                "(Its A2A caller may answer.) "
+            } else {
+                ""
+            };
+            Question { id: it.id, text: format!("{to}{}", it.body), rule: None }
+        };
+        self.show(asked.map(question)).await
     }
 
     async fn show(&mut self, question: Option<Question>) -> Result<()> {

@@ -5,6 +5,7 @@ use baton_model::attempt::Attempt;
 use baton_model::brief::Brief;
 use baton_model::flow::Run;
 use baton_model::project::Settings;
+use baton_model::runtime::Runtime;
 use baton_model::{Error, text};
 use baton_runner::git::Identity;
 use baton_runner::runtime::{Assignment, Session};
@@ -60,10 +61,18 @@ impl Job {
         }
         let resumed =
             workspace.prepare(&mirror, &run.head, run.turn, &private_paths(run, settings)).await?;
-        let trouble = self.set_up_once(run, workspace, settings).await?;
+        let is_remote = run.drive().0 == Runtime::A2a;
+        let trouble =
+            if is_remote { None } else { self.set_up_once(run, workspace, settings).await? };
         let files = Files::open(self, run, workspace).await?;
         let (detail, context) =
             (self.scope.task(self.task).await?, self.scope.context(self.task).await?);
+        if is_remote {
+            return Ok((
+                self.call_remote(run, attempt, workspace, &detail, &context).await?,
+                files,
+            ));
+        }
         let mut db = self.scope.read().await?;
         let mut heard = Vec::new();
         for attempt in detail.attempts.iter().filter(|it| it.turn == run.turn) {

@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use baton_model::attempt::{Attempt, Usage};
+use baton_model::access::OWNER;
+use baton_model::attempt::{Attempt, Usage, Verdict};
 use baton_model::chain::{Action, Step};
 use baton_model::event::Change;
 use baton_model::flow::{Input, Run};
-use baton_model::message::{Acknowledgement, InboxQuery, Own};
+use baton_model::message::{Acknowledgement, InboxQuery, Kind, NewMessage, Own};
 use baton_model::question::Decision;
 use baton_model::runtime::Runtime;
 use baton_model::team::Pattern;
@@ -188,9 +189,36 @@ impl<'a> Watch<'a> {
                     (self.leave_by, self.reminded) = (None, false);
                 }
             }
+            Update::Question(body) => self.ask(body).await?,
+            Update::Rejects(feedback) => {
+                let verdict = Verdict::Reject(scope.mask(feedback).await?);
+                self.amend(|it| it.verdict = Some(verdict)).await?
+            }
+            Update::Alive => {}
             Update::Idle => self.rest().await?,
             Update::Hopeless | Update::Ended(_) => self.session.stop(),
         }
+        Ok(())
+    }
+
+    /// For a member that cannot use the bus itself. After a restart, it has asked already.
+    async fn ask(&mut self, body: String) -> Result<()> {
+        let told = self.told.len();
+        self.catch_up().await?;
+        if self.told.len() > told {
+            return Ok(());
+        }
+        if self.questions.open_requests().await?.is_empty() {
+            let request = NewMessage {
+                to: OWNER.to_owned(),
+                body,
+                kind: Some(Kind::Request),
+                ..NewMessage::default()
+            };
+            let sent = self.job.member_scope(self.run, self.attempt).send(request, None).await;
+            self.job.unless_moved_on(sent.map(drop))?;
+        }
+        self.idle = Some(self.job.scope.project.listeners.enter(self.job.task));
         Ok(())
     }
 
@@ -258,7 +286,11 @@ impl<'a> Watch<'a> {
         for message in self.job.member_scope(self.run, self.attempt).inbox(unread).await? {
             if self.told.insert(message.id) {
                 self.idle = None;
-                self.session.say(&brief::message(&message), Some(message.id));
+                let is_bare = self.attempt.runtime == Runtime::A2a;
+                self.session.say(
+                    &if is_bare { message.body.clone() } else { brief::message(&message) },
+                    Some(message.id),
+                );
             }
         }
         Ok(())

@@ -8,7 +8,7 @@ use super::Db;
 use super::sql::to_json;
 
 /// The secrets are long and random, so a fast hash is enough.
-fn hash(secret: &str) -> String {
+pub fn hash(secret: &str) -> String {
     hex::encode(Sha256::digest(secret))
 }
 

@@ -4,6 +4,7 @@
 mod sql;
 
 mod attempts;
+mod calls;
 mod claims;
 mod context;
 mod credentials;
@@ -19,6 +20,8 @@ mod members;
 mod messages;
 mod origins;
 mod projects;
+mod pushes;
+mod remotes;
 mod runs;
 mod schedules;
 mod search;
@@ -32,11 +35,14 @@ use baton_model::{Error, Result};
 use sqlx::migrate::{Migration, MigrationType, Migrator};
 use sqlx::{AnyPool, AssertSqlSafe, SqlSafeStr};
 
+pub use self::calls::CallFilter;
+pub use self::credentials::hash;
 pub use self::db::Db;
 use self::dialect::Dialect;
 pub use self::inbox::Mail;
 pub use self::messages::Posting;
 pub use self::projects::ProjectRow;
+pub use self::pushes::PushRow;
 pub use self::search::tokens;
 use self::sql::failed;
 pub use self::tasks::{A_RUN, ANYONE};

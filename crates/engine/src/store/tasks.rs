@@ -166,6 +166,7 @@ impl Tx {
     /// Only the row and its links. [`Self::update_task`] also sees to the tasks that wait for it.
     pub async fn write_task(&mut self, task: &mut Task, before: &Task) -> Result<()> {
         task.updated_at = self.now;
+        self.tell_caller(task, before)?;
         if (task.status, &task.assignee) != (before.status, &before.assignee) {
             task.since = self.now;
         }

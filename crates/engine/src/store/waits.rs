@@ -1,3 +1,4 @@
+use baton_model::call::CALLER;
 use baton_model::claim::{Awaited, Wait};
 use baton_model::event::Change;
 use baton_model::{Millis, Result};
@@ -106,9 +107,16 @@ impl Tx {
     }
 
     pub async fn end_wait(&mut self, message: i64) -> Result<()> {
-        let delete =
-            sql!("DELETE FROM waits WHERE project = $1 AND message = $2", self.project, message);
-        self.execute(delete).await?;
+        let delete = sql!(
+            "DELETE FROM waits WHERE project = $1 AND message = $2 RETURNING json",
+            self.project,
+            message
+        );
+        if let Some(wait) =
+            self.object::<Wait>(delete).await?.filter(|it| it.on.as_deref() == Some(CALLER))
+        {
+            self.withdraw_question(&wait).await?;
+        }
         self.emit(Change::WaitEnded { message })
     }
 }

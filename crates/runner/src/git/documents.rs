@@ -92,6 +92,27 @@ impl Mirror {
         Ok(writings)
     }
 
+    /// Each with its path, unless they are too much to send in one reply.
+    pub async fn written_files(&self, from: &str, to: &str) -> Result<Vec<(String, Vec<u8>)>> {
+        const MOST: (usize, u64) = (100, 5 << 20);
+        let (written, mut files, mut size) = (self.written(from, to).await?, Vec::new(), 0);
+        for (path, object) in &written {
+            size += self.size(object).await?;
+            if written.len() > MOST.0 || size > MOST.1 {
+                return Err(Error::invalid(format!(
+                    "they are over {} files or {} MiB",
+                    MOST.0,
+                    MOST.1 >> 20
+                )));
+            }
+            files.push((
+                path.to_string_lossy().into_owned(),
+                git(&self.path, &["cat-file", "blob", object]).bytes().await?,
+            ));
+        }
+        Ok(files)
+    }
+
     /// The one file that was written, or a zip of them all. Nothing, if none was.
     pub async fn download(&self, from: &str, to: &str) -> Result<Option<(String, Vec<u8>)>> {
         let (name, command) = match &self.written(from, to).await?[..] {

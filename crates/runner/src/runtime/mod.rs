@@ -1,4 +1,4 @@
-//! How a member is driven. Each runtime translates one program's dialect, and does no I/O.
+//! How a member is driven, and what is learnt from it.
 
 mod acp;
 mod claude;
@@ -7,24 +7,25 @@ mod command;
 mod launch;
 mod permissions;
 mod pi;
+mod program;
+mod remote;
 mod trouble;
 mod wire;
 
 use std::collections::BTreeMap;
 
-use baton_model::attempt::{Entry, EntryKind, Usage};
-use baton_model::runtime::{Conversation, Runtime};
-use baton_model::{Error, Result};
-use serde_json::Value;
+use baton_model::Result;
+use baton_model::attempt::{Entry, Rejection, Usage};
+use baton_model::runtime::Conversation;
 
 pub use self::launch::Assignment;
 use self::launch::Launch;
-use self::permissions::Policy;
 pub use self::permissions::Request;
+use self::program::{Driver, Program, exit_report};
+pub use self::remote::Errand;
+use self::remote::Remote;
 pub use self::trouble::{not_installed, not_signed_in};
 use self::wire::Wire;
-use crate::process::keeper::CANNOT_START;
-use crate::process::{Line, Process, Tail};
 use crate::workspace::Workspace;
 
 #[derive(Debug, PartialEq)]
@@ -37,6 +38,12 @@ pub enum Update {
     Loaded(BTreeMap<String, Vec<String>>),
     /// It waits for [`Session::answer`].
     Asks(Request),
+    /// It waits for a person's answer to this.
+    Question(String),
+    /// Its verdict, where it cannot give that itself.
+    Rejects(Rejection),
+    /// It is still at work, and has nothing to show.
+    Alive,
     /// It begins a turn for what it could not be told during the last.
     Reopened,
     /// The member has nothing more to do unless it is told something.
@@ -66,172 +73,59 @@ pub enum Ending {
     Forgotten,
 }
 
-/// What it can do is declared in [`Runtime::abilities`].
-trait Driver: Send {
-    /// Sends what it can of the wire's queue. It is called again after each event.
-    fn deliver(&mut self, wire: &mut Wire);
-
-    /// Returns whether it knows the event.
-    fn read(&mut self, event: &Value, wire: &mut Wire) -> bool;
-
-    /// For a line that is not an event.
-    fn read_line(&mut self, line: String, wire: &mut Wire) {
-        wire.note(EntryKind::Other, line);
-    }
-
-    fn read_error(&mut self, line: String, wire: &mut Wire) {
-        wire.note(EntryKind::Error, line);
-    }
-
-    fn answer(&mut self, _request: &Request, _is_allowed: bool, _wire: &mut Wire) {}
-
-    /// For a program that tells how it went only by its exit.
-    fn exited(&mut self, _code: i32, _stderr: &str) -> Option<Ending> {
-        None
-    }
-}
-
-/// A member's running process.
-pub struct Session {
-    process: Process,
-    driver: Box<dyn Driver>,
-    wire: Wire,
-    policy: Policy,
-    stderr: Tail,
-    is_resumed: bool,
+/// A member at work.
+pub enum Session {
+    Here(Box<Program>),
+    Elsewhere(Remote),
 }
 
 impl Session {
     pub fn start(workspace: &Workspace, assignment: &Assignment) -> Result<Self> {
-        let (mut launch, mut wire) = (Launch::new(workspace, assignment)?, Wire::new(assignment));
-        let driver: Box<dyn Driver> = match assignment.runtime {
-            Runtime::Claude => Box::new(claude::Claude::new(&mut launch)?),
-            Runtime::Codex => Box::new(codex::Codex::new(&mut launch, &mut wire)),
-            Runtime::OpenCode | Runtime::Gemini | Runtime::Acp => {
-                Box::new(acp::Acp::new(&mut launch, &mut wire))
-            }
-            Runtime::Pi => Box::new(pi::Pi::new(&mut launch, &mut wire)?),
-            Runtime::Command => Box::new(command::Command::new(&mut launch)),
-            runtime @ (Runtime::Human | Runtime::Team) => {
-                return Err(Error::invalid(format!("a {runtime} member has no process")));
-            }
-        };
-        let opening = std::mem::take(&mut launch.opening);
-        wire.loaded("Files", launch.files());
-        let (policy, is_resumed) = (Policy::new(&launch), assignment.conversation.is_some());
-        let mut session = Self {
-            process: launch.spawn()?,
-            driver,
-            wire,
-            policy,
-            stderr: Tail::new(2000),
-            is_resumed,
-        };
-        session.say(&opening, None);
-        if !session.converses() {
-            session.dismiss();
-        }
-        Ok(session)
+        Ok(Self::Here(Box::new(Program::start(workspace, assignment)?)))
+    }
+
+    pub fn remote(errand: Errand) -> Self {
+        Self::Elsewhere(Remote::start(errand))
     }
 
     /// Whether [`Self::say`] reaches it. If not, it has to ask for its messages.
     pub fn converses(&self) -> bool {
-        self.wire.runtime != Runtime::Command
+        !matches!(self, Self::Here(program) if !program.converses())
     }
 
     /// The text may be the bus message with the given id.
     pub fn say(&mut self, text: &str, message: Option<i64>) {
-        self.wire.queue(text, message);
-        self.flush();
+        match self {
+            Self::Here(program) => program.say(text, message),
+            Self::Elsewhere(remote) => remote.say(text, message),
+        }
     }
 
     pub fn answer(&mut self, request: &Request, is_allowed: bool) {
-        if !is_allowed {
-            self.wire.note(EntryKind::Error, format!("Not allowed: {}", request.text()));
+        if let Self::Here(program) = self {
+            program.answer(request, is_allowed);
         }
-        self.driver.answer(request, is_allowed, &mut self.wire);
-        self.flush();
-    }
-
-    fn flush(&mut self) {
-        self.driver.deliver(&mut self.wire);
-        self.wire.outgoing.drain(..).for_each(|text| self.process.write(&text));
     }
 
     /// Lets it end by itself.
     pub fn dismiss(&self) {
-        self.process.close_input();
+        if let Self::Here(program) = self {
+            program.dismiss();
+        }
     }
 
     pub fn stop(&mut self) {
-        self.process.stop();
+        match self {
+            Self::Here(program) => program.stop(),
+            Self::Elsewhere(remote) => remote.stop(),
+        }
     }
 
     /// Safe to cancel. The last update is always [`Update::Ended`].
     pub async fn next(&mut self) -> Update {
-        loop {
-            match self.wire.updates.pop_front() {
-                Some(Update::Asks(request))
-                    if let Some(is_allowed) = self.policy.decide(&request) =>
-                {
-                    self.answer(&request, is_allowed)
-                }
-                Some(update) => return update,
-                None => match self.process.next_line().await {
-                    Some(line) => self.read(line),
-                    None => {
-                        let code = self.process.wait().await;
-                        return Update::Ended(code.map_or_else(
-                            |error| Ending::Failed(error.detail),
-                            |code| self.ending(code),
-                        ));
-                    }
-                },
-            }
+        match self {
+            Self::Here(program) => program.next().await,
+            Self::Elsewhere(remote) => remote.next().await,
         }
-    }
-
-    fn read(&mut self, line: Line) {
-        match line {
-            Line::Stdout(line) => {
-                let event = self.converses().then(|| serde_json::from_str(&line).ok()).flatten();
-                if !event.is_some_and(|event: Value| self.driver.read(&event, &mut self.wire)) {
-                    self.driver.read_line(line, &mut self.wire);
-                }
-            }
-            Line::Stderr(line) => {
-                self.stderr.push(&line);
-                self.driver.read_error(line, &mut self.wire);
-            }
-        }
-        self.flush();
-    }
-
-    fn ending(&mut self, code: i32) -> Ending {
-        let (runtime, stderr, has_begun) =
-            (self.wire.runtime, self.stderr.text(), self.wire.has_begun);
-        let told = self.wire.ending.take().or_else(|| self.driver.exited(code, &stderr));
-        let ending = told.unwrap_or_else(|| match has_begun {
-            false if code == CANNOT_START => {
-                Ending::Unusable(format!("{} ({stderr})", not_installed(runtime)))
-            }
-            false if let Some(ending) = trouble::recognize(runtime, &stderr) => ending,
-            _ => Ending::Failed(format!(
-                "{} crashed: {}",
-                runtime.title(),
-                exit_report(code, &stderr)
-            )),
-        });
-        match ending {
-            Ending::Failed(_) if self.is_resumed && !has_begun => Ending::Forgotten,
-            other => other,
-        }
-    }
-}
-
-fn exit_report(exit_code: i32, output: &str) -> String {
-    match output.is_empty() {
-        true => format!("it exited with code {exit_code}"),
-        false => format!("it exited with code {exit_code}: {output}"),
     }
 }

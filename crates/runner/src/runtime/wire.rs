@@ -129,7 +129,7 @@ impl Wire {
         self.has_begun = true;
         let known = self.conversation.take().filter(|it| it.id == id);
         self.conversation =
-            known.or(Some(Conversation { id: id.to_owned(), usd: 0.0, context_tokens: 0 }));
+            known.or(Some(Conversation { id: id.to_owned(), ..Conversation::default() }));
         self.updates.extend(self.conversation.clone().map(Update::Conversation));
     }
 

@@ -2,6 +2,7 @@
 
 mod edit;
 mod packet;
+mod reply;
 mod show;
 mod steer;
 
@@ -54,6 +55,8 @@ pub enum Task {
         #[arg(long, value_name = "SECONDS", default_value_t = 0.0)]
         wait: f64,
     },
+    /// Answer the A2A caller of a task that is yours
+    Reply(reply::Reply),
     /// Follow a task until it ends or needs you
     Wait { id: String },
     /// Stop a task and its processes
@@ -169,6 +172,7 @@ impl Task {
                 session.tell(&route(&id, "fail"), &json!({ "reason": reason }))?;
                 output.confirm(&format!("Task {id} has failed."))
             }
+            Self::Reply(reply) => reply.run(session),
             Self::Steer(command) => command.run(session),
             Self::Comment { id, text } => {
                 session.tell(&route(&id, "comments"), &Note { text })?;

@@ -1,0 +1,286 @@
+//! One agent's JSON-RPC methods.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use baton_model::a2a::{Message, Method, Part, Task, Update, VERSION_HEADER, Version};
+use baton_model::call::{Address, Traffic};
+use baton_model::error::Code;
+use baton_model::text::headline;
+use baton_model::{Error, Result};
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
+use reqwest::{Certificate, RequestBuilder, Response, StatusCode, Url};
+use serde_json::{Value, json};
+
+use crate::card::{self, Interface};
+use crate::{Reach, http};
+
+/// For a reply to begin, and for a stream to say anything.
+const SILENCE: Duration = Duration::from_secs(60);
+
+pub type Updates = BoxStream<'static, Result<Update>>;
+
+/// Keeps what is sent and received, where that is wanted.
+#[derive(Clone, Default)]
+pub struct Trace(Option<Arc<parking_lot::Mutex<Vec<Traffic>>>>);
+
+impl Trace {
+    pub fn kept() -> Self {
+        Self(Some(Arc::default()))
+    }
+
+    pub fn take(&self) -> Vec<Traffic> {
+        self.0.as_ref().map(|all| std::mem::take(&mut *all.lock())).unwrap_or_default()
+    }
+
+    fn note(&self, is_sent: bool, text: &str) {
+        const ENTRIES: usize = 200;
+        const LENGTH: usize = 20_000;
+        if let Some(mut all) = self.0.as_ref().map(|it| it.lock()).filter(|it| it.len() < ENTRIES) {
+            all.push(Traffic {
+                is_sent,
+                text: text[..text.floor_char_boundary(LENGTH)].to_owned(),
+            });
+        }
+    }
+}
+
+pub struct Client {
+    pub card: Value,
+    http: reqwest::Client,
+    interface: Interface,
+    token: Option<String>,
+    trace: Trace,
+}
+
+/// From the user. With a `task` it continues that, or else only its context.
+pub fn message(parts: Vec<Part>, task: Option<&str>, context: Option<&str>) -> Message {
+    let [task_id, context_id] =
+        [task, context].map(|id| id.filter(|it| !it.is_empty()).map(String::from));
+    Message {
+        message_id: uuid::Uuid::now_v7().to_string(),
+        parts,
+        task_id,
+        context_id,
+        ..Message::default()
+    }
+}
+
+fn http_client(url: &Url, address: &Address, reach: Option<Reach>) -> Result<reqwest::Client> {
+    let mut builder = http::builder(url)
+        .read_timeout(SILENCE)
+        .tls_danger_accept_invalid_certs(address.trusts_anyone);
+    if let Some(pem) = &address.ca {
+        let found = Certificate::from_pem_bundle(pem.as_bytes()).ok().filter(|it| !it.is_empty());
+        builder = builder.tls_certs_only(
+            found.ok_or_else(|| Error::invalid("the CA is not a PEM certificate"))?,
+        );
+    }
+    builder = match reach {
+        Some(reach) => reach.confine(builder),
+        None if Reach::new(&[])?.check_url(url).is_err() => builder.no_proxy(),
+        None => builder,
+    };
+    builder.build().map_err(http::failed)
+}
+
+fn sign(request: RequestBuilder, token: Option<&String>) -> RequestBuilder {
+    token.into_iter().fold(request, |request, token| request.bearer_auth(token.trim()))
+}
+
+impl Client {
+    /// Fetches its card.
+    pub async fn connect(address: &Address, trace: Trace) -> Result<Self> {
+        let (given, token) =
+            (http::parse(&address.url)?, address.token.clone().filter(|it| !it.trim().is_empty()));
+        let mut http = http_client(&given, address, None)?;
+        let mut found = None;
+        for place in card::places(&given) {
+            trace.note(true, "GET the agent card");
+            let response =
+                sign(http.get(place), token.as_ref()).send().await.map_err(http::failed)?;
+            if ![StatusCode::NOT_FOUND, StatusCode::METHOD_NOT_ALLOWED].contains(&response.status())
+            {
+                found = Some(read(response, &trace).await?);
+                break;
+            }
+        }
+        let card = found.ok_or_else(|| Error::invalid("there is no agent card at that address"))?;
+        let interface = card::interface(&card, &given)?;
+        let (is_elsewhere, is_weaker) = (
+            interface.url.host() != given.host(),
+            given.scheme() == "https" && interface.url.scheme() != "https",
+        );
+        if token.is_some() && (is_elsewhere || is_weaker) {
+            let other = http::origin(interface.url.as_str())?;
+            return Err(Error::invalid(format!(
+                "its card sends calls to {other}, and the token is not for that address"
+            )));
+        }
+        if is_elsewhere || interface.url.scheme() != given.scheme() {
+            http = http_client(
+                &interface.url,
+                address,
+                is_elsewhere.then(|| Reach::new(&[])).transpose()?,
+            )?;
+        }
+        Ok(Self { card, http, interface, token, trace })
+    }
+
+    pub fn version(&self) -> Version {
+        self.interface.version
+    }
+
+    pub fn streams(&self) -> bool {
+        self.card["capabilities"]["streaming"] == true
+    }
+
+    pub async fn get(&self, task: &str) -> Result<Task> {
+        self.task_from(Method::Get, task).await
+    }
+
+    pub async fn cancel(&self, task: &str) -> Result<Task> {
+        self.task_from(Method::Cancel, task).await
+    }
+
+    /// The latest, up to `most`.
+    pub async fn list(&self, most: usize) -> Result<Vec<Task>> {
+        let (mut tasks, mut params) = (Vec::new(), json!({ "pageSize": 100 }));
+        loop {
+            let mut page = self.call(Method::List, params.clone()).await?;
+            let found: Option<Vec<Task>> =
+                serde_json::from_value(page["tasks"].take()).map_err(not_understood)?;
+            let is_empty = found.as_ref().is_none_or(Vec::is_empty);
+            tasks.extend(found.into_iter().flatten());
+            match page["nextPageToken"].as_str() {
+                Some(token) if !token.is_empty() && !is_empty && tasks.len() < most => {
+                    params["pageToken"] = token.into()
+                }
+                _ => return Ok(tasks),
+            }
+        }
+    }
+
+    /// Without waiting for the work.
+    pub(crate) async fn send(&self, message: &Message, streams: bool) -> Result<Updates> {
+        let mut params = json!({ "message": self.version().message(message) });
+        if !streams {
+            params["configuration"] = match self.version() {
+                Version::Current => json!({ "returnImmediately": true }),
+                Version::Legacy => json!({ "blocking": false }),
+            };
+        }
+        self.updates(if streams { Method::Stream } else { Method::Send }, params).await
+    }
+
+    pub(crate) async fn subscribe(&self, task: &str) -> Result<Updates> {
+        self.updates(Method::Subscribe, json!({ "id": task })).await
+    }
+
+    async fn task_from(&self, method: Method, task: &str) -> Result<Task> {
+        serde_json::from_value(self.call(method, json!({ "id": task })).await?)
+            .map_err(not_understood)
+    }
+
+    async fn call(&self, method: Method, params: Value) -> Result<Value> {
+        result(read(self.post(method, params).await?, &self.trace).await?)
+    }
+
+    /// A streaming call may be answered with plain JSON, too.
+    async fn updates(&self, method: Method, params: Value) -> Result<Updates> {
+        let update = |reply| Update::read(result(reply)?).map_err(not_understood);
+        let response = self.post(method, params).await?;
+        if !response
+            .headers()
+            .get("content-type")
+            .is_some_and(|it| it.as_bytes().starts_with(b"text/event-stream"))
+        {
+            return Ok(stream::iter([update(read(response, &self.trace).await?)]).boxed());
+        }
+        let (events, trace) =
+            (sse_stream::SseByteStream::new(http::chunks(response)), self.trace.clone());
+        let events =
+            events.map_err(|error| Error::unavailable(format!("its stream broke: {error}")));
+        let events = events.try_filter_map(move |event| {
+            let data = event.data.filter(|it| !["", "[DONE]"].contains(&it.trim()));
+            let read = |data: String| {
+                trace.note(false, &data);
+                update(serde_json::from_str(&data).map_err(not_understood)?)
+            };
+            std::future::ready(data.map(read).transpose())
+        });
+        Ok(events.boxed())
+    }
+
+    async fn post(&self, method: Method, mut params: Value) -> Result<Response> {
+        let Interface { url, version, tenant } = &self.interface;
+        tenant.iter().for_each(|tenant| params["tenant"] = tenant.as_str().into());
+        let body =
+            json!({ "jsonrpc": "2.0", "id": 1, "method": method.name(*version), "params": params })
+                .to_string();
+        self.trace.note(true, &body);
+        let accepted = if matches!(method, Method::Stream | Method::Subscribe) {
+            "text/event-stream"
+        } else {
+            "application/json"
+        };
+        let request = self
+            .http
+            .post(url.clone())
+            .header("content-type", "application/json")
+            .header("accept", accepted);
+        sign(request.header(VERSION_HEADER, version.as_str()), self.token.as_ref())
+            .body(body)
+            .send()
+            .await
+            .map_err(http::failed)
+    }
+}
+
+async fn read(response: Response, trace: &Trace) -> Result<Value> {
+    let status = response.status();
+    let body = http::body(response).await?;
+    trace.note(false, &body);
+    let json = serde_json::from_str::<Value>(body.trim_start_matches('\u{feff}'));
+    let code = match status.as_u16() {
+        401 | 403 => {
+            return Err(Error::new(
+                Code::Unauthenticated,
+                format!("it answered {status}; check its address and token"),
+            ));
+        }
+        _ if status.is_success() || json.as_ref().is_ok_and(|it| it["error"]["code"].is_i64()) => {
+            return json.map_err(not_understood).and_then(|it| match it.is_object() {
+                true => Ok(it),
+                false => Err(not_understood("it is not a JSON object")),
+            });
+        }
+        408 | 429 | 500.. => Code::Unavailable,
+        _ => Code::Invalid,
+    };
+    Err(Error::new(code, format!("it answered {status} {}", headline(&body, 200)).trim_end()))
+}
+
+fn result(mut reply: Value) -> Result<Value> {
+    let error = &reply["error"];
+    if !error.is_null() {
+        let code = match error["code"].as_i64() {
+            Some(-32001) => Code::NotFound,
+            Some(-32002 | -32004) => Code::Conflict,
+            _ => Code::Invalid,
+        };
+        let words =
+            headline(error["message"].as_str().or(error.as_str()).unwrap_or_default(), 1000);
+        return Err(Error::new(code, format!("it answered with error {}: {words}", error["code"])));
+    }
+    reply
+        .get_mut("result")
+        .filter(|it| it.is_object())
+        .map(Value::take)
+        .ok_or_else(|| not_understood("it has no result"))
+}
+
+fn not_understood(why: impl std::fmt::Display) -> Error {
+    Error::invalid(format!("its reply is not A2A: {why}"))
+}

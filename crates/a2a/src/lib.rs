@@ -1,0 +1,13 @@
+//! Calls to other A2A agents, in version 1.0 or 0.3, and to the receivers of push notifications.
+
+mod card;
+mod client;
+mod following;
+mod http;
+pub mod peer_table;
+mod reach;
+
+pub use self::client::{Client, Trace, message};
+pub use self::following::{Following, News};
+pub use self::http::origin;
+pub use self::reach::{Reach, Webhook};

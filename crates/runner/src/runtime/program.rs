@@ -1,0 +1,180 @@
+//! A member that is a program here. Its driver translates its dialect, and does no I/O.
+
+use baton_model::attempt::EntryKind;
+use baton_model::runtime::Runtime;
+use baton_model::{Error, Result};
+use serde_json::Value;
+
+use super::permissions::Policy;
+use super::{
+    Assignment, Ending, Launch, Request, Update, Wire, acp, claude, codex, command, not_installed,
+    pi, trouble,
+};
+use crate::process::keeper::CANNOT_START;
+use crate::process::{Line, Process, Tail};
+use crate::workspace::Workspace;
+
+/// What it can do is declared in [`Runtime::abilities`].
+pub trait Driver: Send {
+    /// Sends what it can of the wire's queue. It is called again after each event.
+    fn deliver(&mut self, wire: &mut Wire);
+
+    /// Returns whether it knows the event.
+    fn read(&mut self, event: &Value, wire: &mut Wire) -> bool;
+
+    /// For a line that is not an event.
+    fn read_line(&mut self, line: String, wire: &mut Wire) {
+        wire.note(EntryKind::Other, line);
+    }
+
+    fn read_error(&mut self, line: String, wire: &mut Wire) {
+        wire.note(EntryKind::Error, line);
+    }
+
+    fn answer(&mut self, _request: &Request, _is_allowed: bool, _wire: &mut Wire) {}
+
+    /// For a program that tells how it went only by its exit.
+    fn exited(&mut self, _code: i32, _stderr: &str) -> Option<Ending> {
+        None
+    }
+}
+
+pub struct Program {
+    process: Process,
+    driver: Box<dyn Driver>,
+    wire: Wire,
+    policy: Policy,
+    stderr: Tail,
+    is_resumed: bool,
+}
+
+impl Program {
+    pub fn start(workspace: &Workspace, assignment: &Assignment) -> Result<Self> {
+        let (mut launch, mut wire) = (Launch::new(workspace, assignment)?, Wire::new(assignment));
+        let driver: Box<dyn Driver> = match assignment.runtime {
+            Runtime::Claude => Box::new(claude::Claude::new(&mut launch)?),
+            Runtime::Codex => Box::new(codex::Codex::new(&mut launch, &mut wire)),
+            Runtime::OpenCode | Runtime::Gemini | Runtime::Acp => {
+                Box::new(acp::Acp::new(&mut launch, &mut wire))
+            }
+            Runtime::Pi => Box::new(pi::Pi::new(&mut launch, &mut wire)?),
+            Runtime::Command => Box::new(command::Command::new(&mut launch)),
+            runtime @ (Runtime::A2a | Runtime::Human | Runtime::Team) => {
+                return Err(Error::invalid(format!("a {runtime} member has no process")));
+            }
+        };
+        let opening = std::mem::take(&mut launch.opening);
+        wire.loaded("Files", launch.files());
+        let (policy, is_resumed) = (Policy::new(&launch), assignment.conversation.is_some());
+        let mut program = Self {
+            process: launch.spawn()?,
+            driver,
+            wire,
+            policy,
+            stderr: Tail::new(2000),
+            is_resumed,
+        };
+        program.say(&opening, None);
+        if !program.converses() {
+            program.dismiss();
+        }
+        Ok(program)
+    }
+
+    pub fn converses(&self) -> bool {
+        self.wire.runtime != Runtime::Command
+    }
+
+    pub fn say(&mut self, text: &str, message: Option<i64>) {
+        self.wire.queue(text, message);
+        self.flush();
+    }
+
+    pub fn answer(&mut self, request: &Request, is_allowed: bool) {
+        if !is_allowed {
+            self.wire.note(EntryKind::Error, format!("Not allowed: {}", request.text()));
+        }
+        self.driver.answer(request, is_allowed, &mut self.wire);
+        self.flush();
+    }
+
+    fn flush(&mut self) {
+        self.driver.deliver(&mut self.wire);
+        self.wire.outgoing.drain(..).for_each(|text| self.process.write(&text));
+    }
+
+    pub fn dismiss(&self) {
+        self.process.close_input();
+    }
+
+    pub fn stop(&mut self) {
+        self.process.stop();
+    }
+
+    pub async fn next(&mut self) -> Update {
+        loop {
+            match self.wire.updates.pop_front() {
+                Some(Update::Asks(request))
+                    if let Some(is_allowed) = self.policy.decide(&request) =>
+                {
+                    self.answer(&request, is_allowed)
+                }
+                Some(update) => return update,
+                None => match self.process.next_line().await {
+                    Some(line) => self.read(line),
+                    None => {
+                        let code = self.process.wait().await;
+                        return Update::Ended(code.map_or_else(
+                            |error| Ending::Failed(error.detail),
+                            |code| self.ending(code),
+                        ));
+                    }
+                },
+            }
+        }
+    }
+
+    fn read(&mut self, line: Line) {
+        match line {
+            Line::Stdout(line) => {
+                let event = self.converses().then(|| serde_json::from_str(&line).ok()).flatten();
+                if !event.is_some_and(|event: Value| self.driver.read(&event, &mut self.wire)) {
+                    self.driver.read_line(line, &mut self.wire);
+                }
+            }
+            Line::Stderr(line) => {
+                self.stderr.push(&line);
+                self.driver.read_error(line, &mut self.wire);
+            }
+        }
+        self.flush();
+    }
+
+    fn ending(&mut self, code: i32) -> Ending {
+        let (runtime, stderr, has_begun) =
+            (self.wire.runtime, self.stderr.text(), self.wire.has_begun);
+        let told = self.wire.ending.take().or_else(|| self.driver.exited(code, &stderr));
+        let ending = told.unwrap_or_else(|| match has_begun {
+            false if code == CANNOT_START => {
+                Ending::Unusable(format!("{} ({stderr})", not_installed(runtime)))
+            }
+            false if let Some(ending) = trouble::recognize(runtime, &stderr) => ending,
+            _ => Ending::Failed(format!(
+                "{} crashed: {}",
+                runtime.title(),
+                exit_report(code, &stderr)
+            )),
+        });
+        match ending {
+            Ending::Failed(_) if self.is_resumed && !has_begun => Ending::Forgotten,
+            other => other,
+        }
+    }
+}
+
+pub fn exit_report(exit_code: i32, output: &str) -> String {
+    match output.is_empty() {
+        true => format!("it exited with code {exit_code}"),
+        false => format!("it exited with code {exit_code}: {output}"),
+    }
+}
