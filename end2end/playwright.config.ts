@@ -17,6 +17,6 @@ export default defineConfig({
   },
   projects: [
     { name: "tests", testDir: "tests" },
-    { name: "screenshots", testDir: "screenshots" },
+    { name: "screenshots", testMatch: ["screenshots/*.spec.ts", "screens.spec.ts"] },
   ],
 });

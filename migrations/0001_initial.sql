@@ -33,6 +33,7 @@ CREATE TABLE events (
     json TEXT NOT NULL,
     PRIMARY KEY (project, seq)
 );
+CREATE INDEX events_by_task ON events (project, task, seq) WHERE task IS NOT NULL;
 
 CREATE TABLE members (
     project BIGINT NOT NULL,
@@ -248,9 +249,22 @@ CREATE TABLE transcripts (
     project BIGINT NOT NULL,
     attempt BIGINT NOT NULL,
     position BIGINT NOT NULL,
+    -- When each of its tool calls was made, and its first line.
+    calls TEXT,
     json TEXT NOT NULL,
     PRIMARY KEY (project, attempt, position)
 );
+
+-- One for each whole run, of which a task can have several.
+CREATE TABLE tallies (
+    project BIGINT NOT NULL,
+    task BIGINT NOT NULL,
+    run BIGINT NOT NULL,
+    started_at BIGINT NOT NULL,
+    json TEXT NOT NULL,
+    PRIMARY KEY (project, task, run)
+);
+CREATE INDEX tallies_by_start ON tallies (project, started_at);
 
 -- Encrypted with the key in the data folder.
 CREATE TABLE secrets (

@@ -11,7 +11,9 @@ pub fn shell(assets: &'static str) -> impl IntoView {
         <html lang="en">
             <head>
                 {head(assets)} <title>"Baton"</title>
-                <link rel="modulepreload" href=format!("{assets}/baton.js") />
+                <script nonce=use_nonce()>
+                    "try { document.documentElement.dataset.theme = localStorage.theme ?? '' } catch {}"
+                </script> <link rel="modulepreload" href=format!("{assets}/baton.js") />
                 <link
                     rel="preload"
                     href=format!("{assets}/baton_bg.wasm")

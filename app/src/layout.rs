@@ -3,8 +3,8 @@
 use baton_model::project::{ProjectSummary, StopAll};
 use baton_model::{Error, Result, paths};
 use icondata_lu::{
-    LuCalendarClock, LuChevronsUpDown, LuFlaskConical, LuGlobe, LuInbox, LuMessageSquare,
-    LuOctagonX, LuPlay, LuSettings, LuSquareKanban, LuUsers,
+    LuCalendarClock, LuChartColumn, LuChevronsUpDown, LuFlaskConical, LuGitMerge, LuGlobe, LuInbox,
+    LuMessageSquare, LuOctagonX, LuPlay, LuSearch, LuSettings, LuSquareKanban, LuUsers,
 };
 use leptos::prelude::*;
 use leptos_router::components::{A, Outlet};
@@ -12,8 +12,9 @@ use leptos_router::hooks::use_params_map;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::components::{Form, Icon};
-use crate::data::{Api, Connection, CurrentProject, Live, Screen, Snapshot, Submit, Topic, load};
+use crate::components::{Button, ConnectionState, Form, Icon};
+use crate::data::{Api, CurrentProject, Live, Pulse, Screen, Snapshot, Submit, Topic, load};
+use crate::screens::Dialog;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Overview(pub ProjectSummary);
@@ -64,50 +65,46 @@ fn navigation(Snapshot { data, seq }: Snapshot<Overview>) -> AnyView {
     let page = |rest| paths::project_page(&project.name, rest);
     let waiting =
         move || Some(data.read().0.in_review + data.read().0.blocked).filter(|&count| count > 0);
-    let connection = move || match live.connection.get() {
-        Connection::Opening => ("opening", "Connecting"),
-        Connection::Open => ("open", "Live"),
-        Connection::Lost => ("lost", "Reconnecting"),
+    let (pulse, dialog) = (expect_context::<Pulse>(), expect_context::<RwSignal<Option<Dialog>>>());
+    let link = |(icon, title, rest): (_, &'static str, &'static str)| {
+        view! {
+            <A href=page(rest)>
+                <Icon icon />
+                {title}
+                {(rest == "reviews").then_some(move || waiting().map(attention))}
+            </A>
+        }
     };
-    let [board, reviews, feed, teams, peers, schedules, settings] =
-        ["board", "reviews", "feed", "teams", "peers", "schedules", "settings"].map(page);
+    let links = [
+        (LuSquareKanban, "Board", "board"),
+        (LuGitMerge, "Reviews", "reviews"),
+        (LuMessageSquare, "Feed", "feed"),
+        (LuUsers, "Teams", "teams"),
+        (LuChartColumn, "Insights", "insights"),
+        (LuGlobe, "Peers", "peers"),
+        (LuCalendarClock, "Schedules", "schedules"),
+        (LuSettings, "Settings", "settings"),
+    ];
     view! {
-        <a class="button primary new-run" href=page("runs/new")>
-            <Icon icon=LuPlay />
-            "New run"
-        </a>
+        <div class="sidebar-actions">
+            <a class="button primary" href=page("runs/new")>
+                <Icon icon=LuPlay />
+                "New run"
+            </a>
+            <Button
+                class="square"
+                icon=LuSearch
+                label="Search"
+                act=move || dialog.set(Some(Dialog::Palette))
+            />
+        </div>
         <nav aria-label="Project">
-            <A href=board>
-                <Icon icon=LuSquareKanban />
-                "Board"
-            </A>
-            <A href=reviews>
+            <a href="/">
                 <Icon icon=LuInbox />
-                "Reviews"
-                {move || {
-                    waiting().map(|count| view! { <span class="count attention">{count}</span> })
-                }}
-            </A>
-            <A href=feed>
-                <Icon icon=LuMessageSquare />
-                "Feed"
-            </A>
-            <A href=teams>
-                <Icon icon=LuUsers />
-                "Teams"
-            </A>
-            <A href=peers>
-                <Icon icon=LuGlobe />
-                "Peers"
-            </A>
-            <A href=schedules>
-                <Icon icon=LuCalendarClock />
-                "Schedules"
-            </A>
-            <A href=settings>
-                <Icon icon=LuSettings />
-                "Settings"
-            </A>
+                "Needs you"
+                {move || pulse.count().map(attention)}
+            </a>
+            {links.map(link)}
         </nav>
         {project
             .demo
@@ -123,12 +120,13 @@ fn navigation(Snapshot { data, seq }: Snapshot<Overview>) -> AnyView {
                 }
             })}
         {brake(data, page("settings"))}
-        <p class="connection" role="status" data-state=move || connection().0>
-            <span class="dot"></span>
-            <span>{move || connection().1}</span>
-        </p>
+        <ConnectionState connection=live.connection />
     }
     .into_any()
+}
+
+fn attention(count: i64) -> impl IntoView {
+    view! { <span class="count attention">{count}</span> }
 }
 
 /// Today's spending, and the button that stops everything.

@@ -19,15 +19,20 @@ pub use crate::data::{Reply, Transport};
 pub use crate::document::{shell, signed_out_page};
 use crate::layout::ProjectLayout;
 use crate::screens::{
-    ApiDocs, Board, Context, EditTeam, Feed, Home, Import, NewRun, NewTask, NotFound, Packet,
-    Peers, Reviews, Schedules, Settings, Task, Teams,
+    ApiDocs, Board, Compare, Context, Designer, Dialog, Feed, Fork, Home, Import, Insights, NewRun,
+    NewTask, NotFound, Packet, Palette, Peers, Reviews, Roles, Run, Schedules, Settings, Start,
+    Task, Teams,
 };
 
 #[component]
 pub fn App() -> impl IntoView {
     data::provide_browser();
+    data::Pulse::provide();
+    let dialog = RwSignal::new(None::<Dialog>);
+    provide_context(dialog);
     view! {
         <Router>
+            <Palette open=dialog />
             <Routes fallback=NotFound>
                 <Route path=path!("/") view=Home />
                 <Route path=path!("/docs") view=ApiDocs />
@@ -37,7 +42,10 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("reviews") view=Reviews />
                     <Route path=path!("feed") view=Feed />
                     <Route path=path!("teams") view=Teams />
-                    <Route path=path!("teams/edit") view=EditTeam />
+                    <Route path=path!("teams/edit") view=Designer />
+                    <Route path=path!("teams/roles") view=Roles />
+                    <Route path=path!("start") view=Start />
+                    <Route path=path!("insights") view=Insights />
                     <Route path=path!("peers") view=Peers />
                     <Route path=path!("runs/new") view=NewRun />
                     <Route path=path!("schedules") view=Schedules />
@@ -45,6 +53,9 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("import") view=Import />
                     <Route path=path!("tasks/new") view=NewTask />
                     <Route path=path!("tasks/:task") view=Task />
+                    <Route path=path!("tasks/:task/run") view=Run />
+                    <Route path=path!("tasks/:task/fork") view=Fork />
+                    <Route path=path!("tasks/:task/compare") view=Compare />
                     <Route path=path!("tasks/:task/packet") view=Packet />
                     <Route path=path!("tasks/:task/context") view=Context />
                 </ParentRoute>

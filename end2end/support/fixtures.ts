@@ -7,7 +7,19 @@ export { expect };
 /** The browser itself logs these when the server is down or refuses a request. */
 const NETWORK_NOISE = /^(WebSocket connection to|Failed to load resource)/;
 
-export const test = base.extend<{ model: ScriptedModel; baton: Baton }>({
+async function watch(page: Page, link: string, use: (page: Page) => Promise<void>): Promise<void> {
+  const problems: string[] = [];
+  page.on("pageerror", (error) => problems.push(error.message));
+  page.on("console", (message) => {
+    if (!NETWORK_NOISE.test(message.text())) problems.push(message.text());
+  });
+  await page.goto(link);
+  await use(page);
+  await page.close();
+  expect(problems).toEqual([]);
+}
+
+export const test = base.extend<{ model: ScriptedModel; baton: Baton; otherPage: Page }>({
   // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern
   model: async ({}, use) => {
     const model = new ScriptedModel();
@@ -24,15 +36,14 @@ export const test = base.extend<{ model: ScriptedModel; baton: Baton }>({
 
   /** Signed in. A panic, hydration mismatch, policy violation or warning fails the test. */
   page: async ({ page, baton }, use) => {
-    const problems: string[] = [];
-    page.on("pageerror", (error) => problems.push(error.message));
-    page.on("console", (message) => {
-      if (!NETWORK_NOISE.test(message.text())) problems.push(message.text());
-    });
-    await page.goto(baton.link);
-    await use(page);
-    await page.close();
-    expect(problems).toEqual([]);
+    await watch(page, baton.link, use);
+  },
+
+  /** The same in another browser, which shares nothing with the first. */
+  otherPage: async ({ browser, baton }, use) => {
+    const context = await browser.newContext();
+    await watch(await context.newPage(), await baton.cli("open", "--print"), use);
+    await context.close();
   },
 });
 

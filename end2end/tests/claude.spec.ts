@@ -26,6 +26,7 @@ test("a team takes a goal to an approved, merged commit", async ({ page, baton, 
 
   await page.getByLabel("Repository folder").fill(baton.repository);
   await page.getByRole("button", { name: "Add project" }).click();
+  await page.getByRole("link", { name: "Skip to the board" }).click();
   await page.getByRole("link", { name: "Start the first run" }).click();
   await page.getByRole("link", { name: "Make a team" }).click();
   await page.getByLabel("Check", { exact: true }).fill(CHECK);

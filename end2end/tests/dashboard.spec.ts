@@ -105,40 +105,6 @@ test("a person sends work back, and a merge waits for their own edits", async ({
   expect(await baton.sh("cat value")).toBe("nine");
 });
 
-test("a team is made, corrected and edited in the form", async ({ page, baton }) => {
-  await baton.cli("project", "add");
-  await visit(page, baton, "teams/edit");
-  const member = (number) => page.getByRole("group", { name: `Member ${number}` });
-  await page.getByRole("button", { name: "architect" }).click();
-  await member(3).getByRole("button", { name: "Move earlier" }).click();
-  await member(1).getByRole("button", { name: "Remove" }).click();
-  await member(1).getByLabel("Runtime").selectOption("Command");
-  await member(1).getByRole("textbox", { name: "Command" }).fill("echo 'a plan'");
-  await member(2).getByLabel("Name").fill("architect");
-  await page.getByLabel("Dollars").fill("2.5");
-  await page.getByRole("button", { name: "Save team" }).click();
-  await expect(page.getByRole("alert")).toHaveText("two members are named 'architect'");
-  await member(2).getByLabel("Name").fill("checker");
-  await page.getByRole("button", { name: "Save team" }).click();
-  await expect(page.getByRole("heading", { name: "New run" })).toBeVisible();
-
-  await page.getByRole("link", { name: "Teams" }).click();
-  await page.getByRole("link", { name: "Edit" }).click();
-  await member(2).getByLabel("Model").fill("opus");
-  await page.getByRole("button", { name: "Save team" }).click();
-  await expect(page.getByText("reviewer · opus")).toBeVisible();
-  expect(JSON.parse(await baton.cli("team", "list", "--json"))).toMatchObject([
-    {
-      members: [
-        { id: "architect", runtime: "command", command: ["sh", "-c", "echo 'a plan'"] },
-        { id: "checker", role: "reviewer", runtime: "claude", model: "opus" },
-      ],
-      checks: [],
-      limits: { usd: 2.5 },
-    },
-  ]);
-});
-
 test("a task is canceled from its page", async ({ page, baton }) => {
   await baton.addTeam({
     name: "solo",
@@ -166,11 +132,33 @@ test("hostile text shows as text on every page", async ({ page, baton }) => {
     checks: [check],
   });
   await baton.cli("run", "solo", hostile, "--wait");
-  for (const path of ["board", "reviews", "feed", "teams", "runs/new", "tasks/1"]) {
-    await visit(page, baton, path);
-    await expect(page.getByRole("main")).toContainText("<script>alert(1)</script><img src=x>");
+  await baton.cli("fork", "1", "--model", `a=${hostile}`, "--wait");
+  const staysText = async (where) => {
+    await expect(where).toContainText("<script>alert(1)</script><img src=x>");
     await expect(page.locator("img, b, main script")).toHaveCount(0);
+  };
+  for (const path of [
+    "../..",
+    "board",
+    "reviews",
+    "feed",
+    "teams",
+    "runs/new",
+    "insights?by=model",
+    "tasks/1",
+    "tasks/1/run?member=a",
+    "tasks/1/fork",
+    "tasks/2/compare",
+  ]) {
+    await visit(page, baton, path);
+    await staysText(page.getByRole("main"));
   }
+  await page.keyboard.press("/");
+  await page.getByRole("combobox", { name: "Command or search" }).fill("alert");
+  await staysText(page.getByRole("listbox"));
+  await visit(page, baton, "teams/edit?team=solo");
+  await page.getByRole("button", { name: "Brief" }).click();
+  await staysText(page.getByRole("region", { name: "Brief" }));
 });
 
 test("a wrong address or folder says what is wrong", async ({ page, baton }) => {

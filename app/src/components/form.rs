@@ -128,6 +128,37 @@ pub fn TextArea(
     .into_any()
 }
 
+/// Words with commas between them.
+#[component]
+pub fn ListInput(
+    #[prop(into)] value: Signal<Vec<String>>,
+    #[prop(into)] set: Callback<(Vec<String>,)>,
+    placeholder: &'static str,
+) -> impl IntoView {
+    let items = |text: &str| {
+        Vec::from_iter(text.split(',').map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()))
+    };
+    let typed = RwSignal::new(String::new());
+    // A comma that was just typed has to stay.
+    let text = Signal::derive(move || {
+        if items(&typed.read()) == *value.read() { typed.get() } else { value.read().join(", ") }
+    });
+    let take = move |text: String| {
+        set.run((items(&text),));
+        typed.set(text);
+    };
+    view! { <TextInput class="mono" placeholder value=text set=take /> }
+}
+
+/// Options that are their own labels, after a blank one with the label `first`.
+pub fn plain_options(
+    first: Option<&str>,
+    names: impl IntoIterator<Item = String>,
+) -> Vec<(String, String)> {
+    let blank = first.map(|label| (String::new(), label.to_owned()));
+    blank.into_iter().chain(names.into_iter().map(|name| (name.clone(), name))).collect()
+}
+
 /// `options` are values with their labels.
 #[component]
 pub fn Select(
@@ -180,11 +211,14 @@ pub fn Checkbox(
     #[prop(into)] label: String,
     #[prop(into)] value: Signal<bool>,
     #[prop(into)] set: Callback<(bool,)>,
+    #[prop(optional, into)] disabled: Signal<bool>,
 ) -> impl IntoView {
+    let ready = expect_context::<Browser>().ready;
     view! {
         <label class="checkbox">
             <input
                 type="checkbox"
+                disabled=move || disabled.get() || !ready.get()
                 checked=value.get_untracked()
                 prop:checked=value
                 on:change:target=move |event| set.run((event.target().checked(),))

@@ -1,5 +1,9 @@
 //! The pieces that screens share.
 
+mod button;
+mod canvas;
+mod connection;
+mod dom;
 mod editor;
 mod files;
 mod form;
@@ -11,12 +15,18 @@ mod shape;
 mod status;
 mod task;
 mod time;
+mod tools;
 mod verbatim;
 
+pub use self::button::Button;
+pub use self::canvas::{Layout, Place, name_plate};
+pub use self::connection::ConnectionState;
+pub use self::dom::{every, focus, listen, move_focus, scroll_to, typing_in, watch_approach};
 pub use self::editor::{ContractWarning, Editor};
 pub use self::files::FilePicker;
 pub use self::form::{
-    Checkbox, Field, Form, Menu, NumberInput, Problem, Select, TextArea, TextInput,
+    Checkbox, Field, Form, ListInput, Menu, NumberInput, Problem, Select, TextArea, TextInput,
+    plain_options,
 };
 pub use self::icon::Icon;
 pub use self::markdown::Markdown;
@@ -26,4 +36,5 @@ pub use self::shape::{Group, Seat, groups, shape};
 pub use self::status::{StatusBadge, StatusDot, status_label, status_options};
 pub use self::task::{Labels, PriorityMark, Since, holder, priority_options};
 pub use self::time::{Ago, duration};
+pub use self::tools::Tools;
 pub use self::verbatim::{Copyable, fold};

@@ -4,11 +4,16 @@ use icondata_lu::LuTriangleAlert;
 use leptos::prelude::*;
 
 use super::Icon;
+use crate::data::Pulse;
 
-/// Names the tab. Set in the browser, since `leptos_meta` writes a title into HTML unescaped.
+/// Names the tab, after the count of what needs the person. Set in the browser, since `leptos_meta` writes a title into HTML unescaped.
 #[component]
 pub fn Title(#[prop(into)] text: String) -> impl IntoView {
-    Effect::new(move || document().set_title(&format!("{text} · Baton")));
+    let pulse = expect_context::<Pulse>();
+    Effect::new(move || {
+        let count = pulse.count().map(|count| format!("({count}) ")).unwrap_or_default();
+        document().set_title(&format!("{count}{text} · Baton"));
+    });
 }
 
 /// The children are the page's actions.

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use baton_model::{Error, Result, paths};
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, LocalBoxFuture};
 use gloo_net::http::Request;
 use leptos::prelude::use_context;
 use send_wrapper::SendWrapper;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub struct Reply {
@@ -46,7 +47,7 @@ impl Api {
 }
 
 impl Reply {
-    pub(super) fn read<T: DeserializeOwned>(&self) -> Result<T> {
+    fn read<T: DeserializeOwned>(&self) -> Result<T> {
         let garbled = |_| Error::unavailable("Baton's reply was not understood. Reload the page.");
         match self.ok {
             true => serde_json::from_str(&self.body).map_err(garbled),
@@ -55,8 +56,16 @@ impl Reply {
     }
 }
 
+pub fn post<T: DeserializeOwned + 'static>(
+    path: String,
+    body: &impl Serialize,
+) -> LocalBoxFuture<'static, Result<T>> {
+    let body = serde_json::to_string(body).map_err(Error::invalid);
+    Box::pin(async { send(path, Some(body?)).await?.read() })
+}
+
 /// A POST if there is a body.
-pub(super) async fn send(path: String, body: Option<String>) -> Result<Reply> {
+async fn send(path: String, body: Option<String>) -> Result<Reply> {
     let exchange = async {
         let response = match body {
             Some(body) => Request::post(&path).body(body)?.send().await?,

@@ -80,7 +80,9 @@ impl Live {
                 _ if self.latest.read_untracked().len() > MOST_TOPICS => return self.restart(seq),
                 Change::TaskCreated { .. } | Change::TaskChanged { .. } => &[Topic::Board],
                 Change::TeamSaved { .. }
+                | Change::TeamRemoved { .. }
                 | Change::RoleSaved { .. }
+                | Change::RoleRemoved { .. }
                 | Change::SharesChanged
                 | Change::RemotesChanged => &[Topic::Teams],
                 Change::SettingsChanged { .. } => &[Topic::Teams, Topic::Board],
@@ -93,6 +95,7 @@ impl Live {
                 | Change::CallUpdated { .. }
                 | Change::PushesChanged { .. }
                 | Change::UsageChanged { .. }
+                | Change::MessageSent { .. }
                 | Change::StepAdded { .. } => &[],
                 _ => &[Topic::Roster],
             };
@@ -123,7 +126,7 @@ impl Live {
 }
 
 /// Calls `take` once for each event after `after`, across lost connections, until the view goes.
-/// `quiet` leaves out messages and their receipts.
+/// `quiet` leaves out receipts, and messages outside runs.
 pub fn follow(
     project: String,
     after: i64,
@@ -146,11 +149,13 @@ async fn keep_following(
     connection: RwSignal<Connection>,
     take: impl Fn(Event),
 ) {
-    let mut pause = FIRST_RETRY_MILLIS;
+    let mut retries = Retries::default();
     loop {
-        if let Some(mut socket) = connect(&api.project, cursor, quiet).await {
+        let path =
+            paths::project_api(&api.project, &format!("events?after={cursor}&quiet={quiet}"));
+        if let Some(mut socket) = connect(&path).await {
             connection.set(Connection::Open);
-            pause = FIRST_RETRY_MILLIS;
+            retries = Retries::default();
             while let Some(Ok(Message::Text(json))) = socket.next().await {
                 // An event that we cannot read comes from a newer server, which has a newer page.
                 let Ok(event) = serde_json::from_str::<Event>(&json) else { return reload() };
@@ -161,14 +166,22 @@ async fn keep_following(
             return reload();
         }
         connection.set(Connection::Lost);
-        TimeoutFuture::new(pause).await;
-        pause = LATER_RETRIES_MILLIS.min(pause * 2);
+        retries.pause().await;
     }
 }
 
-async fn connect(project: &str, after: i64, quiet: bool) -> Option<WebSocket> {
+#[derive(Default)]
+pub(super) struct Retries(u32);
+
+impl Retries {
+    pub async fn pause(&mut self) {
+        self.0 = (self.0 * 2).clamp(FIRST_RETRY_MILLIS, LATER_RETRIES_MILLIS);
+        TimeoutFuture::new(self.0).await;
+    }
+}
+
+pub(super) async fn connect(path: &str) -> Option<WebSocket> {
     let origin = window().location().origin().ok()?.replacen("http", "ws", 1);
-    let path = paths::project_api(project, &format!("events?after={after}&quiet={quiet}"));
     let mut socket = WebSocket::open(&format!("{origin}{path}")).ok()?;
     poll_fn(|context| futures::SinkExt::poll_ready_unpin(&mut socket, context)).await.ok()?;
     matches!(socket.state(), State::Open).then_some(socket)
@@ -182,6 +195,6 @@ async fn cannot_resume(mut api: Api, cursor: i64) -> bool {
     }
 }
 
-fn reload() {
+pub(super) fn reload() {
     let _ = window().location().reload();
 }

@@ -4,10 +4,12 @@ mod api;
 mod browser;
 mod live;
 mod load;
+mod pulse;
 mod submit;
 
-pub use self::api::{Api, Reply, Transport};
+pub use self::api::{Api, Reply, Transport, post};
 pub use self::browser::{Browser, Draft, draft, lasting_draft, provide_browser};
 pub use self::live::{Connection, CurrentProject, Live, Topic, follow};
 pub use self::load::{Screen, Snapshot, load, screen};
+pub use self::pulse::{Everything, Pulse, notification_permission};
 pub use self::submit::Submit;

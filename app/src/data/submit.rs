@@ -1,10 +1,9 @@
-use baton_model::Error;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::api::send;
+use super::api::post;
 
 /// The state of one form's requests.
 #[derive(Clone, Copy, Default)]
@@ -15,7 +14,7 @@ pub struct Submit {
 
 impl Submit {
     /// Does nothing while an earlier request is pending, so a double click acts once.
-    pub fn post<T: DeserializeOwned>(
+    pub fn post<T: DeserializeOwned + 'static>(
         self,
         path: String,
         body: &impl Serialize,
@@ -26,9 +25,9 @@ impl Submit {
         }
         self.pending.set(true);
         self.error.set(None);
-        let body = serde_json::to_string(body).map_err(Error::invalid);
+        let reply = post(path, body);
         spawn_local(async move {
-            let reply = async { send(path, Some(body?)).await?.read() }.await;
+            let reply = reply.await;
             // The form may have gone meanwhile.
             if self.pending.try_set(false).is_none() {
                 match reply {

@@ -34,6 +34,7 @@ impl Scope {
                     goal,
                     contract: None,
                     rehearse: None,
+                    draft: None,
                     target: give.target,
                     environment: give.environment,
                 })

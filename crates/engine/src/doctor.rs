@@ -5,11 +5,12 @@ use baton_model::access::Access;
 use baton_model::environment::Environment;
 use baton_model::project::Settings;
 use baton_model::runtime::{Checkup, Diagnosis, Health, Runtime};
+use baton_model::team::Role;
 use baton_runner::confinement::Confinement;
 use baton_runner::workspace::Workspace;
 use baton_runner::{doctor, io_error};
 
-use crate::{Scope, roles};
+use crate::Scope;
 
 const OLDEST_GIT: (u32, u32) = (2, 38);
 
@@ -55,7 +56,7 @@ impl Scope {
         }
         let wanted = members
             .iter()
-            .filter_map(|it| roles::find(&known, &it.role).ok())
+            .filter_map(|it| Role::find(&known, &it.role).ok())
             .flat_map(|role| &role.secrets);
         for name in wanted
             .filter(|name| !settings.secrets.contains(name))
@@ -68,6 +69,16 @@ impl Scope {
             ));
         }
         Ok(all)
+    }
+
+    /// The agent CLIs that a run from the dashboard would find. Unlike a check-up, it starts none.
+    pub fn installed_clis(&self) -> Vec<Runtime> {
+        let is_there = |runtime: &Runtime| {
+            let variables = self.inherited(&Environment::new(), *runtime);
+            runtime.cli().is_some()
+                && which::which_in(runtime.as_str(), variables.get("PATH"), "/").is_ok()
+        };
+        Runtime::ALL.iter().copied().filter(is_there).collect()
     }
 
     fn surgery(

@@ -5,6 +5,7 @@
 //! and has the rest.
 
 mod access;
+mod attention;
 mod beads;
 mod board;
 mod budget;
@@ -17,18 +18,22 @@ mod environment;
 mod escalations;
 mod feed;
 mod flow;
+mod highlight;
 mod import;
+mod insights;
 mod log;
 mod packets;
 mod peers;
 mod project_setup;
 mod projects;
 mod remotes;
+mod replay;
 mod reviews;
 mod roles;
 mod runs;
 mod schedules;
 mod sealing;
+mod search;
 mod secrets;
 mod settings;
 mod starter;
@@ -99,6 +104,7 @@ struct Shared {
     check_slots: Semaphore,
     push_slots: Semaphore,
     shares: Shares,
+    pulse: tokio::sync::watch::Sender<()>,
     /// Until when each is rate-limited, and the words for that.
     quotas: parking_lot::Mutex<HashMap<Drive, (Millis, String)>>,
     /// Stages being performed.
@@ -130,6 +136,7 @@ impl Engine {
             }),
             check_slots: Semaphore::new(PARALLEL_CHECKS),
             push_slots: Semaphore::new(PARALLEL_PUSHES),
+            pulse: Default::default(),
             quotas: Default::default(),
             jobs: TaskTracker::new(),
             closing: CancellationToken::new(),

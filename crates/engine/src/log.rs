@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use baton_model::access::Caller;
 use baton_model::event::{Change, Event};
 use baton_model::{Error, Result};
-use tokio::sync::broadcast;
+use tokio::sync::{broadcast, watch};
 
 use crate::Scope;
 use crate::calls::Watchers;
@@ -28,11 +28,14 @@ pub(crate) struct Log {
     live: broadcast::Sender<Arc<Logged>>,
     last: Arc<AtomicI64>,
     pub calls: Watchers,
+    /// The engine's, which all projects share.
+    pulse: watch::Sender<()>,
 }
 
 impl Log {
-    pub fn new(last: i64) -> Self {
+    pub fn new(last: i64, pulse: watch::Sender<()>) -> Self {
         Self {
+            pulse,
             live: broadcast::Sender::new(LIVE_EVENTS),
             last: Arc::new(last.into()),
             calls: Watchers::default(),
@@ -41,6 +44,9 @@ impl Log {
 
     /// For events that have committed.
     pub fn publish(&self, events: Vec<Logged>) {
+        if events.iter().any(|it| it.event.change.bears_on_attention()) {
+            self.pulse.send_replace(());
+        }
         for logged in events {
             self.last.store(logged.event.seq, Ordering::SeqCst);
             if let Change::CallUpdated { task, state } = logged.event.change {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use baton_model::access::{Access, Caller};
-use baton_model::project::{NewProject, Project, Settings};
+use baton_model::project::{Folder, NewProject, Project, Settings};
 use baton_model::{Error, Result, text};
 use baton_runner::git::Repository;
 
@@ -15,6 +15,32 @@ impl Engine {
     pub async fn add_project(&self, caller: &Caller, request: NewProject) -> Result<Project> {
         caller.require(Access::Admin, "add projects")?;
         self.find_or_add_project(request, false).await
+    }
+
+    /// The folders that a path, typed so far, could go on to. A blank one starts at home.
+    pub async fn folders(&self, caller: &Caller, typed: &str) -> Result<Vec<Folder>> {
+        const LISTED: usize = 200;
+        caller.require(Access::Admin, "add projects")?;
+        let typed = if typed.trim().is_empty() { "~/" } else { typed.trim_start() };
+        let Some((above, start)) = typed.rsplit_once('/') else { return Ok(Vec::new()) };
+        let (above, start) = (format!("{above}/"), start.to_lowercase());
+        let list = move || {
+            let within = Some(expand_home(&above)).filter(|it| it.is_absolute());
+            let entries = within.into_iter().flat_map(std::fs::read_dir).flatten().flatten();
+            let folders = entries.filter_map(|entry| {
+                let name = entry.file_name().into_string().ok()?;
+                let fits = name.to_lowercase().starts_with(&start)
+                    && name.starts_with('.') == start.starts_with('.');
+                (fits && entry.path().is_dir()).then(|| Folder {
+                    path: format!("{above}{name}"),
+                    is_repository: entry.path().join(".git").exists(),
+                })
+            });
+            let mut folders: Vec<Folder> = folders.take(LISTED).collect();
+            folders.sort_by_key(|it| (!it.is_repository, it.path.to_lowercase()));
+            folders
+        };
+        tokio::task::spawn_blocking(list).await.map_err(Error::unavailable)
     }
 
     pub(crate) async fn find_or_add_project(
@@ -69,6 +95,7 @@ impl Engine {
                 settings: Settings::default(),
             };
             if self.0.store.write_directly().await?.add_project(&project).await? {
+                self.0.pulse.send_replace(());
                 return Ok(project);
             }
         }

@@ -100,7 +100,7 @@ impl Engine {
         let mut open = self.0.projects.write().await;
         let project = open.entry(name.to_owned()).or_insert_with(|| {
             let folder = self.0.config.home.join("projects").join(row.uuid);
-            let log = Log::new(row.last_event);
+            let log = Log::new(row.last_event, self.0.pulse.clone());
             let project = Arc::new(OpenProject {
                 id: row.id,
                 name: row.project.name,

@@ -1,14 +1,15 @@
 //! Handoffs that wait for a person.
 
+use std::path::Path;
 use std::sync::Arc;
 
-use baton_model::Result;
 use baton_model::access::Access;
 use baton_model::attempt::Rejection;
 use baton_model::chain::{Handoff, Review, Writing};
 use baton_model::diff::FileDiff;
 use baton_model::flow::Input;
 use baton_model::task::Status;
+use baton_model::{Error, Result};
 use baton_runner::git::Mirror;
 
 use crate::Scope;
@@ -25,10 +26,25 @@ impl Scope {
         Ok(reviews)
     }
 
-    /// What the handoff would bring to the target branch.
-    pub async fn diff(&self, review: i64) -> Result<Vec<FileDiff>> {
+    /// What the handoff would bring to the target branch, or else how it differs from another.
+    pub async fn diff(&self, review: i64, since: Option<i64>) -> Result<Vec<FileDiff>> {
         let (mirror, handoff) = self.handed_off(review).await?;
-        mirror.diff(&handoff.base, &handoff.commit).await
+        let Some(since) = since else { return mirror.diff(&handoff.base, &handoff.commit).await };
+        let (its_mirror, earlier) = self.handed_off(since).await?;
+        if !Arc::ptr_eq(&mirror, &its_mirror) {
+            return Err(Error::invalid("only one of those handoffs is in a git repository"));
+        }
+        let mut files = mirror.diff(&earlier.commit, &handoff.commit).await?;
+        // What came with the target branch meanwhile is not the team's work.
+        if earlier.base != handoff.base {
+            let (mut own, before) = tokio::try_join!(
+                mirror.changes(&handoff.base, &handoff.commit),
+                mirror.changes(&earlier.base, &earlier.commit)
+            )?;
+            own.extend(before);
+            files.retain(|file| Path::new(&file.path).ancestors().any(|it| own.contains_key(it)));
+        }
+        Ok(files)
     }
 
     /// The files that the handoff adds or changes, to read whole.

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use baton_model::access::Access;
 use baton_model::member::check_member_name;
 use baton_model::runtime::McpServer;
-use baton_model::team::Role;
+use baton_model::team::{Role, USUAL_TOOLS, tool_name};
 use baton_model::{Error, Result, text};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::Scope;
 use crate::store::Db;
@@ -27,10 +28,6 @@ const TEMPLATES: [&str; 12] = [
     include_str!("../../../templates/roles/technical-expert.md"),
 ];
 
-/// For a role that lists none.
-const ALL_TOOLS: [&str; 6] = ["Read", "Glob", "Grep", "Edit", "Write", "Bash"];
-const OTHER_TOOLS: [&str; 4] = ["WebFetch", "WebSearch", "NotebookEdit", "TodoWrite"];
-
 static BUILT_IN: LazyLock<Vec<Role>> = LazyLock::new(|| {
     TEMPLATES.iter().map(|text| parse("", text).expect("built-in roles are valid")).collect()
 });
@@ -40,19 +37,49 @@ impl Scope {
         self.all_roles(&mut self.read().await?).await
     }
 
+    /// Replaces any of that name, as its file would. Runs under way keep the role that they started with.
+    pub async fn save_role(&self, role: Role) -> Result<Role> {
+        self.caller.require(Access::Admin, "define roles")?;
+        if role.tools.is_empty() {
+            return Err(Error::invalid("a role needs at least one tool"));
+        }
+        let written = json!(role).as_object().cloned().into_iter().flatten();
+        let fields = Fields::new(written.map(|(key, value)| (key.replace('_', ""), value)));
+        let role = Role {
+            minutes: role.minutes.filter(|&it| it > 0),
+            ..fields.role("", &role.instructions)?
+        };
+        let mut tx = self.write().await?;
+        tx.save_role(&role).await?;
+        tx.commit().await.map(|()| role)
+    }
+
+    /// A built-in role of that name takes its place again.
+    pub async fn remove_role(&self, name: &str) -> Result<()> {
+        self.caller.require(Access::Admin, "define roles")?;
+        let (project, mut tx) = (self.project.id, self.write().await?);
+        let own = tx.roles(project).await?;
+        let role = Role::find(&own, name).map_err(|_| {
+            Error::not_found(format!("the project has no role '{name}' of its own"))
+        })?;
+        let mut users = tx
+            .teams(project)
+            .await?
+            .into_iter()
+            .filter(|it| it.members.iter().any(|it| it.role == role.name));
+        if let Some(team) = users.next().filter(|_| Role::find(&BUILT_IN, name).is_err()) {
+            return Err(Error::conflict(format!("'{name}' is still used by team '{}'", team.name)));
+        }
+        tx.delete_role(&role.name).await?;
+        tx.commit().await
+    }
+
     /// The project's own take the place of built-in ones of the same name.
     pub(crate) async fn all_roles(&self, db: &mut Db) -> Result<Vec<Role>> {
         let own = db.roles(self.project.id).await?;
-        let built_in = BUILT_IN.iter().filter(|role| find(&own, &role.name).is_err());
+        let built_in = BUILT_IN.iter().filter(|role| Role::find(&own, &role.name).is_err());
         Ok(built_in.chain(&own).cloned().collect())
     }
-}
-
-pub(crate) fn find<'a>(roles: &'a [Role], name: &str) -> Result<&'a Role> {
-    roles.iter().find(|role| text::same(&role.name, name)).ok_or_else(|| {
-        let names: Vec<&str> = roles.iter().map(|role| role.name.as_str()).collect();
-        Error::invalid(Error::unknown("role", name, &names))
-    })
 }
 
 /// YAML whose keys are read in any letter case.
@@ -129,17 +156,11 @@ impl Fields {
         check_member_name(&name)?;
         text::check_name("a role's name", &name)?;
         text::check_filled("a role's instructions", instructions, text::MAX_DOCUMENT)?;
-        let spelt = |tool: String| {
-            let known = ALL_TOOLS
-                .iter()
-                .chain(&OTHER_TOOLS)
-                .find(|it| text::same(it, &tool.replace('_', "")));
-            known.map_or(tool, |it| (*it).to_owned())
-        };
+        let spelt = |tool: String| tool_name(&tool);
         let mut tools: Vec<String> =
             self.list("tools").into_iter().filter(|it| !it.is_empty()).map(spelt).collect();
         if tools.is_empty() || tools == ["*"] {
-            tools = ALL_TOOLS.map(String::from).into();
+            tools = USUAL_TOOLS.map(String::from).into();
         }
         let denied: Vec<String> = self.list("disallowedtools").into_iter().map(spelt).collect();
         tools.retain(|tool| !denied.contains(tool));

@@ -20,7 +20,17 @@ impl Scope {
     pub async fn start_run(&self, request: NewRun) -> Result<TaskDetail> {
         self.caller.require(Access::Operator, "start runs")?;
         text::check_filled("the goal", &request.goal, text::MAX_BODY)?;
-        let mut run = self.plan_run(request.team.trim(), request.target).await?;
+        let mut run = match (request.draft, &request.rehearse) {
+            (None, _) => self.plan_run(request.team.trim(), request.target).await?,
+            (Some(draft), Some(_)) => {
+                let draft = self.checked_team(draft).await?;
+                let crew = self.crew(&mut self.read().await?, draft).await?;
+                self.plan_crew(crew, request.target).await?
+            }
+            (Some(_), None) => {
+                return Err(Error::invalid("a team that is not saved can only be rehearsed"));
+            }
+        };
         let labels = Vec::from_iter(request.rehearse.is_some().then(|| "rehearsal".to_owned()));
         if let Some(faults) = request.rehearse {
             run.make_rehearsal(faults)?;

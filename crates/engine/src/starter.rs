@@ -9,17 +9,18 @@ use baton_model::access::{Access, BATON};
 use baton_model::environment::Environment;
 use baton_model::event::Change;
 use baton_model::flow::{Delivery, Input, PLAIN_FOLDER, Run, Stage};
+use baton_model::insights::Tally;
 use baton_model::links::Tie;
 use baton_model::member::Origin;
 use baton_model::project::{DAY, is_obstacle};
 use baton_model::task::{Give, Status, Task};
-use baton_model::team::{Approval, Team};
+use baton_model::team::{Approval, Crew, Role, Team};
 use baton_model::{Error, Result, criteria, text};
 
 use crate::store::{A_RUN, Db, Tx};
 use crate::teams::TEMPLATES;
 use crate::watchdog::LONGEST_SLEEP;
-use crate::{Scope, outage, packets, roles};
+use crate::{Scope, outage, packets};
 
 /// A [`Give`] that has been checked.
 pub(crate) struct Gift {
@@ -86,7 +87,7 @@ impl Scope {
         let mut seats: Vec<Team> = teams.iter().filter_map(alone).collect();
         seats.dedup();
         let roles = self.all_roles(db).await?;
-        match (seats.len(), roles::find(&roles, name)) {
+        match (seats.len(), Role::find(&roles, name)) {
             (1, _) => Ok(seats.remove(0)),
             (0, Ok(role)) => {
                 let taken = db
@@ -121,8 +122,12 @@ impl Scope {
         let mut db = self.read().await?;
         let team = self.team_for(&mut db, name).await?;
         let crew = self.crew(&mut db, team).await?;
-        let (settings, _) = db.budget(self.project.id, self.engine.now()).await?;
         drop(db);
+        self.plan_crew(crew, target).await
+    }
+
+    pub(crate) async fn plan_crew(&self, crew: Crew, target: Option<String>) -> Result<Run> {
+        let settings = self.settings().await?;
         let (target, mirror) = (self.target(target).await?, self.project.mirror()?);
         if target == PLAIN_FOLDER {
             let base = self
@@ -141,6 +146,9 @@ impl Scope {
         let project = self.project.id;
         if run.delivery != Delivery::Rehearsal {
             run.criteria = criteria::commands(&tx.packet(project, task).await?.contract);
+            let tally =
+                Tally { team: run.team.name.clone(), started_at: tx.now, ..Tally::default() };
+            tx.save_tally(task, run.number.into(), &tally).await?;
         }
         for seat in run.crew().members() {
             if tx.member(project, &seat.id).await?.is_none() {

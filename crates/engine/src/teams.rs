@@ -4,11 +4,13 @@ use std::sync::LazyLock;
 
 use baton_model::access::Access;
 use baton_model::member::{Member, Origin, Presence};
-use baton_model::team::{Crew, MAX_DEPTH, Match, Role, Team, TeamFile, TeamMember};
+use baton_model::team::{
+    Crew, MAX_DEPTH, MAX_MEMBERS, Match, Role, Team, TeamDraft, TeamFile, TeamMember,
+};
 use baton_model::{Error, Result, text};
 
+use crate::Scope;
 use crate::store::{Db, Tx};
-use crate::{Scope, roles};
 
 /// With those of the teams within it.
 const MAX_CREW: usize = 1000;
@@ -27,18 +29,9 @@ pub(crate) static TEMPLATES: LazyLock<Vec<Team>> = LazyLock::new(|| {
 
 impl Scope {
     /// Replaces any team of the same name. Runs under way keep the team that they started with.
-    pub async fn save_team(&self, mut team: Team) -> Result<Team> {
+    pub async fn save_team(&self, team: Team) -> Result<Team> {
         self.caller.require(Access::Admin, "define teams")?;
-        let known = self.roles().await?;
-        for role in &mut team.verdicts {
-            *role = roles::find(&known, role).map_or(role.clone(), |it| it.name.clone());
-        }
-        for member in &mut team.members {
-            member.role.clone_from(&roles::find(&known, &member.role)?.name);
-            member.runtime = Some(member.runtime());
-        }
-        team.validate()?;
-        let mut tx = self.write().await?;
+        let (team, mut tx) = (self.checked_team(team).await?, self.write().await?);
         for member in &team.members {
             member.url.iter().try_for_each(|url| baton_a2a::origin(url).map(drop))?;
             if let Some(name) = &member.peer {
@@ -50,6 +43,59 @@ impl Scope {
         self.update_roster(&mut tx, &team).await?;
         tx.commit().await?;
         Ok(team)
+    }
+
+    /// Runs under way go on. It is refused while anything would still start the team.
+    pub async fn remove_team(&self, name: &str) -> Result<()> {
+        self.caller.require(Access::Admin, "define teams")?;
+        let (shares, schedules) = (self.shares()?, self.schedules().await?);
+        let mut tx = self.write().await?;
+        let teams = tx.teams(self.project.id).await?;
+        let names: Vec<&String> = teams.iter().map(|it| &it.name).collect();
+        let team = teams
+            .iter()
+            .find(|it| it.name == name)
+            .ok_or_else(|| Error::unknown("team", name, &names))?;
+        let is_lost = |called: &str| {
+            called == name
+                || team.has_member(called)
+                    && teams.iter().all(|it| it == team || !it.has_member(called))
+        };
+        let outer =
+            teams.iter().filter(|it| it.members.iter().any(|it| it.team.as_deref() == Some(name)));
+        let users: Vec<String> = (outer.map(|it| format!("team '{}'", it.name)))
+            .chain(
+                schedules
+                    .iter()
+                    .filter(|it| is_lost(&it.schedule.to))
+                    .map(|it| format!("schedule '{}'", it.schedule.name)),
+            )
+            .chain(
+                shares
+                    .iter()
+                    .filter(|it| is_lost(&it.name))
+                    .map(|it| format!("secret link {}", it.id)),
+            )
+            .collect();
+        if !users.is_empty() {
+            return Err(Error::conflict(format!("'{name}' is still used by {}", users.join(", "))));
+        }
+        tx.delete_team(name).await?;
+        self.update_roster(&mut tx, &Team::default()).await?;
+        tx.commit().await
+    }
+
+    /// With its roles spelt as they are stored.
+    pub(crate) async fn checked_team(&self, mut team: Team) -> Result<Team> {
+        let known = self.roles().await?;
+        for role in &mut team.verdicts {
+            *role = Role::find(&known, role).map_or(role.clone(), |it| it.name.clone());
+        }
+        for member in &mut team.members {
+            member.role.clone_from(&Role::find(&known, &member.role)?.name);
+            member.runtime = Some(member.runtime());
+        }
+        team.validate().map(|()| team)
     }
 
     /// The team with its roles, and with the teams that its members are.
@@ -75,7 +121,7 @@ impl Scope {
             .filter(|it| it.origin != Origin::Team && it.status != Presence::Done);
         let all = seated.chain(peers.map(|it| Match { member: it.id, role: it.role, team: None }));
         let offers = |role: &String| {
-            text::same(role, wanted) || roles::find(&known, role).is_ok_and(|it| it.offers(wanted))
+            text::same(role, wanted) || Role::find(&known, role).is_ok_and(|it| it.offers(wanted))
         };
         Ok(all.filter(|it| it.role.as_ref().is_some_and(offers)).collect())
     }
@@ -147,8 +193,16 @@ impl Scope {
     }
 
     pub async fn export_team(&self, name: &str) -> Result<TeamFile> {
-        let yaml = serde_saphyr::to_string(&self.team(name).await?).map_err(Error::unavailable)?;
-        Ok(TeamFile { yaml })
+        Ok(TeamFile { yaml: yaml(&self.team(name).await?)? })
+    }
+
+    /// It need not be valid yet.
+    pub fn draft_team(&self, draft: TeamDraft) -> Result<TeamDraft> {
+        let team = draft.team.map_or_else(|| parse(&draft.yaml.unwrap_or_default()), Ok)?;
+        if team.members.len() > MAX_MEMBERS {
+            team.validate()?;
+        }
+        Ok(TeamDraft { yaml: Some(yaml(&team)?), team: Some(team) })
     }
 }
 
@@ -173,9 +227,8 @@ fn gather(
             "teams go at most {MAX_DEPTH} deep, with {MAX_CREW} members in all"
         )));
     }
-    let mut crew = Crew::default();
+    let mut crew = team.cast(known)?;
     for member in &team.members {
-        crew.roles.push(roles::find(known, &member.role)?.clone());
         if let Some(name) = &member.team {
             let names: Vec<&String> = teams.iter().map(|it| &it.name).collect();
             let inner = teams
@@ -185,7 +238,11 @@ fn gather(
             crew.inner.insert(member.id.clone(), gather(inner.clone(), teams, known, &path, size)?);
         }
     }
-    Ok(Crew { team, ..crew })
+    Ok(crew)
+}
+
+fn yaml(team: &Team) -> Result<String> {
+    serde_saphyr::to_string(team).map_err(Error::unavailable)
 }
 
 pub(crate) fn parse(yaml: &str) -> Result<Team> {

@@ -77,6 +77,11 @@ pub enum Action {
     Resumed {
         guidance: String,
     },
+    /// The run began from another task's handoff, which is its next step.
+    Forked {
+        task: i64,
+        handoff: i64,
+    },
     Canceled,
 }
 
@@ -242,6 +247,7 @@ impl Action {
             }
             Self::Blocked { .. } => "stopped the run".to_owned(),
             Self::Resumed { .. } => "resumed the run".to_owned(),
+            Self::Forked { task, .. } => format!("started from a handoff of task {task}"),
             Self::Canceled => "canceled the run".to_owned(),
         }
     }
@@ -272,6 +278,7 @@ impl Action {
             | Self::Reassigned { .. }
             | Self::Approved { .. }
             | Self::Merged { .. }
+            | Self::Forked { .. }
             | Self::Canceled => String::new(),
         }
     }

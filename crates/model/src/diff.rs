@@ -13,6 +13,27 @@ pub struct FileDiff {
     pub patch: Option<String>,
 }
 
+/// One file's patch, to be highlighted.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Patch {
+    pub path: String,
+    pub patch: String,
+}
+
+words! {
+    Token, "kind of token" {
+        Plain = "plain",
+        Comment = "comment",
+        Text = "string",
+        Constant = "constant",
+        Keyword = "keyword",
+        Name = "name",
+    }
+}
+
+/// For each of a patch's first [`lines`]: its tokens, each with the byte at which it ends.
+pub type Colours = Vec<Vec<(usize, Token)>>;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LineKind {
     /// A hunk's header, a change of mode, or a word from git such as "Binary files differ".
@@ -53,6 +74,22 @@ pub fn lines(patch: &str) -> impl Iterator<Item = Line<'_>> {
     })
 }
 
+/// The rows of a split view, as places in `kinds`. Each removed line stands beside one that was added.
+pub fn side_by_side(kinds: &[LineKind]) -> Vec<[Option<usize>; 2]> {
+    let (mut rows, mut unpaired) = (Vec::<[Option<usize>; 2]>::new(), 0);
+    for (at, kind) in kinds.iter().enumerate() {
+        match (kind, rows.get_mut(unpaired)) {
+            (LineKind::Removed, _) => rows.push([Some(at), None]),
+            (LineKind::Added, Some(row)) => (row[1], unpaired) = (Some(at), unpaired + 1),
+            _ => {
+                rows.push([(*kind != LineKind::Added).then_some(at), Some(at)]);
+                unpaired = rows.len();
+            }
+        }
+    }
+    rows
+}
+
 fn hunk_start(header: &str) -> Option<(u64, u64)> {
     let mut ranges = header.strip_prefix("@@ -")?.split(' ');
     let mut start = || ranges.next()?.trim_start_matches('+').split(',').next()?.parse().ok();
@@ -63,6 +100,14 @@ fn hunk_start(header: &str) -> Option<(u64, u64)> {
 mod tests {
     use super::LineKind::*;
     use super::*;
+
+    #[test]
+    fn a_split_view_pairs_removed_lines_with_added_ones() {
+        let rows = side_by_side(&[Removed, Removed, Added, Context, Removed, Added, Added]);
+        let rows: Vec<_> =
+            rows.iter().map(|row| row.map(|it| it.map_or(-1, |at| at as i8))).collect();
+        assert_eq!(rows, [[0, 2], [1, -1], [3, 3], [4, 5], [-1, 6]]);
+    }
 
     #[test]
     fn numbers_lines_and_keeps_content_that_looks_like_a_header() {

@@ -54,6 +54,7 @@ pub enum Change {
     },
     WaitEnded {
         message: i64,
+        task: Option<i64>,
     },
     ClaimChanged {
         claim: Claim,
@@ -68,6 +69,9 @@ pub enum Change {
     BusCleared,
     TeamSaved {
         team: Team,
+    },
+    TeamRemoved {
+        name: String,
     },
     TaskCreated {
         task: Task,
@@ -92,6 +96,9 @@ pub enum Change {
     },
     RoleSaved {
         role: Role,
+    },
+    RoleRemoved {
+        name: String,
     },
     SettingsChanged {
         settings: Settings,
@@ -144,9 +151,22 @@ impl Change {
         }
     }
 
-    /// Messages and their receipts, which can be most of a log.
+    /// Receipts, and messages outside runs, which can be most of a log.
     pub fn is_traffic(&self) -> bool {
         matches!(self, Self::MessageSent { .. } | Self::MessagesReceived { .. })
+            && self.task().is_none()
+    }
+
+    /// Whether it may change what needs a person, or what is running.
+    pub fn bears_on_attention(&self) -> bool {
+        match self {
+            Self::TaskCreated { task } => task.status != crate::task::Status::Open,
+            Self::WaitBegan { wait } => wait.on.as_deref() == Some(crate::access::OWNER),
+            other => matches!(
+                other,
+                Self::TaskChanged { .. } | Self::WaitEnded { .. } | Self::BusCleared
+            ),
+        }
     }
 
     /// Whether the feed tells of it.
@@ -174,6 +194,9 @@ impl Change {
         match self {
             Self::TaskCreated { task } | Self::TaskChanged { task } => Some(task.id),
             Self::AttemptChanged { attempt } => Some(attempt.task),
+            Self::MessageSent { message } => message.task,
+            Self::WaitBegan { wait } => wait.task,
+            Self::WaitEnded { task, .. } => *task,
             Self::DocumentWritten { task, .. }
             | Self::CommentAdded { task, .. }
             | Self::ContextChanged { task, .. }

@@ -163,6 +163,15 @@ pub struct Packet {
 }
 
 impl Packet {
+    /// The first document that has all of the words, in any letter case.
+    pub fn find(&self, words: &str) -> Option<(Document, &str)> {
+        let words = words.to_lowercase();
+        Document::ALL.iter().map(|&it| (it, self.get(it))).find(|(_, text)| {
+            let text = text.to_lowercase();
+            words.split_whitespace().all(|word| text.contains(word))
+        })
+    }
+
     pub fn get(&self, document: Document) -> &str {
         match document {
             Document::Contract => &self.contract,

@@ -176,3 +176,10 @@ pub struct ServerStatus {
     /// The SQLite file, or `postgres`.
     pub store: String,
 }
+
+/// A folder on the server's machine.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Folder {
+    pub path: String,
+    pub is_repository: bool,
+}

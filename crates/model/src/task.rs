@@ -258,6 +258,9 @@ pub struct NewRun {
     /// Has scripts stand in for the members, with these faults. Nothing is merged or spent.
     #[serde(default)]
     pub rehearse: Option<Vec<crate::rehearsal::Fault>>,
+    /// For a rehearsal: a team that is not saved, in place of the named one.
+    #[serde(default)]
+    pub draft: Option<crate::team::Team>,
     /// The branch to merge into, if not the project's.
     pub target: Option<String>,
     /// The caller's PATH and sign-in variables. Kept in memory only.

@@ -15,6 +15,17 @@ pub const MAX_DEPTH: u32 = 4;
 pub const MAX_PARALLEL: u32 = 64;
 pub const MAX_CHECKS: usize = 50;
 pub const MAX_COMMAND: usize = 10_000;
+const HIGHEST_LIMIT: f64 = 1e12;
+
+/// For a role that lists none.
+pub const USUAL_TOOLS: [&str; 6] = ["Read", "Glob", "Grep", "Edit", "Write", "Bash"];
+pub const OTHER_TOOLS: [&str; 4] = ["WebFetch", "WebSearch", "NotebookEdit", "TodoWrite"];
+
+/// As Claude Code spells it, if it is a known one.
+pub fn tool_name(written: &str) -> String {
+    let mut known = USUAL_TOOLS.into_iter().chain(OTHER_TOOLS);
+    known.find(|it| text::same(it, &written.replace('_', ""))).unwrap_or(written.trim()).to_owned()
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Role {
@@ -41,6 +52,17 @@ impl Role {
     /// A role that judges work is never the one that work is sent back to.
     pub fn reviews(&self) -> bool {
         self.capabilities.iter().any(|capability| capability == "review")
+    }
+
+    pub fn find<'a>(roles: &'a [Self], name: &str) -> Result<&'a Self> {
+        roles.iter().find(|role| role.is_named(name)).ok_or_else(|| {
+            let names: Vec<&str> = roles.iter().map(|role| role.name.as_str()).collect();
+            Error::invalid(Error::unknown("role", name, &names))
+        })
+    }
+
+    pub fn is_named(&self, name: &str) -> bool {
+        text::same(&self.name, name)
     }
 
     /// By its name, or by a capability.
@@ -159,7 +181,7 @@ pub struct Team {
 }
 keys_in_any_case!(Team, "a team, with a name and members");
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
 #[schemars(rename = "TeamMember")]
 pub struct TeamMember {
@@ -187,11 +209,24 @@ pub struct TeamMember {
     /// Asks before each command, even where it is confined.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub asks: bool,
+    /// A person approves each of its handoffs.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub gated: bool,
+    /// In place of its role's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "tools")]
+    pub tools: Vec<String>,
+    #[serde(default, skip_serializing_if = "MemberLimits::are_none")]
+    pub limits: MemberLimits,
 }
 keys_in_any_case!(TeamMember, "a member, with an id and a role");
 
 fn checks<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
     input.deserialize_any(ListOrLine(&[]))
+}
+
+fn tools<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    let listed = checks(input)?.join(",");
+    Ok(listed.split(',').filter(|it| !it.trim().is_empty()).map(tool_name).collect())
 }
 
 fn command<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
@@ -265,10 +300,10 @@ impl Limits {
     pub fn validate(&self) -> Result<()> {
         let Self { minutes, usd, tokens, depth, parallel, silence, .. } = *self;
         let all = [
-            ("minutes", minutes, 1e12),
+            ("minutes", minutes, HIGHEST_LIMIT),
             ("silence", silence, 1e6),
-            ("usd", usd, 1e12),
-            ("tokens", tokens as f64, 1e12),
+            ("usd", usd, HIGHEST_LIMIT),
+            ("tokens", tokens as f64, HIGHEST_LIMIT),
             ("depth", depth.into(), MAX_DEPTH.into()),
             ("parallel", parallel.into(), MAX_PARALLEL.into()),
         ];
@@ -281,7 +316,54 @@ impl Limits {
     }
 }
 
+/// How much one member may use in a run, within the team's limits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(remote = "Self", default, deny_unknown_fields)]
+#[schemars(rename = "MemberLimits")]
+pub struct MemberLimits {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usd: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub minutes: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<u64>,
+}
+keys_in_any_case!(MemberLimits, "a member's limits: usd, minutes and tokens");
+
+impl MemberLimits {
+    pub fn are_none(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// With the highest that can be, where it has none.
+    pub fn in_full(self) -> Limits {
+        let Self { usd, minutes, tokens } = self;
+        Limits {
+            usd: usd.unwrap_or(HIGHEST_LIMIT),
+            minutes: minutes.unwrap_or(HIGHEST_LIMIT),
+            tokens: tokens.unwrap_or(HIGHEST_LIMIT as u64),
+            messages: u64::MAX,
+            ..Limits::default()
+        }
+    }
+}
+
 impl TeamMember {
+    /// The role as this member has it.
+    pub fn in_role(&self, role: &Role) -> Role {
+        let tools = if self.tools.is_empty() { &role.tools } else { &self.tools };
+        Role { tools: tools.clone(), ..role.clone() }
+    }
+
+    /// Keeps what means the same there.
+    pub fn change_runtime(&mut self, runtime: Runtime) {
+        let Self { id, role, asks, gated, tools, limits, .. } = std::mem::take(self);
+        *self = Self { id, role, gated, runtime: Some(runtime), ..Self::default() };
+        if runtime.abilities().is_some() {
+            (self.asks, self.tools, self.limits) = (asks, tools, limits);
+        }
+    }
+
     pub fn runtime(&self) -> Runtime {
         self.runtime.unwrap_or(match (&self.team, self.command.is_empty()) {
             (Some(_), _) => Runtime::Team,
@@ -318,12 +400,19 @@ impl TeamMember {
             {
                 "can fall back only from an agent, and to claude, codex, opencode, gemini or pi"
             }
+            (Runtime::Team | Runtime::Human, _)
+                if !self.limits.are_none() || !self.tools.is_empty() =>
+            {
+                "is a team or a person, and so has no tools or limits of its own"
+            }
             _ => "",
         };
         if !problem.is_empty() {
             return Err(Error::invalid(format!("member '{}' {problem}", self.id)));
         }
         text::check("a command", &self.command.concat(), text::MAX_BODY)?;
+        text::check("a list of tools", &self.tools.concat(), MAX_COMMAND)?;
+        self.limits.in_full().validate()?;
         self.model
             .iter()
             .chain(&self.fallback_model)
@@ -415,6 +504,14 @@ impl Team {
             _ if !(1..=50).contains(&self.turns()) => {
                 "a conversation has from 1 to 50 turns".to_owned()
             }
+            _ if let Some(at) = (0..self.members.len())
+                .find(|&it| self.members[it].gated && !self.can_gate(it)) =>
+            {
+                format!(
+                    "the work of '{}' is approved with the whole in a {pattern} team, so it cannot be `gated`",
+                    self.members[at].id
+                )
+            }
             _ => return None,
         })
     }
@@ -424,4 +521,11 @@ impl Team {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TeamFile {
     pub yaml: String,
+}
+
+/// A team that is not saved. Give either form to get both.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct TeamDraft {
+    pub team: Option<Team>,
+    pub yaml: Option<String>,
 }

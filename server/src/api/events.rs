@@ -21,8 +21,14 @@ use super::{Reply, about, reply};
 use crate::problem::Problem;
 use crate::serve::Shared;
 
-/// Clients have nothing to say on this socket.
-const MAX_INCOMING: usize = 1024;
+/// For a socket on which clients have nothing to say.
+pub fn one_way(upgrade: WebSocketUpgrade) -> WebSocketUpgrade {
+    const MAX_INCOMING: usize = 1024;
+    upgrade
+        .max_message_size(MAX_INCOMING)
+        .max_frame_size(MAX_INCOMING)
+        .read_buffer_size(MAX_INCOMING)
+}
 
 pub fn routes() -> ApiRouter<Shared> {
     ApiRouter::new()
@@ -40,7 +46,7 @@ pub fn routes() -> ApiRouter<Shared> {
 struct Cursor {
     /// The last event that you have. Without it, the stream starts from now.
     after: Option<i64>,
-    /// Leaves out messages and their receipts.
+    /// Leaves out receipts, and messages outside runs.
     #[serde(default)]
     quiet: bool,
 }
@@ -63,8 +69,7 @@ async fn follow(
     let in_use = server.activity.hold();
 
     if let Ok(upgrade) = upgrade {
-        let upgrade = upgrade.max_message_size(MAX_INCOMING).max_frame_size(MAX_INCOMING);
-        return Ok(upgrade.read_buffer_size(MAX_INCOMING).on_upgrade(async move |socket| {
+        return Ok(one_way(upgrade).on_upgrade(async move |socket| {
             server.stopping.run_until_cancelled(forward(follower, is_wanted, socket)).await;
             drop(in_use);
         }));

@@ -1,5 +1,6 @@
 //! The HTTP API. A handler only translates; the engine checks rights and applies the rules.
 
+mod attention;
 mod bus;
 mod calls;
 mod description;
@@ -8,6 +9,7 @@ mod extract;
 mod files;
 mod members;
 mod packets;
+mod replay;
 mod reviews;
 mod schedules;
 mod server;
@@ -57,6 +59,7 @@ pub fn routes(server: Shared) -> Router {
         .merge(tagged(schedules::routes(), "Schedules"))
         .merge(tagged(files::routes(), "Import and export"))
         .merge(tagged(reviews::routes(), "Reviews"))
+        .merge(tagged(replay::routes(), "Replay and insights"))
         .merge(tagged(teams::routes(), "Teams"))
         .merge(tagged(calls::routes(), "A2A"))
         .merge(tagged(settings::routes(), "Settings"))
@@ -65,6 +68,7 @@ pub fn routes(server: Shared) -> Router {
         .route_layer(middleware::from_fn_with_state(server.clone(), extract::enter_project));
     let all = ApiRouter::new()
         .nest("/projects/{project}", project)
+        .merge(tagged(attention::routes(), "All projects"))
         .merge(tagged(server::routes(), "Server"));
     let mut openapi = OpenApi::default();
     let routes = ApiRouter::new()

@@ -5,10 +5,12 @@ use axum::response::Response;
 use baton_engine::Scope;
 use baton_model::attempt::Rejection;
 use baton_model::chain::{Review, Writing};
-use baton_model::diff::FileDiff;
+use baton_model::diff::{Colours, FileDiff, Patch};
 use baton_model::task::TaskDetail;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use super::extract::{Body, Id, Path};
+use super::extract::{Body, Id, Path, Query};
 use super::packets::as_file;
 use super::{Reply, about, reply};
 use crate::problem::Problem;
@@ -21,6 +23,7 @@ pub fn routes() -> ApiRouter<Shared> {
             "/reviews/{id}/diff",
             get_with(diff, about("What a handoff would bring to the target branch")),
         )
+        .api_route("/highlights", post_with(highlight, about("The tokens in each line of a patch")))
         .api_route(
             "/reviews/{id}/files",
             get_with(writings, about("The files that a handoff adds or changes, as text")),
@@ -47,8 +50,22 @@ async fn list(scope: Extension<Scope>) -> Reply<Vec<Review>> {
     reply(scope.reviews().await)
 }
 
-async fn diff(scope: Extension<Scope>, Path(review): Path<Id>) -> Reply<Vec<FileDiff>> {
-    reply(scope.diff(review.id).await)
+#[derive(Deserialize, JsonSchema)]
+struct Since {
+    /// Another handoff, to compare with in place of the target branch.
+    since: Option<i64>,
+}
+
+async fn diff(
+    scope: Extension<Scope>,
+    Path(review): Path<Id>,
+    Query(Since { since }): Query<Since>,
+) -> Reply<Vec<FileDiff>> {
+    reply(scope.diff(review.id, since).await)
+}
+
+async fn highlight(scope: Extension<Scope>, body: Body<Patch>) -> Reply<Colours> {
+    reply(scope.highlight(body.0).await)
 }
 
 async fn approve(scope: Extension<Scope>, Path(review): Path<Id>) -> Reply<TaskDetail> {

@@ -7,11 +7,13 @@ use axum::{Extension, Json};
 use baton_model::Error;
 use baton_model::access::{Access, Caller, NewToken, Secret};
 use baton_model::project::{
-    Demo, NewProject, Project, ProjectSummary, ServerStatus, Stop, StopAll,
+    Demo, Folder, NewProject, Project, ProjectSummary, ServerStatus, Stop, StopAll,
 };
+use schemars::JsonSchema;
+use serde::Deserialize;
 use tower_sessions::Session;
 
-use super::extract::Body;
+use super::extract::{Body, Query};
 use super::{Done, Reply, about, done, reply};
 use crate::serve::Shared;
 
@@ -24,6 +26,10 @@ pub fn routes() -> ApiRouter<Shared> {
                 add_project,
                 about("Add a project, or find the one with that name or folder"),
             ),
+        )
+        .api_route(
+            "/folders",
+            get_with(folders, about("The folders that a path, typed so far, could go on to")),
         )
         .api_route("/demo", post_with(demo, about("Start the demo in a new project")))
         .api_route(
@@ -95,4 +101,18 @@ async fn add_project(
 
 async fn demo(server: State<Shared>, caller: Extension<Caller>) -> Reply<Demo> {
     reply(server.engine.start_demo(&caller).await)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Typed {
+    #[serde(default)]
+    path: String,
+}
+
+async fn folders(
+    server: State<Shared>,
+    caller: Extension<Caller>,
+    Query(typed): Query<Typed>,
+) -> Reply<Vec<Folder>> {
+    reply(server.engine.folders(&caller, &typed.path).await)
 }

@@ -27,6 +27,17 @@ impl World {
         world
     }
 
+    /// With a database of its own.
+    pub fn on_postgres() -> Self {
+        let socket = env::var("BATON_TEST_POSTGRES").expect("run under scripts/with-postgres");
+        let world = Self::without_server();
+        let name = format!("world_{}", world.root.path().to_string_lossy().rsplit(' ').next().unwrap());
+        let mut create = Command::new("createdb");
+        succeeded(create.args(["--host", &socket, "--username", "baton", "--template", "template0", &name]).output().unwrap());
+        drop(world.serve(&["--database", &format!("postgres://baton@localhost/{name}?host={socket}")]));
+        world
+    }
+
     pub fn without_server() -> Self {
         let root = TempDir::with_prefix("baton é ").unwrap();
         let world = Self { repository: root.path().join("app"), root };
@@ -181,6 +192,22 @@ impl World {
         let is_gone =
             || !self.baton_command(&["server", "status"]).output().unwrap().status.success();
         assert!(within_patience(is_gone));
+    }
+
+    /// As an admin. The error is the problem's detail.
+    pub fn api(&self, method: &str, path: &str, body: Value) -> Result<Value, String> {
+        let token = format!("Bearer {}", self.baton(&["token", "create", "--access", "admin"]));
+        let reply = self.http(method, path, &[("Authorization", &token)], &body.to_string());
+        let value: Value = serde_json::from_str(reply.body()).unwrap();
+        if reply.status().is_success() { Ok(value) } else { Err(text(&value["detail"]).to_owned()) }
+    }
+
+    pub fn get(&self, rest: &str) -> Value {
+        self.api("GET", &format!("/api/v1/projects/app/{rest}"), Value::Null).unwrap()
+    }
+
+    pub fn post(&self, rest: &str, body: Value) -> Result<Value, String> {
+        self.api("POST", &format!("/api/v1/projects/app/{rest}"), body)
     }
 
     pub fn http(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> Reply {

@@ -30,10 +30,7 @@ impl Screen for Choices {
     }
 
     async fn load(api: &mut Api, (): (), _: Option<Self>) -> Result<Self> {
-        Ok(Self {
-            teams: Roster::load(api, (), None).await?.all(),
-            summary: api.get("summary").await?,
-        })
+        Ok(Self { teams: Roster::load_crews(api).await?.all(), summary: api.get("summary").await? })
     }
 }
 

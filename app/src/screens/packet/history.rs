@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use super::{part_page, part_route};
 use crate::components::{Ago, Form, Markdown, MemberName, display_name};
 use crate::data::Submit;
-use crate::screens::task::patch;
+use crate::screens::diff::patch;
 use crate::screens::{navigator, route};
 
 pub fn history(task: i64, revisions: Memo<Vec<Revision>>) -> AnyView {

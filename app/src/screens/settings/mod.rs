@@ -1,9 +1,11 @@
 //! What may this project's members spend and reach, and what do they work with?
 
+mod access;
 mod doctor;
 mod secrets;
 
-use baton_model::project::{self, SettingsEdit};
+use baton_model::paths;
+use baton_model::project::{self, NewProject, SettingsEdit};
 use baton_model::text::grouped;
 use leptos::prelude::*;
 use serde::de::IgnoredAny;
@@ -18,6 +20,7 @@ pub fn Settings() -> impl IntoView {
     view! {
         <PageHeader title="Settings" />
         {screen(|| (), settings)}
+        <div class="content stack wide-gaps continued">{screen(|| (), access::access)}</div>
     }
     .into_any()
 }
@@ -97,12 +100,41 @@ fn settings(data: RwSignal<Overview>) -> AnyView {
                     </span>
                 </div>
             </Form>
+            {target(data)}
             {secrets::grants(saved)}
             {secrets::secrets(saved)}
             {doctor::doctor()}
         </div>
     }
     .into_any()
+}
+
+fn target(data: RwSignal<Overview>) -> Option<AnyView> {
+    let project::Project { name, path, target, .. } = data.get_untracked().0.project;
+    let (submit, typed, saved) =
+        (Submit::default(), RwSignal::new(target.clone()?), RwSignal::new(target));
+    let save = move || {
+        let request = NewProject {
+            name: Some(name.clone()),
+            path: path.clone(),
+            target: Some(typed.get_untracked().trim().to_owned()),
+            attach: false,
+        };
+        submit.post(paths::api("projects"), &request, move |project: project::Project| {
+            saved.set(project.target)
+        });
+    };
+    let form = view! {
+        <Form class="inline-fields" submit on_submit=save>
+            <Field label="Branch">
+                <TextInput class="mono" required=true value=typed set=move |text| typed.set(text) />
+            </Field>
+            <button class="button" disabled=move || saved.get() == Some(typed.get())>
+                "Change"
+            </button>
+        </Form>
+    };
+    Some(section("Target", "New runs start from this branch, and merge into it.", form))
 }
 
 fn caps(data: RwSignal<Overview>, draft: Draft) -> AnyView {

@@ -10,7 +10,7 @@ use crate::components::{Field, Form, Problem, TextInput};
 use crate::data::Submit;
 use crate::screens::{confirm, route};
 
-fn removable(
+pub fn removable(
     name: String,
     about: String,
     submit: Submit,

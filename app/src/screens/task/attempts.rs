@@ -15,7 +15,7 @@ const READ_EVERY_MILLIS: u32 = 1000;
 
 pub fn attempts(detail: Memo<TaskDetail>) -> AnyView {
     let attempt_at =
-        move |at: usize| attempt(Memo::new(move |_| detail.read().attempts[at].clone()));
+        move |at: usize| attempt(Memo::new(move |_| detail.read().attempts[at].clone()), false);
     view! {
         <section
             class="stack"
@@ -29,7 +29,7 @@ pub fn attempts(detail: Memo<TaskDetail>) -> AnyView {
     .into_any()
 }
 
-fn attempt(attempt: Memo<Attempt>) -> AnyView {
+pub fn attempt(attempt: Memo<Attempt>, starts_open: bool) -> AnyView {
     let Attempt { member, started_at, runtime, protection, .. } = attempt.get_untracked();
     let outcome = move || {
         let Attempt { status, ended_at, .. } = *attempt.read();
@@ -51,15 +51,23 @@ fn attempt(attempt: Memo<Attempt>) -> AnyView {
 
     let transcript = Transcript::default();
     let project = CurrentProject::name();
-    let toggle = move |event: leptos::ev::Event| {
-        let is_open = event_target::<web_sys::HtmlDetailsElement>(&event).open();
+    let details = NodeRef::<leptos::html::Details>::new();
+    let look = move || {
+        let is_open = details.get().is_some_and(|it| it.open());
         transcript.wanted.set(is_open);
         if is_open && !transcript.reading.get_untracked() {
+            transcript.reading.set(true);
             spawn_local(transcript.read(Api::new(project.clone()), attempt));
         }
     };
+    Effect::new(look.clone());
     view! {
-        <details class="fold" on:toggle=toggle>
+        <details
+            class="fold transcript"
+            node_ref=details
+            open=starts_open
+            on:toggle=move |_| look()
+        >
             <summary>
                 <MemberName name=member />
                 <span class="muted truncate">
@@ -71,25 +79,27 @@ fn attempt(attempt: Memo<Attempt>) -> AnyView {
                 </span>
                 <span class="fold-end">{outcome} <Ago at=started_at /></span>
             </summary>
-            <div>
-                {move || transcript.wanted.get().then(|| outfit(&attempt.read()))}
-                <For
-                    each=move || 0..transcript.entries.read().len()
-                    key=|&at| at
-                    children=move |at| entry(&transcript.entries.read_untracked()[at])
-                />
-                {move || {
-                    transcript
-                        .problem
-                        .get()
-                        .or_else(|| attempt.get().error)
-                        .map(|text| entry(
-                            &Entry {
-                                kind: EntryKind::Error,
-                                text,
-                            },
-                        ))
-                }}
+            <div tabindex="0">
+                <div>
+                    {move || transcript.wanted.get().then(|| outfit(&attempt.read()))}
+                    <For
+                        each=move || 0..transcript.entries.read().len()
+                        key=|&at| at
+                        children=move |at| entry(&transcript.entries.read_untracked()[at])
+                    />
+                    {move || {
+                        transcript
+                            .problem
+                            .get()
+                            .or_else(|| attempt.get().error)
+                            .map(|text| entry(
+                                &Entry {
+                                    kind: EntryKind::Error,
+                                    text,
+                                },
+                            ))
+                    }}
+                </div>
             </div>
         </details>
     }
@@ -107,7 +117,6 @@ struct Transcript {
 
 impl Transcript {
     async fn read(self, mut api: Api, attempt: Memo<Attempt>) {
-        self.reading.set(true);
         while self.wanted.try_get_untracked() == Some(true) {
             let Attempt { id, status, .. } = attempt.get_untracked();
             let address = format!("attempts/{id}/transcript?after={}", self.cursor.get_untracked());

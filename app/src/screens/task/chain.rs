@@ -2,22 +2,30 @@ use baton_model::access::BATON;
 use baton_model::chain::{Action, CheckResult, Step};
 use baton_model::task::TaskDetail;
 use baton_model::text::printable;
-use icondata_lu::{LuCircleCheck, LuCircleX};
+use icondata_lu::{LuCircleCheck, LuCircleX, LuDownload};
 use leptos::prelude::*;
 
 use crate::components::{Ago, Icon, Mark, Markdown, display_name, duration};
+use crate::screens::{route, task_page};
 
 pub fn chain(detail: Memo<TaskDetail>) -> AnyView {
+    let id = detail.read_untracked().task.id;
     // Steps are only ever added, so a position names one for good.
     let step_at = move |at: usize| {
         let chain = &detail.read_untracked().chain;
         let follows_checks =
             at > 0 && matches!(&chain[at - 1].action, Action::Checked(proof) if !proof.passed());
-        step(chain[at].clone(), follows_checks)
+        step(id, chain[at].clone(), follows_checks)
     };
     view! {
         <section class="stack" hidden=move || detail.read().chain.is_empty()>
-            <h2>"Handoffs"</h2>
+            <header class="panel-header">
+                <h2>"Handoffs"</h2>
+                <a class="button quiet" href=route(&format!("tasks/{id}/report")) download>
+                    <Icon icon=LuDownload />
+                    "Report"
+                </a>
+            </header>
             <ol class="chain" aria-label="Handoffs">
                 <For each=move || 0..detail.read().chain.len() key=|&at| at children=step_at />
             </ol>
@@ -26,13 +34,20 @@ pub fn chain(detail: Memo<TaskDetail>) -> AnyView {
     .into_any()
 }
 
-fn step(Step { at, by, action }: Step, follows_failed_checks: bool) -> AnyView {
+fn step(task: i64, Step { at, by, action }: Step, follows_failed_checks: bool) -> AnyView {
     let note = match &action {
         // It would only repeat the output just above it.
         Action::SentBack { .. } if by == BATON && follows_failed_checks => String::new(),
         other => other.note(),
     };
     let phrase = action.phrase();
+    let link = match &action {
+        Action::HandedOff(handoff) => {
+            Some((format!("{}/fork?from={}", task_page(task), handoff.id), "New run from here"))
+        }
+        Action::Forked { .. } => Some((format!("{}/compare", task_page(task)), "Compare")),
+        _ => None,
+    };
     let checks = match action {
         Action::Checked(proof) => proof.checks,
         _ => Vec::new(),
@@ -47,6 +62,14 @@ fn step(Step { at, by, action }: Step, follows_failed_checks: bool) -> AnyView {
                         {format!(" {phrase}")}
                     </span>
                     <Ago at />
+                    {link
+                        .map(|(address, words)| {
+                            view! {
+                                <a class="aside" href=address>
+                                    {words}
+                                </a>
+                            }
+                        })}
                 </p>
                 {(!note.trim().is_empty()).then(|| view! { <Markdown text=note /> })}
                 {checks.into_iter().map(check).collect_view()}

@@ -1,38 +1,86 @@
+//! The work's diff: all of it, or what is new since the person last decided.
+
 use baton_model::Result;
-use baton_model::diff::{self, FileDiff, Line, LineKind};
-use baton_model::text::{count, printable};
+use baton_model::access::OWNER;
+use baton_model::chain::{Action, Step};
+use baton_model::diff::FileDiff;
+use baton_model::text::count;
+use icondata_lu::{LuArrowUp, LuHistory};
 use leptos::prelude::*;
+use leptos::task::spawn_local;
 
-/// Files start out open until this many lines are on the page.
-const OPEN_LINES: usize = 1500;
+use super::review::Reading;
+use crate::components::{Button, scroll_to};
+use crate::data::{Api, CurrentProject};
 
-pub fn changes(diff: Result<Vec<FileDiff>>) -> AnyView {
-    let content = match diff {
-        Err(error) => view! {
-            <p class="form-error" role="alert">
-                {format!("The diff could not be read: {error}")}
-            </p>
+/// The last handoff before `current` that the person approved or sent back.
+pub fn last_reviewed(chain: &[Step], current: i64) -> Option<i64> {
+    let (mut latest, mut reviewed) = (None, None);
+    for Step { by, action, .. } in chain {
+        match action {
+            Action::HandedOff(handoff) if handoff.id == current => break,
+            Action::HandedOff(handoff) => latest = Some(handoff.id),
+            Action::SentBack { .. } | Action::Approved { .. } if by == OWNER => reviewed = latest,
+            _ => {}
         }
-        .into_any(),
-        Ok(files) if files.is_empty() => {
-            view! { <p class="muted">"No files were changed."</p> }.into_any()
-        }
-        Ok(files) => {
-            let (added, removed) =
-                files.iter().fold((0, 0), |sum, it| (sum.0 + it.added, sum.1 + it.removed));
-            let total = view! { <p class="muted">{count(files.len(), "file")} " " {tally(added, removed)}</p> };
-            let mut room = OPEN_LINES;
-            let files = files.into_iter().map(|it| {
-                let left =
-                    room.checked_sub(it.patch.as_ref().map_or(0, |patch| patch.lines().count()));
-                room = left.unwrap_or(room);
-                file(it, left.is_some())
-            });
-            (total, files.collect_view()).into_any()
-        }
+    }
+    reviewed
+}
+
+pub fn changes(
+    handoff: i64,
+    files: Vec<FileDiff>,
+    reviewed: Option<i64>,
+    reading: Reading,
+) -> AnyView {
+    let (recent, project) =
+        (RwSignal::new(None::<Result<Vec<FileDiff>>>), StoredValue::new(CurrentProject::name()));
+    let toggle = move |since: i64| match recent.with_untracked(Option::is_some) {
+        true => recent.set(None),
+        false => spawn_local(async move {
+            recent.try_set(Some(
+                Api::new(project.get_value())
+                    .get(&format!("reviews/{handoff}/diff?since={since}"))
+                    .await,
+            ));
+        }),
+    };
+    let tools = move || {
+        let written = Memo::new(move |_| reading.comments.findings().len());
+        let finish = move || {
+            let label = if written.get() == 0 {
+                "Decide".to_owned()
+            } else {
+                format!("Send {}", count(written.get(), "comment"))
+            };
+            let act = move || scroll_to(&reading.anchor("decision"));
+            reading
+                .comments
+                .are_wanted
+                .get()
+                .then(|| view! { <Button class="quiet" icon=LuArrowUp label act /> })
+        };
+        let is_recent = Signal::derive(move || recent.read().is_some());
+        let since = reviewed.map(|since| {
+            view! {
+                <Button
+                    class="quiet"
+                    icon=LuHistory
+                    label="Since my last review"
+                    pressed=is_recent
+                    act=move || toggle(since)
+                />
+            }
+        });
+        (finish, since).into_any()
+    };
+    let content = move || match &*recent.read() {
+        None => untrack(|| reading.reader.diff(handoff, &files, tools())),
+        Some(Ok(files)) => untrack(|| reading.reader.diff(handoff, files, tools())),
+        Some(Err(error)) => (tools(), unreadable(error)).into_any(),
     };
     view! {
-        <section class="stack" id="changes" aria-label="Changes">
+        <section class="stack changes" id=reading.anchor("changes") aria-label="Changes">
             <h2>"Changes"</h2>
             {content}
         </section>
@@ -40,62 +88,11 @@ pub fn changes(diff: Result<Vec<FileDiff>>) -> AnyView {
     .into_any()
 }
 
-fn tally(added: u64, removed: u64) -> impl IntoView {
+pub fn unreadable(error: &baton_model::Error) -> AnyView {
     view! {
-        <span class="tally">
-            <ins>{format!("+{added}")}</ins>
-            <del>{format!("−{removed}")}</del>
-        </span>
-    }
-}
-
-fn file(
-    FileDiff { path, renamed_from, added, removed, patch }: FileDiff,
-    starts_open: bool,
-) -> AnyView {
-    let name = renamed_from.map_or(path.clone(), |old| format!("{old} → {path}"));
-    let was_opened = RwSignal::new(starts_open);
-    let content = move || {
-        was_opened.get().then(|| match &patch {
-            Some(text) => self::patch(text),
-            None => {
-                view! { <p class="output">"This file's changes are too large to show here."</p> }
-                    .into_any()
-            }
-        })
-    };
-    view! {
-        <details class="fold" open=starts_open>
-            <summary on:click=move |_| was_opened.set(true)>
-                <code class="truncate">{printable(&name)}</code>
-                <span class="fold-end">{tally(added, removed)}</span>
-            </summary>
-            {content}
-        </details>
+        <p class="form-error" role="alert">
+            {format!("The changes could not be read: {error}")}
+        </p>
     }
     .into_any()
-}
-
-pub fn patch(text: &str) -> AnyView {
-    view! {
-        <div class="diff" tabindex="0">
-            {diff::lines(text).map(line).collect_view()}
-        </div>
-    }
-    .into_any()
-}
-
-fn line(Line { kind, old, new, text }: Line) -> impl IntoView + use<> {
-    let class = match kind {
-        LineKind::Note => "note",
-        LineKind::Context => "context",
-        LineKind::Added => "added",
-        LineKind::Removed => "removed",
-    };
-    // The numbers are drawn by the stylesheet, so that copying takes only the code.
-    view! {
-        <div class=class data-old=old data-new=new>
-            <span>{printable(text)}</span>
-        </div>
-    }
 }

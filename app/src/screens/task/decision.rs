@@ -1,21 +1,17 @@
 //! What the task asks of the person just now.
 
-use baton_model::attempt::{Rejection, Report};
 use baton_model::chain::Review;
-use baton_model::flow::{Delivery, PLAIN_FOLDER, Progress, Stage};
+use baton_model::flow::{Delivery, Progress, Stage};
 use baton_model::task::{Status, Task, TaskDetail};
-use baton_model::text::{count, short_commit};
-use icondata_lu::{
-    LuCircleCheck, LuCirclePause, LuGitMerge, LuInbox, LuPlay, LuTriangleAlert, LuUndo2,
-};
+use icondata_lu::{LuCircleCheck, LuCirclePause, LuInbox, LuPlay, LuTriangleAlert};
 use leptos::prelude::*;
-use serde::de::IgnoredAny;
 
 use super::escalation::{Escalation, escalation};
 use super::question::{Asked, question};
+use super::review::{Reading, review_form, turn_form};
 use super::steering::{Standing, steering};
-use crate::components::{Field, Form, Icon, Markdown, TextArea};
-use crate::data::{Draft, Submit, draft};
+use crate::components::{Icon, Markdown};
+use crate::data::draft;
 use crate::screens::crews::Crews;
 use crate::screens::{route, task_page};
 
@@ -32,7 +28,7 @@ enum Ask {
     Steer(Standing),
 }
 
-pub fn decision(detail: Memo<TaskDetail>, diff_is_shown: Signal<bool>, crews: Crews) -> AnyView {
+pub fn decision(detail: Memo<TaskDetail>, reading: Reading, crews: Crews) -> AnyView {
     let ask = Memo::new(move |_| {
         let TaskDetail { task, run, related, .. } = &*detail.read();
         let Some(run) = run.as_ref().filter(|run| !run.has_ended()) else {
@@ -75,9 +71,9 @@ pub fn decision(detail: Memo<TaskDetail>, diff_is_shown: Signal<bool>, crews: Cr
     let words = draft(address.clone(), String::new());
     let content = move || {
         Some(match ask.get()? {
-            Ask::Review { review, delivery } => review_form(review, delivery, words, diff_is_shown),
+            Ask::Review { review, delivery } => review_form(review, delivery, words, reading),
             Ask::Resume(stopped) => escalation(format!("{address}/resume"), stopped, words),
-            Ask::Turn { name, about } => turn_form(&address, &name, about, words),
+            Ask::Turn { name, about } => turn_form(&address, &name, about, words, reading),
             Ask::Question(asked) => question(asked, words),
             Ask::Held(reason) => callout(Status::Open, "Waiting", said(reason)),
             Ask::Subtask(id, reason) => {
@@ -95,7 +91,12 @@ pub fn decision(detail: Memo<TaskDetail>, diff_is_shown: Signal<bool>, crews: Cr
             Ask::Steer(standing) => steering(standing, detail, crews.clone()),
         })
     };
-    content.into_any()
+    view! {
+        <div class="decision" id=reading.anchor("decision")>
+            {content}
+        </div>
+    }
+    .into_any()
 }
 
 pub fn caution(text: String) -> AnyView {
@@ -129,114 +130,4 @@ pub fn callout(status: Status, title: &str, content: AnyView) -> AnyView {
         </section>
     }
     .into_any()
-}
-
-fn review_form(
-    review: Review,
-    delivery: Option<Delivery>,
-    words: Draft<String>,
-    diff_is_shown: Signal<bool>,
-) -> AnyView {
-    let (submit, address) = (Submit::default(), route(&format!("reviews/{}", review.id)));
-    let (approval, rejection) = (format!("{address}/approve"), format!("{address}/reject"));
-    let has_feedback = move || !words.value.read().trim().is_empty();
-    let approve = move |_| submit.post(approval.clone(), &(), |_: IgnoredAny| ());
-    let reject = move || {
-        let feedback = words.value.get_untracked();
-        submit.post(rejection.clone(), &Rejection::from(feedback), move |_: IgnoredAny| {
-            words.discard()
-        });
-    };
-
-    let commit = short_commit(&review.commit);
-    let proof = match review.checks.len() {
-        _ if delivery == Some(Delivery::Rehearsal) => {
-            "This is a rehearsal: scripts stood in for the members, and no check was run."
-                .to_owned()
-        }
-        _ if review.empty && review.target == PLAIN_FOLDER => {
-            "The team wrote no file, so its last summary is the result.".to_owned()
-        }
-        0 if review.target == PLAIN_FOLDER => {
-            "Your folder stays as it is. The result is below, to read and download.".to_owned()
-        }
-        _ if review.empty => "The team changed nothing, so there is nothing to merge.".to_owned(),
-        0 => format!("This team has no checks, so nothing was run on {commit}."),
-        passed => format!(
-            "{} passed on {commit}. Your approval holds for that commit only.",
-            count(passed, "check")
-        ),
-    };
-    let label = match (delivery, review.empty) {
-        (None, _) => "Approve and pass on".to_owned(),
-        (Some(Delivery::Merge), true) => "Accept with no changes".to_owned(),
-        (Some(Delivery::Merge), false) => format!("Approve and merge into {}", review.target),
-        (Some(_), _) => "Approve".to_owned(),
-    };
-    let icon = if delivery == Some(Delivery::Merge) { LuGitMerge } else { LuCircleCheck };
-    let cautions = review.cautions().into_iter().map(caution).collect_view();
-    let form = view! {
-        <Form class="stack" submit on_submit=reject>
-            <p>
-                {proof} " " <a href="#changes" hidden=review.empty>
-                    "See the changes"
-                </a>
-            </p>
-            {cautions}
-            <Field label="Feedback">
-                <TextArea
-                    value=words.value
-                    rows=2
-                    placeholder="To send it back, say what has to change"
-                />
-            </Field>
-            <div class="actions">
-                // Approving would throw the feedback away.
-                <button
-                    type="button"
-                    class="button primary"
-                    disabled=move || has_feedback() || !diff_is_shown.get()
-                    on:click=approve
-                >
-                    <Icon icon />
-                    {label}
-                </button>
-                <button class="button" disabled=move || !has_feedback()>
-                    <Icon icon=LuUndo2 />
-                    "Send back"
-                </button>
-            </div>
-        </Form>
-    };
-    callout(Status::InReview, "Ready for your review", form.into_any())
-}
-
-/// The turn of a member that is a person.
-fn turn_form(address: &str, name: &str, instructions: String, words: Draft<String>) -> AnyView {
-    let submit = Submit::default();
-    let (done, rejection) = (format!("{address}/done"), format!("{address}/reject"));
-    let (text, sent) = (move || words.value.get_untracked(), move |_: IgnoredAny| words.discard());
-    let hand_on =
-        move || submit.post(done.clone(), &Report { summary: text(), ..Report::default() }, sent);
-    let reject = move |_| submit.post(rejection.clone(), &Rejection::from(text()), sent);
-    let is_blank = move || words.value.read().trim().is_empty();
-    let form = view! {
-        <Form class="stack" submit on_submit=hand_on>
-            <p>{instructions}</p>
-            <Field label="Your answer">
-                <TextArea value=words.value rows=3 placeholder="The next member reads this" />
-            </Field>
-            <div class="actions">
-                <button class="button primary" disabled=is_blank>
-                    <Icon icon=LuPlay />
-                    "Hand it on"
-                </button>
-                <button type="button" class="button" disabled=is_blank on:click=reject>
-                    <Icon icon=LuUndo2 />
-                    "Send back"
-                </button>
-            </div>
-        </Form>
-    };
-    callout(Status::InReview, &format!("Your turn, as {name}"), form.into_any())
 }

@@ -53,7 +53,9 @@ pub fn header(detail: Memo<TaskDetail>) -> AnyView {
         }
     };
     let page = task_page(id);
-    let (packet, context) = (format!("{page}/packet"), format!("{page}/context"));
+    let [run, packet, context, compare] =
+        ["run", "packet", "context", "compare"].map(|tab| format!("{page}/{tab}"));
+    let is_fork = detail.read_untracked().run.as_ref().is_some_and(|run| run.forked_from.is_some());
     view! {
         {move || view! { <Title text=title.get() /> }}
         <header class="page-header task-header">
@@ -76,8 +78,10 @@ pub fn header(detail: Memo<TaskDetail>) -> AnyView {
             <A href=page exact=true>
                 "Overview"
             </A>
+            <A href=run>"Run"</A>
             <A href=packet>"Packet"</A>
             <A href=context>"Shared context"</A>
+            {is_fork.then(|| view! { <A href=compare>"Compare"</A> })}
         </nav>
     }
     .into_any()

@@ -4,12 +4,14 @@ mod attempts;
 mod chain;
 mod changes;
 mod comments;
+mod criteria;
 mod decision;
 mod details;
 mod escalation;
 mod header;
 mod progress;
 mod question;
+mod review;
 mod steering;
 mod summary;
 mod writings;
@@ -22,10 +24,11 @@ use baton_model::task::TaskDetail;
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
-pub use self::changes::patch;
+pub use self::attempts::attempt;
 pub use self::comments::note_form;
 pub use self::decision::callout;
 pub use self::header::{header, named_task};
+use self::review::Reading;
 use super::crews::Crews;
 use crate::data::{Api, Screen, Topic, screen};
 
@@ -37,10 +40,10 @@ struct Page {
     crews: Crews,
 }
 
+/// Each with the id of its handoff.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 enum Work {
-    Diff(Vec<FileDiff>),
-    /// With the id of its handoff.
+    Diff(i64, Vec<FileDiff>),
     Writings(i64, Vec<Writing>),
 }
 
@@ -69,7 +72,9 @@ impl Screen for Page {
                     .await
                     .map(|files| Work::Writings(id, files)),
             ),
-            (_, Some(id)) => Some(api.get(&format!("reviews/{id}/diff")).await.map(Work::Diff)),
+            (_, Some(id)) => Some(
+                api.get(&format!("reviews/{id}/diff")).await.map(|files| Work::Diff(id, files)),
+            ),
             (_, None) => None,
         };
         Ok(Self { detail, work, crews })
@@ -82,28 +87,68 @@ pub fn Task() -> impl IntoView {
     screen(move || task.get(), overview)
 }
 
+/// What the task asks of the person, with as much of the work as that takes.
+pub fn answer(task: i64) -> AnyView {
+    screen(
+        move || task.to_string(),
+        |page| {
+            let Parts { detail, reading, decision, work } = Parts::of(page);
+            let is_read = reading.comments.are_wanted.get_untracked();
+            (decision, is_read.then(|| (criteria::proof(detail), work))).into_any()
+        },
+    )
+}
+
+struct Parts {
+    detail: Memo<TaskDetail>,
+    reading: Reading,
+    decision: AnyView,
+    work: AnyView,
+}
+
+impl Parts {
+    fn of(page: RwSignal<Page>) -> Self {
+        let detail = Memo::new(move |_| page.read().detail.clone());
+        let work = Memo::new(move |_| page.read().work.clone());
+        let reading =
+            Reading::new(detail, Signal::derive(move || matches!(*work.read(), Some(Ok(_)))));
+        let show = move |work| match work {
+            Ok(Work::Writings(handoff, files)) => {
+                writings::writings(handoff, files, reading.anchor("changes"))
+            }
+            Ok(Work::Diff(handoff, files)) => {
+                let reviewed = changes::last_reviewed(&detail.read().chain, handoff);
+                changes::changes(handoff, files, reviewed, reading)
+            }
+            Err(error) => changes::unreadable(&error),
+        };
+        let decision = decision::decision(detail, reading, page.read_untracked().crews.clone());
+        Self {
+            detail,
+            reading,
+            decision,
+            work: (move || work.get().map(|work| untrack(|| show(work)))).into_any(),
+        }
+    }
+}
+
 fn overview(page: RwSignal<Page>) -> AnyView {
-    let detail = Memo::new(move |_| page.read().detail.clone());
-    let work = Memo::new(move |_| page.read().work.clone());
-    let diff_is_shown = Signal::derive(move || matches!(*work.read(), Some(Ok(_))));
-    let show = |work| match work {
-        Ok(Work::Writings(handoff, files)) => writings::writings(handoff, files),
-        Ok(Work::Diff(files)) => changes::changes(Ok(files)),
-        Err(error) => changes::changes(Err(error)),
-    };
+    let Parts { detail, decision, work, .. } = Parts::of(page);
     // Once there is work to read, the packet makes room for it.
     let has_run = Memo::new(move |_| detail.read().run.is_some());
     view! {
         {header(detail)}
-        <div class="task">
+        <div class="task" class:with-work=move || page.read().work.is_some()>
             <div class="task-main stack wide-gaps">
-                {progress::progress(detail)}
-                {decision::decision(detail, diff_is_shown, page.read_untracked().crews.clone())}
+                {progress::progress(detail)} {decision}
                 {move || (!has_run.get()).then(|| summary::documents(detail))}
-                {chain::chain(detail)} {move || work.get().map(show)} {attempts::attempts(detail)}
-                {comments::comments(detail)}
+                {criteria::proof(detail)} {chain::chain(detail)}
             </div>
-            <aside class="task-side stack wide-gaps">
+            <div class="task-work">{work}</div>
+            <div class="task-rest stack wide-gaps">
+                {attempts::attempts(detail)} {comments::comments(detail)}
+            </div>
+            <aside class="task-side stack wide-gaps" aria-label="About the task">
                 {move || has_run.get().then(|| summary::documents(detail))}
                 {summary::summary(detail)}
             </aside>

@@ -8,9 +8,9 @@ use leptos::prelude::*;
 use crate::components::{Icon, Markdown};
 use crate::screens::route;
 
-pub fn writings(handoff: i64, files: Vec<Writing>) -> AnyView {
+pub fn writings(handoff: i64, files: Vec<Writing>, anchor: String) -> AnyView {
     view! {
-        <section class="stack" id="changes" aria-label="Result">
+        <section class="stack" id=anchor aria-label="Result">
             <header class="panel-header">
                 <h2>"Result"</h2>
                 <a class="button" href=route(&format!("reviews/{handoff}/download")) download>

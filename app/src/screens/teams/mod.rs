@@ -1,29 +1,28 @@
 //! Who can I give work to?
 
-mod calling;
-mod editor;
-mod member_editor;
-mod pattern_editor;
+mod roles;
 
 use baton_model::call::{Remote, Share};
-use baton_model::team::{Approval, Pattern, Role, Team};
+use baton_model::task::NewRun;
+use baton_model::team::{Approval, Pattern, Role, Team, TeamMember};
 use baton_model::{Result, paths};
-use icondata_lu::{LuPencil, LuPlay, LuPlus};
+use icondata_lu::{LuCopy, LuPencil, LuPlay, LuPlus, LuTrash2};
 use leptos::prelude::*;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-pub use self::editor::EditTeam;
-use super::page;
-use crate::components::{Icon, PageHeader, Seat, groups, shape};
-use crate::data::{Api, Screen, Topic, screen};
+pub use self::roles::Roles;
+use super::{confirm, page, route};
+use crate::components::{Button, Icon, PageHeader, Problem, Seat, groups, shape};
+use crate::data::{Api, Screen, Submit, Topic, screen};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Roster {
-    teams: Vec<Team>,
+    pub teams: Vec<Team>,
     templates: Vec<Team>,
     pub roles: Vec<Role>,
-    remotes: Vec<Remote>,
-    shares: Vec<Share>,
+    pub remotes: Vec<Remote>,
+    pub shares: Vec<Share>,
 }
 
 impl Roster {
@@ -69,6 +68,9 @@ impl Screen for Roster {
 pub fn Teams() -> impl IntoView {
     view! {
         <PageHeader title="Teams">
+            <a class="button quiet" href=page("teams/roles")>
+                "Roles"
+            </a>
             <a class="button" href=page("teams/edit")>
                 <Icon icon=LuPlus />
                 "New team"
@@ -97,39 +99,75 @@ fn teams(roster: RwSignal<Roster>) -> AnyView {
 }
 
 fn team_card(team: Team, is_own: bool) -> AnyView {
-    let name = paths::encode(&team.name);
+    let (name, submit) = (paths::encode(&team.name), Submit::default());
+    let (removal, question) = (
+        route(&format!("teams/{name}/remove")),
+        format!("Remove {}? Its runs under way go on.", team.name),
+    );
+    let remove = move || {
+        confirm(&question).then(|| submit.post(removal.clone(), &(), |_: IgnoredAny| ()));
+    };
+    let own_actions = is_own.then(|| {
+        view! {
+            <Button class="quiet square" icon=LuTrash2 label="Remove" act=remove />
+            <a
+                class="button quiet square"
+                title="Duplicate"
+                aria-label="Duplicate"
+                href=page(&format!("teams/edit?copy={name}"))
+            >
+                <Icon icon=LuCopy />
+            </a>
+        }
+    });
     view! {
         <section class="panel stack" aria-label=team.name.clone()>
             <header class="panel-header">
                 <h2 class="truncate">{team.name.clone()}</h2>
                 <div class="actions">
+                    {own_actions}
                     <a class="button quiet" href=page(&format!("teams/edit?team={name}"))>
                         <Icon icon=LuPencil />
                         {if is_own { "Edit" } else { "Adapt" }}
-                    </a>
-                    <a class="button" href=page(&format!("runs/new?team={name}"))>
+                    </a> <a class="button" href=page(&format!("runs/new?team={name}"))>
                         <Icon icon=LuPlay />
                         "Give a goal"
                     </a>
                 </div>
             </header>
+            <Problem submit />
             {if is_own { team_outline(&team) } else { team_shape(&team) }}
         </section>
     }
     .into_any()
 }
 
+pub fn member_about(member: &TeamMember) -> String {
+    let runtime = [&member.model, &member.team, &member.peer]
+        .into_iter()
+        .find_map(Option::as_deref)
+        .unwrap_or(member.runtime().title());
+    if member.id == member.role {
+        runtime.to_owned()
+    } else {
+        format!("{} · {runtime}", member.role)
+    }
+}
+
+/// Of a team that need not be saved.
+pub fn rehearsal(team: Team) -> NewRun {
+    NewRun {
+        goal: format!("A rehearsal of {}", team.name),
+        draft: Some(team),
+        rehearse: Some(Vec::new()),
+        ..NewRun::default()
+    }
+}
+
 fn team_shape(team: &Team) -> AnyView {
     let seat = |&at: &usize| {
         let member = &team.members[at];
-        let runtime =
-            member.model.as_deref().or(member.team.as_deref()).unwrap_or(member.runtime().title());
-        let doing = if member.id == member.role {
-            runtime.to_owned()
-        } else {
-            format!("{} · {runtime}", member.role)
-        };
-        Seat { who: member.id.clone(), doing, state: "", link: None }
+        Seat { who: member.id.clone(), doing: member_about(member), state: "", link: None }
     };
     let seats = groups(team).iter().map(|group| group.members.iter().map(seat).collect()).collect();
     (shape("Members", seats), view! { <p class="hint">{pattern_about(team.pattern)}</p> })
@@ -162,7 +200,15 @@ pub fn team_outline(team: &Team) -> AnyView {
                     }
                 })}
             <dt>"Approval"</dt>
-            <dd>{approval_label(team.approval)}</dd>
+            <dd>
+                {approval_label(team.approval)}
+                {team
+                    .members
+                    .iter()
+                    .filter(|it| it.gated)
+                    .map(|it| format!("; you approve each handoff of {}", it.id))
+                    .collect::<String>()}
+            </dd>
             <dt>"Limits"</dt>
             <dd>{limits}</dd>
         </dl>
@@ -170,7 +216,7 @@ pub fn team_outline(team: &Team) -> AnyView {
     .into_any()
 }
 
-fn pattern_about(pattern: Pattern) -> &'static str {
+pub fn pattern_about(pattern: Pattern) -> &'static str {
     match pattern {
         Pattern::Pipeline => "The task passes through the members in order.",
         Pattern::RequestResponse => {
@@ -190,7 +236,7 @@ fn pattern_about(pattern: Pattern) -> &'static str {
     }
 }
 
-fn approval_label(approval: Approval) -> &'static str {
+pub fn approval_label(approval: Approval) -> &'static str {
     match approval {
         Approval::Final => "You approve the finished work",
         Approval::Every => "You approve every handoff",

@@ -63,6 +63,8 @@ pub enum ClientCommand {
     Run(run::Run),
     /// Put one agent on one task, and print the task's id
     Agent(Agent),
+    /// Start a new run from any handoff, and print the id of its task
+    Fork(run::Fork),
     /// Sum up the project: what needs you, what is under way and what is ready
     Status,
     /// Pause every run and end every spawned peer, in all projects
@@ -135,6 +137,7 @@ impl ClientCommand {
             Self::Import(command) => command.run(session),
             Self::Export { file } => import::export(session, file),
             Self::Agent(command) => command.run(session),
+            Self::Fork(command) => command.run(session),
             Self::Status => status::status(session),
             Self::StopAll => project::stop_all(session, true),
             Self::ResumeAll => project::stop_all(session, false),

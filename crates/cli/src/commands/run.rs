@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use baton_model::attempt::{Attempt, AttemptStatus, EntryKind};
 use baton_model::criteria;
 use baton_model::environment::inheritable;
 use baton_model::event::Change;
-use baton_model::flow::Delivery;
+use baton_model::flow::{self, Delivery, Swap};
 use baton_model::links::Hold;
 use baton_model::rehearsal::Fault;
 use baton_model::task::{Give, NewAgent, NewRun, Status, Task, TaskDetail};
@@ -60,6 +60,46 @@ pub struct Agent {
     wait: bool,
 }
 
+#[derive(Args)]
+pub struct Fork {
+    /// Its id, which `baton task show --json` has in the chain
+    handoff: i64,
+    /// A Markdown file, in place of the old contract; - for stdin
+    #[arg(long, value_name = "FILE")]
+    contract: Option<PathBuf>,
+    /// The member that gets the handoff [default: the team's first]
+    #[arg(long, value_name = "MEMBER")]
+    start_with: Option<String>,
+    /// Another model for a member
+    #[arg(long, value_name = "MEMBER=MODEL")]
+    model: Vec<String>,
+    /// Follow the run until it ends or needs you
+    #[arg(long)]
+    wait: bool,
+}
+
+impl Fork {
+    pub fn run(self, session: &Session) -> Result<()> {
+        let swap = |text: &String| {
+            let (member, model) = text.split_once('=').context("--model takes MEMBER=MODEL")?;
+            Ok(Swap { member: member.to_owned(), model: Some(model.to_owned()), ..Swap::default() })
+        };
+        let request = flow::Fork {
+            goal: None,
+            contract: self.contract.as_deref().map(read_text).transpose()?,
+            start_with: self.start_with,
+            swaps: self.model.iter().map(swap).collect::<Result<_>>()?,
+            environment: inheritable(std::env::vars_os()),
+        };
+        started(
+            session,
+            session.post(&format!("reviews/{}/fork", self.handoff), &request)?,
+            self.wait,
+            false,
+        )
+    }
+}
+
 pub fn give(to: String, target: Option<String>) -> Give {
     Give { to, target, environment: inheritable(std::env::vars_os()) }
 }
@@ -75,6 +115,7 @@ impl Run {
             goal: self.goal,
             contract: self.contract.as_deref().map(read_text).transpose()?,
             rehearse: self.rehearse.then_some(self.inject),
+            draft: None,
             target: self.target,
             environment: inheritable(std::env::vars_os()),
         };

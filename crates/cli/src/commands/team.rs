@@ -20,6 +20,8 @@ pub enum Team {
         #[arg(long, value_name = "NAME", conflicts_with = "file")]
         template: Option<String>,
     },
+    /// Remove a team; its runs under way go on
+    Remove { name: String },
     /// List the project's teams
     List,
     /// List the built-in teams, which run as they are
@@ -48,6 +50,10 @@ impl Team {
                 };
                 let team: team::Team = session.post("team-files", &file)?;
                 output.show(&team, |team| team.name.clone())
+            }
+            Self::Remove { name } => {
+                session.tell(&format!("teams/{}/remove", paths::encode(&name)), &())?;
+                output.confirm("The team is removed.")
             }
             Self::Find { capability } => {
                 let found: Vec<Match> =

@@ -8,7 +8,7 @@ use baton_model::{Error, Result};
 
 use super::Endpoint;
 use crate::store::Db;
-use crate::{Engine, Scope, roles};
+use crate::{Engine, Scope};
 
 pub struct Profile {
     pub description: String,
@@ -53,12 +53,12 @@ impl Scope {
             let description = format!("A member with the role '{name}'.");
             let own =
                 || Role { name: name.clone(), description: description.clone(), ..Role::default() };
-            let role = roles::find(&known, &name).map_or_else(|_| own(), Clone::clone);
+            let role = Role::find(&known, &name).map_or_else(|_| own(), Clone::clone);
             return Ok(Profile { description, roles: vec![role], members: agent.to_owned() });
         }
         let team = self.team_for(db, agent).await.map_err(discreet)?;
         let mut roles: Vec<Role> = Vec::new();
-        for role in team.members.iter().filter_map(|it| roles::find(&known, &it.role).ok()) {
+        for role in team.members.iter().filter_map(|it| Role::find(&known, &it.role).ok()) {
             roles.extend((!roles.contains(role)).then(|| role.clone()));
         }
         let names = roles.iter().map(|it| it.name.as_str()).collect::<Vec<_>>().join(", ");

@@ -1,6 +1,6 @@
 //! The one place where a run changes, together with the runs above and below it.
 
-use baton_model::access::BATON;
+use baton_model::access::{BATON, OWNER};
 use baton_model::attempt::{AttemptStatus, Usage};
 use baton_model::event::Change;
 use baton_model::flow::{Branch, Delivery, Input, Run, Tree};
@@ -35,6 +35,7 @@ impl Scope {
         if run.delivery != Delivery::Rehearsal {
             self.add_to_spending(tx, usage).await?;
         }
+        tx.amend_tally(&run, |tally| tally.charge(&run, usage)).await?;
         Ok(run)
     }
 
@@ -76,6 +77,9 @@ impl Scope {
             self.add_subtask(tx, &mut tree, *parent, branch).await?;
         }
         for (task, step) in effects.steps {
+            if let Some(run) = tree.0.get(&task).filter(|_| step.by == OWNER) {
+                tx.amend_tally(run, |tally| tally.note(&step.action)).await?;
+            }
             tx.add_step(task, step).await?;
         }
         for (task, run) in &tree.0 {
@@ -163,6 +167,10 @@ impl Scope {
         }
         if task.status != task_before.status {
             tx.owe_report(&task).await?;
+            if run.parent.is_none() {
+                let now = tx.now;
+                tx.amend_tally(run, |tally| tally.follow(&task, now)).await?;
+            }
         }
         if task != task_before {
             tx.update_task(&mut task).await?;

@@ -184,6 +184,7 @@ impl Job {
             ended_at: None,
         };
         tx.save_attempt(&mut attempt).await?;
+        tx.amend_tally(run, |tally| tally.charge(run, Usage::default())).await?;
         let member = self.member_scope(run, &attempt).caller;
         tx.add_token(&token, Some(project.id), &member, false, attempt.started_at).await?;
         tx.commit().await?;

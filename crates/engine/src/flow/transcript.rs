@@ -76,6 +76,13 @@ impl<'a> Transcript<'a> {
         self.batch_bytes = 0;
         let entries = std::mem::take(&mut self.batch);
         let mut db = self.scope.engine.0.store.write_directly().await?;
-        db.add_transcript(self.scope.project.id, self.attempt, self.batches, &entries).await
+        db.add_transcript(
+            self.scope.project.id,
+            self.attempt,
+            self.batches,
+            &entries,
+            self.scope.engine.now(),
+        )
+        .await
     }
 }

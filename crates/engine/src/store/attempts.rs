@@ -1,6 +1,7 @@
-use baton_model::Result;
-use baton_model::attempt::{Attempt, AttemptStatus, Entry};
+use baton_model::attempt::{Attempt, AttemptStatus, Entry, EntryKind};
 use baton_model::event::Change;
+use baton_model::text::headline;
+use baton_model::{Millis, Result};
 
 use super::sql::to_json;
 use super::{Db, Tx};
@@ -42,15 +43,34 @@ impl Db {
         attempt: i64,
         position: i64,
         entries: &[Entry],
+        at: Millis,
     ) -> Result<()> {
+        let calls =
+            entries.iter().filter(|it| matches!(it.kind, EntryKind::ToolCall | EntryKind::Edit));
+        let calls: Vec<_> = calls.map(|it| (at, headline(&it.text, 120))).collect();
+        let calls = (!calls.is_empty()).then(|| to_json(&calls)).transpose()?;
         let insert = sql!(
-            "INSERT INTO transcripts (project, attempt, position, json) VALUES ($1, $2, $3, $4)",
+            "INSERT INTO transcripts (project, attempt, position, json, calls) VALUES ($1, $2, $3, $4, $5)",
             project,
             attempt,
             position,
             to_json(&entries)?,
+            calls.as_deref(),
         );
         self.execute(insert).await.map(drop)
+    }
+
+    pub async fn tool_calls(
+        &mut self,
+        project: i64,
+        attempt: i64,
+    ) -> Result<Vec<(Millis, String)>> {
+        let batches = sql!(
+            "SELECT calls FROM transcripts WHERE project = $1 AND attempt = $2 AND calls IS NOT NULL ORDER BY position",
+            project,
+            attempt,
+        );
+        Ok(self.objects::<Vec<_>>(batches).await?.concat())
     }
 
     pub async fn transcript(

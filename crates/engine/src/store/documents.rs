@@ -9,7 +9,7 @@ use baton_model::packet::{Packet, Part, Revision, RevisionKind};
 use baton_model::task::Comment;
 use baton_model::{Error, Result};
 
-use super::sql::{from_json, to_json};
+use super::sql::{Clauses, from_json, to_json};
 use super::{Db, Tx};
 
 impl Db {
@@ -37,6 +37,21 @@ impl Db {
             packet.revisions.push(revision);
         }
         Ok(packets)
+    }
+
+    /// Newest first. It has all those whose packet has the words, and may have others.
+    pub async fn tasks_with_documents_like(
+        &mut self,
+        project: i64,
+        words: &str,
+        below: i64,
+        limit: i64,
+    ) -> Result<Vec<i64>> {
+        let mut clauses = Clauses::new(project);
+        clauses.and("live = 1 AND part NOT LIKE '%/%' AND task <", Some(below));
+        words.split_whitespace().for_each(|word| clauses.may_hold("LOWER(body)", word));
+        let ending = format!("ORDER BY task DESC LIMIT {}", clauses.bind(limit));
+        self.numbers(clauses.select("DISTINCT task FROM documents", &ending)).await
     }
 
     /// Newest first.

@@ -31,6 +31,25 @@ impl Db {
         rows.into_iter().map(|(json,)| Ok(Logged { event: from_json(&json)?, json })).collect()
     }
 
+    /// Those of the run and of all below it, oldest first.
+    pub async fn events_of_run(
+        &mut self,
+        project: i64,
+        root: i64,
+        after: i64,
+        limit: i64,
+    ) -> Result<Vec<Event>> {
+        self.objects(sql!(
+            "SELECT json FROM events WHERE project = $1 AND seq IN (
+                 SELECT e.seq FROM runs r CROSS JOIN events e
+                 WHERE r.project = $1 AND r.root = $2 AND e.project = $1 AND e.task = r.task AND e.seq > $3
+                 ORDER BY e.seq LIMIT $4)
+             ORDER BY seq",
+            project, root, after, limit,
+        ))
+        .await
+    }
+
     /// Oldest first.
     pub async fn news_after(&mut self, project: i64, seq: i64, limit: i64) -> Result<Vec<Event>> {
         self.objects(sql!(

@@ -26,6 +26,7 @@ mod runs;
 mod schedules;
 mod search;
 mod secrets;
+mod tallies;
 mod tasks;
 mod teams;
 mod waits;

@@ -116,8 +116,17 @@ impl Clauses {
 
     /// For a column in lower case.
     pub fn holds(&mut self, column: &'static str, text: &str) {
-        let literal = text.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
-        let place = self.bind(format!("%{literal}%"));
+        self.like(column, escaped(text));
+    }
+
+    /// For a column through `LOWER`, which in SQLite knows only ASCII. Any other letter that has
+    /// two cases matches anything, so the rows have to be checked.
+    pub fn may_hold(&mut self, column: &'static str, text: &str) {
+        self.like(column, escaped(text).replace(|c: char| !c.is_ascii() && c.is_lowercase(), "_"));
+    }
+
+    fn like(&mut self, column: &'static str, pattern: String) {
+        let place = self.bind(format!("%{pattern}%"));
         self.text += &format!(" AND {column} LIKE {place} ESCAPE '!'");
     }
 
@@ -129,6 +138,10 @@ impl Clauses {
     pub fn select(self, what: &'static str, ending: &str) -> Sql {
         Sql::new(AssertSqlSafe(format!("SELECT {what} WHERE {} {ending}", self.text)), self.values)
     }
+}
+
+fn escaped(text: &str) -> String {
+    text.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_")
 }
 
 pub fn to_json(value: &impl Serialize) -> Result<String> {

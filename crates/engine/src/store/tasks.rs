@@ -97,6 +97,35 @@ impl Db {
         self.objects(clauses.select("json FROM tasks", &ending)).await
     }
 
+    pub async fn newest_tasks(
+        &mut self,
+        project: i64,
+        filter: &TaskFilter,
+        limit: i64,
+    ) -> Result<Vec<Task>> {
+        let mut clauses = matching(project, filter);
+        let ending = format!("ORDER BY id DESC LIMIT {}", clauses.bind(limit));
+        self.objects(clauses.select("json FROM tasks", &ending)).await
+    }
+
+    /// In the board's order, without those that are part of another's run.
+    pub async fn whole_tasks(
+        &mut self,
+        project: i64,
+        status: Status,
+        limit: i64,
+    ) -> Result<Vec<Task>> {
+        self.objects(sql!(
+            "SELECT json FROM tasks t WHERE project = $1 AND status = $2 AND NOT EXISTS
+                 (SELECT 1 FROM runs r WHERE r.project = $1 AND r.task = t.id AND r.root <> t.id)
+             ORDER BY rank, id LIMIT $3",
+            project,
+            status.as_str(),
+            limit,
+        ))
+        .await
+    }
+
     /// Oldest first.
     pub async fn all_tasks(&mut self, project: i64, status: Option<Status>) -> Result<Vec<Task>> {
         self.tasks(project, &TaskFilter { status, ..TaskFilter::default() }, i64::MAX).await
@@ -194,6 +223,7 @@ impl Tx {
             "DELETE FROM comments WHERE project = $1 AND task IN ({ids})",
             "DELETE FROM context WHERE project = $1 AND task IN ({ids})",
             "DELETE FROM origins WHERE project = $1 AND task IN ({ids})",
+            "DELETE FROM tallies WHERE project = $1 AND task IN ({ids})",
             "DELETE FROM events WHERE project = $1 AND task IN ({ids})",
         ] {
             self.rows_among::<(i64,)>(delete, &row![project], ids).await?;

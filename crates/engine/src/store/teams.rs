@@ -29,6 +29,18 @@ impl Tx {
         self.emit(Change::RoleSaved { role: role.clone() })
     }
 
+    pub async fn delete_role(&mut self, name: &str) -> Result<()> {
+        let delete = sql!("DELETE FROM roles WHERE project = $1 AND name = $2", self.project, name);
+        self.execute(delete).await?;
+        self.emit(Change::RoleRemoved { name: name.to_owned() })
+    }
+
+    pub async fn delete_team(&mut self, name: &str) -> Result<()> {
+        let delete = sql!("DELETE FROM teams WHERE project = $1 AND name = $2", self.project, name);
+        self.execute(delete).await?;
+        self.emit(Change::TeamRemoved { name: name.to_owned() })
+    }
+
     pub async fn save_team(&mut self, team: &Team) -> Result<()> {
         let upsert = sql!(
             "INSERT INTO teams (project, name, json) VALUES ($1, $2, $3)

@@ -1,3 +1,4 @@
+use baton_model::access::OWNER;
 use baton_model::call::CALLER;
 use baton_model::claim::{Awaited, Wait};
 use baton_model::event::Change;
@@ -44,6 +45,11 @@ impl Db {
             .await?
             .into_iter()
             .find(|wait| wait.awaited == Awaited::Answer))
+    }
+
+    /// The messages, from outside any run, that wait for the person's answer.
+    pub async fn requests_to_owner(&mut self, project: i64) -> Result<Vec<i64>> {
+        self.numbers(sql!("SELECT message FROM waits WHERE project = $1 AND other = $2 AND task = 0 ORDER BY message", project, OWNER)).await
     }
 
     /// Those of `member`, and those on it.
@@ -112,11 +118,10 @@ impl Tx {
             self.project,
             message
         );
-        if let Some(wait) =
-            self.object::<Wait>(delete).await?.filter(|it| it.on.as_deref() == Some(CALLER))
-        {
-            self.withdraw_question(&wait).await?;
+        let wait = self.object::<Wait>(delete).await?;
+        if let Some(wait) = wait.as_ref().filter(|it| it.on.as_deref() == Some(CALLER)) {
+            self.withdraw_question(wait).await?;
         }
-        self.emit(Change::WaitEnded { message })
+        self.emit(Change::WaitEnded { message, task: wait.and_then(|it| it.task) })
     }
 }

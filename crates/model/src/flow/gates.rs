@@ -77,6 +77,7 @@ impl Transition<'_> {
         match (self.run.team.approval, is_last) {
             // What a branch brings is approved with the whole.
             _ if self.run.parent.is_some() => self.go_on(),
+            _ if self.run.is_gated() => self.enter(Stage::Reviewing),
             (Approval::Every, _) | (Approval::Final, true) => self.enter(Stage::Reviewing),
             // Changing nothing, or doing only a part, is not a success that a policy may claim.
             (Approval::None, true) if self.is_empty() || !self.run.shortfalls().is_empty() => {
@@ -164,6 +165,15 @@ impl super::Run {
     /// Whether no member comes after this handoff.
     pub fn is_finishing(&self) -> bool {
         self.is_at_last_stop() && self.stirred.is_empty()
+    }
+
+    /// A gate stays in its place when another member stands in there.
+    fn is_gated(&self) -> bool {
+        match *self.stop() {
+            Stop::Member(seat) => self.team.members[seat].gated,
+            Stop::Board(_) => self.team.members[self.holder].gated,
+            Stop::Together(_) => false,
+        }
     }
 
     /// What the result lacks, beyond what the team's own `join` allows for.

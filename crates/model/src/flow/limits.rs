@@ -1,6 +1,10 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use super::Run;
 use super::transition::Transition;
-use crate::team::Limits;
+use crate::attempt::Usage;
+use crate::team::{Limits, TeamMember};
 
 /// So many messages, each sent by the one who got the last, with no handoff among them.
 const LONGEST_EXCHANGE: usize = 40;
@@ -31,11 +35,17 @@ impl Transition<'_> {
     }
 }
 
-impl Run {
-    /// Which limit the run has reached, in words.
-    pub(super) fn limit_reached(&self) -> Option<String> {
-        let (spent, allowed) = (&self.spent, &self.allowance);
-        let limit = if spent.tokens >= allowed.tokens {
+/// What has been used, and how much may be.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Account {
+    pub spent: Usage,
+    pub allowed: Limits,
+}
+
+impl Account {
+    fn limit_reached(&self) -> Option<String> {
+        let Self { spent, allowed } = self;
+        Some(if spent.tokens >= allowed.tokens {
             format!("{} tokens, with {} used", allowed.tokens, spent.tokens)
         } else if let Some(usd) = spent.usd.filter(|&usd| usd >= allowed.usd) {
             format!("${:.2} (usd), with ${usd:.2} spent", allowed.usd)
@@ -45,16 +55,55 @@ impl Run {
             format!("{} messages", allowed.messages)
         } else {
             return None;
-        };
-        Some(format!("The run reached its limit of {limit}."))
+        })
     }
 
     pub fn millis_left(&self) -> u64 {
-        ((self.allowance.minutes * MINUTE) as u64).saturating_sub(self.spent.work_millis)
+        ((self.allowed.minutes * MINUTE) as u64).saturating_sub(self.spent.work_millis)
     }
 
     pub fn usd_left(&self) -> f64 {
-        self.allowance.usd - self.spent.usd.unwrap_or(0.0)
+        self.allowed.usd - self.spent.usd.unwrap_or(0.0)
+    }
+}
+
+impl Run {
+    fn account(&self) -> Account {
+        Account { spent: self.spent, allowed: self.allowance }
+    }
+
+    /// For the root's run.
+    pub fn account_of(&self, member: &TeamMember) -> Account {
+        let unused = Account { spent: Usage::default(), allowed: member.limits.in_full() };
+        self.accounts.get(&member.id).copied().unwrap_or(unused)
+    }
+
+    pub(super) fn charge(&mut self, member: &TeamMember, usage: Usage) {
+        let mut account = self.account_of(member);
+        account.spent += usage;
+        self.accounts.extend((!member.limits.are_none()).then(|| (member.id.clone(), account)));
+    }
+
+    /// Grants each member that has reached a limit of its own as much again.
+    pub(super) fn renew_accounts(&mut self) {
+        self.accounts.retain(|_, account| account.limit_reached().is_none());
+    }
+
+    /// Which limit the run or a member has reached, in words.
+    pub(super) fn limit_reached(&self) -> Option<String> {
+        let members = self.accounts.iter().map(|(name, account)| (name.as_str(), *account));
+        let mut all = [("The run", self.account())].into_iter().chain(members);
+        all.find_map(|(name, it)| {
+            Some(format!("{name} reached its limit of {}.", it.limit_reached()?))
+        })
+    }
+
+    pub fn millis_left(&self) -> u64 {
+        self.account().millis_left()
+    }
+
+    pub fn usd_left(&self) -> f64 {
+        self.account().usd_left()
     }
 
     /// Its limits, with the team's amount again of whatever has run out, and of nothing else.

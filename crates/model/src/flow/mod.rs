@@ -5,6 +5,7 @@
 //! after a restart simply performs it again.
 
 mod branches;
+mod fork;
 mod gates;
 mod limits;
 mod people;
@@ -23,6 +24,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::branches::{Branch, Delegation, Outcome};
+pub use self::fork::{Fork, Swap};
+pub use self::limits::Account;
 pub use self::people::Resumption;
 pub use self::route::Stop;
 pub use self::stage::{Input, Progress, Retry, Stage, Then};
@@ -56,6 +59,8 @@ pub struct Run {
     pub number: u32,
     /// Of the task's runs before this one.
     pub earlier_cost: Cost,
+    /// The task from whose handoff it began.
+    pub forked_from: Option<i64>,
 
     /// The task whose limits it shares: its own, unless it has a parent.
     pub root: i64,
@@ -130,6 +135,8 @@ pub struct Run {
     pub spent: Usage,
     /// The team's limits, plus whatever a person has granted since.
     pub allowance: Limits,
+    /// By member that has limits of its own, in the root's run.
+    pub accounts: BTreeMap<String, Account>,
     /// By member: the longest line of messages that has led to it, as those who sent them.
     pub exchanges: BTreeMap<String, Vec<String>>,
 }

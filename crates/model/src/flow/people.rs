@@ -51,6 +51,7 @@ impl Transition<'_> {
         let mut raised = self.run.clone();
         (raised.rounds, raised.failures, raised.postponements, raised.wakes, raised.exchanges) =
             Default::default();
+        raised.renew_accounts();
         let old = raised.topped_up();
         let (usd, minutes) = (usd.unwrap_or(old.usd), minutes.unwrap_or(old.minutes));
         raised.allowance = Limits {

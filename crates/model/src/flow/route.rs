@@ -47,6 +47,15 @@ impl Team {
         self.verdicts.contains(&self.members[member].role)
     }
 
+    /// Whether its handoffs are the run's own, and not a subtask's.
+    pub fn can_gate(&self, member: usize) -> bool {
+        match self.pattern {
+            _ if self.judges(member) => true,
+            Pattern::FanOut | Pattern::Supervisor => member == 0,
+            pattern => pattern != Pattern::Peer,
+        }
+    }
+
     /// Those whom `from` may write to, and whether it may write to all at once.
     pub fn listeners(&self, from: usize) -> (Vec<&str>, bool) {
         let is_allowed = |to: usize| match self.pattern {

@@ -21,7 +21,8 @@ impl Run {
     }
 
     pub(super) fn begin(&mut self) {
-        Transition { run: self, now: 0, steps: Vec::new() }.go_to(0);
+        let position = self.position;
+        Transition { run: self, now: 0, steps: Vec::new() }.go_to(position);
     }
 }
 

@@ -3,15 +3,16 @@
 use baton_model::team::{Join, Pattern, Team};
 use leptos::prelude::*;
 
-use super::pattern_about;
 use crate::components::{Checkbox, Field, NumberInput, Select};
+use crate::screens::teams::pattern_about;
 
 pub fn pattern(team: RwSignal<Team>) -> AnyView {
     let pattern = Memo::new(move |_| team.read().pattern);
     let options: Vec<_> = Pattern::ALL.iter().map(|it| (it.to_string(), it.to_string())).collect();
     let set = move |word: String| {
         team.update(|team| {
-            (team.pattern, team.join, team.turns) = (word.parse().unwrap_or_default(), None, None)
+            (team.pattern, team.join, team.turns) = (word.parse().unwrap_or_default(), None, None);
+            team.drop_idle_rules();
         })
     };
     let setting = move || match pattern.get() {
@@ -72,7 +73,7 @@ fn join(team: RwSignal<Team>) -> AnyView {
 }
 
 /// The first member does the work, so its role cannot be one.
-pub fn possible_judges(team: &Team) -> Vec<String> {
+fn possible_judges(team: &Team) -> Vec<String> {
     let mut roles: Vec<String> = team.members.iter().map(|it| it.role.clone()).collect();
     let first = roles.first().cloned();
     roles.retain(|role| Some(role) != first.as_ref());

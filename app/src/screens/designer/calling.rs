@@ -6,12 +6,11 @@ use baton_model::paths;
 use leptos::prelude::*;
 use serde::de::IgnoredAny;
 
-use super::Roster;
 use crate::components::{Ago, Copyable, Field, Form, Select};
 use crate::data::{Browser, CurrentProject, Submit};
 use crate::screens::{confirm, route};
 
-pub fn calling(team: String, roster: RwSignal<Roster>) -> AnyView {
+pub fn calling(team: String, all: Memo<Vec<Share>>) -> AnyView {
     let (submit, address) = (Submit::default(), route("shares"));
     let (version, made) = (RwSignal::new(String::new()), RwSignal::new(None::<Share>));
     let (ready, path) =
@@ -30,9 +29,8 @@ pub fn calling(team: String, roster: RwSignal<Roster>) -> AnyView {
         };
         submit.post(address.clone(), &request, move |share| made.set(share))
     };
-    let shares = move || {
-        Vec::from_iter(roster.get().shares.into_iter().filter(|it| it.name == *team.read_value()))
-    };
+    let shares =
+        move || Vec::from_iter(all.get().into_iter().filter(|it| it.name == *team.read_value()));
     let row = move |Share { id, version, created_at, .. }| {
         let revocation = route(&format!("shares/{id}/revoke"));
         let revoke = move |_| {

@@ -1,37 +1,66 @@
-// Takes the README's picture, and every screen in each look for a person to check.
-// The gallery goes to test-results/gallery.
+// Visits every screen. As a test, axe-core checks each; as `npm run screenshots`, each is saved
+// to test-results/gallery for a person to look at.
 
-import type { Page } from "@playwright/test";
-import { type Baton, scripted } from "../support/baton.ts";
+import { AxeBuilder } from "@axe-core/playwright";
+import { scripted } from "../support/baton.ts";
 import { expect, taskStatus, test, visit } from "../support/fixtures.ts";
 
 const LOOKS = {
   light: { colorScheme: "light", width: 1360, height: 860 },
-  dark: { colorScheme: "dark", width: 1360, height: 860 },
   phone: { colorScheme: "light", width: 390, height: 800 },
-} as const;
+  dark: { colorScheme: "dark", width: 1360, height: 860 },
+};
 
-async function shoot(page: Page, name: string): Promise<void> {
+test.describe.configure({ timeout: 600_000 });
+
+async function shoot(page, name) {
   for (const [look, { colorScheme, ...size }] of Object.entries(LOOKS)) {
     await page.emulateMedia({ colorScheme });
     await page.setViewportSize(size);
-    await page.screenshot({ path: `test-results/gallery/${name}-${look}.png`, fullPage: true });
+    if (test.info().project.name === "screenshots") {
+      await page.screenshot({ path: `test-results/gallery/${name}-${look}.png`, fullPage: true });
+    } else if (look === "phone") {
+      const width = await page.evaluate(() => document.documentElement.scrollWidth);
+      expect.soft(width, `the width of ${name} on a phone`).toBe(size.width);
+    } else {
+      const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
+      const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
+      const found = serious.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
+      expect.soft(found, `${name}, ${look}`).toEqual([]);
+    }
   }
 }
 
-async function shootPages(page: Page, baton: Baton, state: string, paths: string[]): Promise<void> {
+async function shootPages(page, baton, state, paths) {
   for (const path of paths) {
     await visit(page, baton, path);
     await shoot(page, `${state}-${path.replaceAll(/\W/g, "-")}`);
   }
 }
 
-test("the README's picture", async ({ page }) => {
-  await page.setViewportSize({ width: 1360, height: 1300 });
+test("the demo", async ({ page }) => {
   await page.getByRole("button", { name: "Run the demo" }).click();
   await expect(taskStatus(page)).toHaveText("In review");
-  await page.screenshot({ path: "../docs/images/review.png" });
   await shoot(page, "demo");
+  await page.getByRole("button", { name: "Comment on line" }).nth(2).click();
+  await page.keyboard.type("Say why");
+  await page.getByRole("button", { name: "Split" }).click();
+  await shoot(page, "demo-split");
+  await page.getByRole("link", { name: "Run", exact: true }).click();
+  await page.getByRole("slider").fill("6");
+  await shoot(page, "demo-replay");
+  await page.getByRole("link", { name: "New run from here" }).click();
+  await expect(page.getByLabel("Goal")).toBeVisible();
+  await shoot(page, "demo-fork");
+  await page.getByRole("button", { name: "Start the new run" }).click();
+  await expect(taskStatus(page)).toHaveText("In review");
+  await shoot(page, "demo-compare");
+  await page.keyboard.press("?");
+  await shoot(page, "demo-shortcuts");
+  await page.keyboard.press("Control+k");
+  await page.getByRole("combobox").fill("slug");
+  await expect(page.getByRole("option").first()).toBeVisible();
+  await shoot(page, "demo-palette");
 });
 
 test("every screen: empty, busy and failing", async ({ page, baton }) => {
@@ -45,6 +74,11 @@ test("every screen: empty, busy and failing", async ({ page, baton }) => {
     "feed",
     "teams",
     "teams/edit",
+    "teams/roles",
+    "start",
+    "insights",
+    "peers",
+    "../..",
     "schedules",
     "import",
     "tasks/new",
@@ -65,8 +99,8 @@ test("every screen: empty, busy and failing", async ({ page, baton }) => {
     checks: ["node --check cart.js", "git diff --check"],
     limits: { retries: 0 },
   });
-  const run = (goal: string): Promise<string> => baton.cli("run", "build-and-review", goal);
-  const approve = async (task: string): Promise<void> => {
+  const run = (goal) => baton.cli("run", "build-and-review", goal);
+  const approve = async (task) => {
     const { run } = JSON.parse(await baton.cli("task", "wait", task, "--json"));
     await baton.cli("review", "approve", String(run.handoff.id));
   };
@@ -114,6 +148,10 @@ END
     "feed",
     "teams",
     "runs/new",
+    "insights?by=role",
+    "tasks/2/run?member=builder",
+    "tasks/3/run",
+    "tasks/6/run",
     "board?view=list",
     "board?view=graph",
     "board?q=nothing",
@@ -150,8 +188,25 @@ END
   await page.goto(`${baton.url}/docs`);
   await page.getByText("POST …/messages").click();
   await shoot(page, "docs");
-  await page.goto(baton.url);
+  await visit(page, baton, "../..");
   await shoot(page, "busy-home");
+  await page.locator("summary", { hasText: "Send a receipt" }).click();
+  await expect(page.getByRole("button", { name: "Approve" })).toBeVisible();
+  await shoot(page, "busy-home-review");
+  await visit(page, baton, "teams/edit?team=feature-squad");
+  await page.locator("[data-member='2']").click();
+  for (const tab of ["Member", "Brief", "YAML"]) {
+    await page.getByRole("button", { name: tab, exact: true }).click();
+    await shoot(page, `busy-designer-${tab}`);
+  }
+  await page.getByRole("textbox", { name: "YAML" }).fill("name: [");
+  await expect(page.getByText("is not valid")).toBeVisible();
+  await shoot(page, "failing-designer");
+  await visit(page, baton, "peers");
+  await page.getByLabel("URL").fill(await baton.cli("share", "build-and-review"));
+  await page.getByRole("button", { name: "Add peer" }).click();
+  await expect(page.getByText("Agent card")).toBeVisible();
+  await shoot(page, "busy-peers");
 
   await shootPages(page, baton, "failing", ["tasks/99"]);
   await visit(page, baton, "tasks/4");
@@ -168,7 +223,7 @@ END
 test("each pattern at work, a person's turn and a document", async ({ page, baton }) => {
   await baton.createRepository({ "cart.test.js": "\n" });
   const [quick, slow] = ["echo x >>cart.test.js; echo 'Nothing to report.'", "sleep 600"];
-  const member = (id: string, script: string): object => scripted(id, "engineer", script);
+  const member = (id, script) => scripted(id, "engineer", script);
   const teams = {
     audit: {
       pattern: "fan-out",
@@ -203,7 +258,7 @@ test("each pattern at work, a person's turn and a document", async ({ page, bato
       ],
     },
   };
-  const tasks: string[] = [];
+  const tasks = [];
   for (const [name, team] of Object.entries(teams)) {
     await baton.addTeam({ name, ...team });
     tasks.push(await baton.cli("run", name, `Look into the ${name}`));
@@ -212,6 +267,8 @@ test("each pattern at work, a person's turn and a document", async ({ page, bato
   for (const [at, name] of Object.keys(teams).entries()) {
     await visit(page, baton, `tasks/${tasks[at]}`);
     await shoot(page, `pattern-${name}`);
+    await visit(page, baton, `tasks/${tasks[at]}/run`);
+    await shoot(page, `pattern-${name}-run`);
   }
   await baton.cli("stop-all");
   await shootPages(page, baton, "pattern", [
@@ -255,6 +312,7 @@ test("agents that ask, wait for a quota, and their settings", async ({ page, bat
   await shootPages(page, baton, "agents", [
     "board",
     "tasks/2",
+    "tasks/2/run?member=careful",
     "tasks/3",
     "teams/edit?team=careful",
   ]);

@@ -1,0 +1,116 @@
+//! What holds for the whole team.
+
+use baton_model::team::{Approval, Limits, Team};
+use icondata_lu::{LuPlus, LuX};
+use leptos::prelude::*;
+
+use super::pattern::{pattern, verdicts};
+use crate::components::{Field, Icon, NumberInput, Select, TextInput};
+use crate::screens::teams::approval_label;
+
+pub fn rules(team: RwSignal<Team>) -> AnyView {
+    let approvals: Vec<_> =
+        Approval::ALL.iter().map(|&it| (it.to_string(), approval_label(it).to_owned())).collect();
+    view! {
+        <Field label="Team name">
+            <TextInput
+                required=true
+                value=Signal::derive(move || team.read().name.clone())
+                set=move |name| team.write().name = name
+            />
+        </Field>
+        {pattern(team)}
+        {checks(team)}
+        {verdicts(team)}
+        <Field label="Approval">
+            <Select
+                options=approvals
+                value=Signal::derive(move || team.read().approval.to_string())
+                set=move |word: String| team.write().approval = word.parse().unwrap_or_default()
+            />
+        </Field>
+        {limits(team)}
+    }
+    .into_any()
+}
+
+fn checks(team: RwSignal<Team>) -> AnyView {
+    let check = move |at: usize| {
+        view! {
+            <div class="check-editor">
+                <Field label="Check">
+                    <TextInput
+                        class="mono"
+                        placeholder="npm ci && npm test"
+                        value=Signal::derive(move || {
+                            team.read().checks.get(at).cloned().unwrap_or_default()
+                        })
+                        set=move |command| team.write().checks[at] = command
+                    />
+                </Field>
+                <button
+                    type="button"
+                    class="button quiet square"
+                    aria-label="Remove this check"
+                    on:click=move |_| drop(team.write().checks.remove(at))
+                >
+                    <Icon icon=LuX />
+                </button>
+            </div>
+        }
+    };
+    view! {
+        <section class="stack">
+            <div>
+                <h2>"Checks"</h2>
+                <p class="hint">
+                    "Baton runs these commands on a clean checkout of every handoff. A failure goes back to the author."
+                </p>
+            </div>
+            <For each=move || 0..team.read().checks.len() key=|&at| at children=check />
+            <button
+                type="button"
+                class="button"
+                on:click=move |_| team.write().checks.push(String::new())
+            >
+                <Icon icon=LuPlus />
+                "Add a check"
+            </button>
+        </section>
+    }
+    .into_any()
+}
+
+fn limits(team: RwSignal<Team>) -> AnyView {
+    let field = move |label, whole, get: fn(&Limits) -> f64, set: fn(&mut Limits, f64)| {
+        view! {
+            <Field label>
+                <NumberInput
+                    whole
+                    value=Signal::derive(move || get(&team.read().limits))
+                    set=move |number| set(&mut team.write().limits, number)
+                />
+            </Field>
+        }
+    };
+    view! {
+        <section class="stack">
+            <div>
+                <h2>"Limits"</h2>
+                <p class="hint">"A run that reaches one of these stops and asks you."</p>
+            </div>
+            <div class="limits">
+                {field("Dollars", false, |it| it.usd, |it, to| it.usd = to)}
+                {field("Minutes", false, |it| it.minutes, |it, to| it.minutes = to)}
+                {field("Tokens", true, |it| it.tokens as f64, |it, to| it.tokens = to as u64)}
+                {field("Rounds", true, |it| it.rounds.into(), |it, to| it.rounds = to as u32)}
+                {field("Retries", true, |it| it.retries.into(), |it, to| it.retries = to as u32)}
+                {field("Messages", true, |it| it.messages as f64, |it, to| it.messages = to as u64)}
+                {field("At once", true, |it| it.parallel.into(), |it, to| it.parallel = to as u32)}
+                {field("Depth", true, |it| it.depth.into(), |it, to| it.depth = to as u32)}
+                {field("Silent minutes", false, |it| it.silence, |it, to| it.silence = to)}
+            </div>
+        </section>
+    }
+    .into_any()
+}

@@ -1,0 +1,153 @@
+//! Each thing that waits for the person, with its answer in place.
+
+use baton_model::attention::{Need, NeedKind};
+use baton_model::message::{Message, NewMessage};
+use baton_model::paths;
+use baton_model::task::{DEFAULT_PRIORITY, Status};
+use icondata_lu::{
+    LuBell, LuCircleCheck, LuCirclePause, LuGitMerge, LuMessageSquare, LuShieldAlert, LuUser,
+};
+use leptos::context::Provider;
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use serde::de::IgnoredAny;
+use web_sys::{HtmlDetailsElement, Notification, NotificationPermission};
+
+use crate::components::{Ago, Button, Field, Form, Icon, Markdown, PriorityMark, TextArea};
+use crate::data::{CurrentProject, Everything, Submit, draft, notification_permission};
+use crate::screens::{route, task};
+
+pub fn needs(all: RwSignal<Everything>) -> AnyView {
+    // Only at first, so that no button ever arrives under the pointer.
+    let first = all.read_untracked().attention.needs.first().map(Need::key);
+    let left_out = move || all.with(|it| it.attention.count - it.attention.needs.len() as i64);
+    let is_empty = move || all.read().attention.needs.is_empty();
+    view! {
+        <section class="stack" aria-label="Needs you">
+            <header class="panel-header">
+                <h1>"Needs you"</h1>
+                {notifications()}
+            </header>
+            <p class="panel all-clear" data-status="done" hidden=move || !is_empty()>
+                <Icon icon=LuCircleCheck />
+                "Nothing needs you. Reviews, questions and runs that have stopped will be here."
+            </p>
+            <ul class="rows" hidden=is_empty>
+                <For
+                    each=move || all.read().attention.needs.clone()
+                    key=|it| (it.key(), it.about.clone())
+                    children=move |it| {
+                        let starts_open = first == Some(it.key());
+                        need(it, starts_open)
+                    }
+                />
+            </ul>
+            <p class="hint" hidden=move || left_out() <= 0>
+                {move || format!("{} more are on their projects' Reviews pages.", left_out())}
+            </p>
+        </section>
+    }
+    .into_any()
+}
+
+fn notifications() -> impl IntoView {
+    let can_ask = RwSignal::new(false);
+    let look = move || {
+        can_ask.try_set(notification_permission() == Some(NotificationPermission::Default));
+    };
+    Effect::new(look);
+    let ask = move || {
+        spawn_local(async move {
+            if let Ok(answer) = Notification::request_permission() {
+                let _ = wasm_bindgen_futures::JsFuture::from(answer).await;
+            }
+            look();
+        })
+    };
+    move || {
+        can_ask
+            .get()
+            .then(|| view! { <Button class="quiet" icon=LuBell label="Notify me" act=ask /> })
+    }
+}
+
+fn need(
+    Need { project, kind, priority, since, title, about, task, message }: Need,
+    starts_open: bool,
+) -> AnyView {
+    let (icon, status, word) = match kind {
+        NeedKind::Permission => (LuShieldAlert, Status::Blocked, "Permission"),
+        NeedKind::Question => (LuMessageSquare, Status::Blocked, "Question"),
+        NeedKind::Escalation => (LuCirclePause, Status::Failed, "Stopped"),
+        NeedKind::Turn => (LuUser, Status::InReview, "Your turn"),
+        NeedKind::Review => (LuGitMerge, Status::InReview, "Review"),
+    };
+    let (was_opened, place) =
+        (RwSignal::new(false), task.map_or(project.clone(), |id| format!("{project} #{id}")));
+    let is_wanted = Memo::new(move |_| starts_open || was_opened.get());
+    let page =
+        task.map_or(paths::project_page(&project, "feed"), |id| paths::task_page(&project, id));
+    let answer = move || {
+        is_wanted.get().then(|| {
+            message.clone().map_or_else(|| task::answer(task.unwrap_or_default()), request)
+        })
+    };
+    let details = NodeRef::<leptos::html::Details>::new();
+    // It may have been opened before the page could respond.
+    let look = move || {
+        was_opened.update(|it| *it |= details.get().is_some_and(|it: HtmlDetailsElement| it.open()))
+    };
+    Effect::new(look);
+    view! {
+        <li>
+            <details class="need" node_ref=details open=starts_open on:toggle=move |_| look()>
+                <summary class="row" data-status=status.as_str()>
+                    <Icon icon />
+                    <span class="row-text">
+                        <strong>{title} " " <span class="muted">{place}</span></strong>
+                        <span class="muted truncate">{about}</span>
+                    </span>
+                    <span class="row-end">
+                        {(priority < DEFAULT_PRIORITY).then(|| view! { <PriorityMark priority /> })}
+                        <span class="badge">{word}</span> <Ago at=since />
+                    </span>
+                </summary>
+                <div class="stack">
+                    <Provider value=CurrentProject(
+                        Memo::new(move |_| project.clone()),
+                    )>{answer}</Provider>
+                    <a href=page>
+                        {if task.is_some() { "Open the task" } else { "Open the feed" }}
+                    </a>
+                </div>
+            </details>
+        </li>
+    }
+    .into_any()
+}
+
+fn request(Message { id, sender, body, .. }: Message) -> AnyView {
+    let (submit, address) = (Submit::default(), route("messages"));
+    let words = draft(format!("{address} {id}"), String::new());
+    let send = move || {
+        let reply = NewMessage {
+            to: sender.clone(),
+            body: words.value.get_untracked(),
+            reply_to: Some(id),
+            ..NewMessage::default()
+        };
+        submit.post(address.clone(), &reply, move |_: IgnoredAny| words.discard());
+    };
+    view! {
+        <Form class="stack" submit on_submit=send>
+            <Markdown text=body />
+            <Field label="Your answer">
+                <TextArea value=words.value rows=2 placeholder="It waits for this" />
+            </Field>
+            <button class="button primary" disabled=move || words.value.read().trim().is_empty()>
+                "Answer"
+            </button>
+        </Form>
+    }
+    .into_any()
+}

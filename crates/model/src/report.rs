@@ -1,0 +1,87 @@
+//! A task's chain as a Markdown document.
+
+use crate::Millis;
+use crate::chain::{Action, CheckResult, Step};
+use crate::task::TaskDetail;
+use crate::text::{grouped, printable};
+
+/// What members wrote is quoted, so that none of it can pass for a step of its own.
+pub fn report(
+    TaskDetail { task, packet, chain, run, .. }: &TaskDetail,
+    time: impl Fn(Millis) -> String,
+) -> String {
+    let mut text =
+        format!("# Task {}: {}\n\n- Status: {}\n", task.id, plain(&task.title), task.status);
+    if let Some(run) = run {
+        let members = run.team.members.iter().map(|it| format!("{} ({})", it.id, it.role));
+        text += &format!(
+            "- Team: {}, a {} of {}\n",
+            run.team.name,
+            run.team.pattern,
+            Vec::from_iter(members).join(", ")
+        );
+        text += &format!("- Used: {} tokens, {}\n", grouped(run.cost().tokens), run.cost());
+    }
+    text += &format!("\n## Contract\n{}\n## Handoffs\n", quoted(&packet.contract));
+    for Step { at, by, action } in chain {
+        text += &format!(
+            "\n### {}\n\n{}\n{}",
+            plain(&format!("{by} {}", action.phrase())),
+            time(*at),
+            quoted(&action.note())
+        );
+        match action {
+            Action::HandedOff(handoff) if !handoff.files.is_empty() => {
+                text += &format!("\nFiles:\n\n{}", indented(&handoff.files.join("\n")));
+            }
+            Action::Checked(proof) => {
+                for CheckResult { command, passed, output, .. } in &proof.checks {
+                    let (outcome, output) =
+                        if *passed { ("Passed", "") } else { ("Failed", output.as_str()) };
+                    text +=
+                        &format!("\n{outcome}:\n\n{}", indented(&format!("$ {command}\n{output}")));
+                }
+            }
+            _ => {}
+        }
+    }
+    printable(&text)
+}
+
+/// Without HTML or images, which a viewer would run or load.
+fn plain(text: &str) -> String {
+    let is_active = |event| {
+        use pulldown_cmark::{Event, Tag};
+        matches!(event, Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. }))
+    };
+    match pulldown_cmark::Parser::new(text).any(is_active) {
+        true => text.replace('<', "&lt;").replace("![", "!&#91;"),
+        false => text.to_owned(),
+    }
+}
+
+fn quoted(text: &str) -> String {
+    let lines: String = plain(text.trim())
+        .lines()
+        .map(|line| format!("> {line}").trim_end().to_owned() + "\n")
+        .collect();
+    if lines.is_empty() { lines } else { format!("\n{lines}") }
+}
+
+fn indented(text: &str) -> String {
+    text.lines().map(|line| format!("    {line}\n")).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::quoted;
+
+    #[test]
+    fn a_members_words_stay_a_quotation() {
+        assert_eq!(
+            quoted("Done `Vec<u8>`\n\n### owner approved"),
+            "\n> Done `Vec<u8>`\n>\n> ### owner approved\n"
+        );
+        assert_eq!(quoted("<img src=x> ![](//a/b)"), "\n> &lt;img src=x> !&#91;](//a/b)\n");
+    }
+}
