@@ -131,8 +131,10 @@ impl Layout {
     pub fn draw(&self, content: impl IntoView + 'static) -> AnyView {
         let length = self.ends((self.sizes.len() - 1, 0))[1].0 + MARGIN;
         let (width, height) = self.on_screen((length, 2 * self.middle()));
+        // A larger one would be too small to read, and scrolls.
+        let shrinks = width < if self.flows_down { 900 } else { 1500 };
         view! {
-            <svg width=width height=height>
+            <svg width=width height=height viewBox=format!("0 0 {width} {height}") class:shrinks=shrinks>
                 <path class="lines" d=self.lines() />
                 {content}
             </svg>

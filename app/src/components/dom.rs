@@ -75,7 +75,10 @@ pub fn every(millis: u64, act: impl Fn() + Copy + 'static) {
 }
 
 /// On the whole window, for as long as the view lasts.
-pub fn listen<E: EventDescriptor<EventType: JsCast> + 'static>(event: E, handle: impl Fn(E::EventType) + Copy + 'static) {
+pub fn listen<E: EventDescriptor<EventType: JsCast> + 'static>(
+    event: E,
+    handle: impl Fn(E::EventType) + Copy + 'static,
+) {
     Effect::new(move || {
         let listening = window_event_listener(event.clone(), handle);
         on_cleanup(move || listening.remove());

@@ -28,7 +28,7 @@ const TEMPLATES: [&str; 12] = [
     include_str!("../../../templates/roles/technical-expert.md"),
 ];
 
-static BUILT_IN: LazyLock<Vec<Role>> = LazyLock::new(|| {
+pub(crate) static BUILT_IN: LazyLock<Vec<Role>> = LazyLock::new(|| {
     TEMPLATES.iter().map(|text| parse("", text).expect("built-in roles are valid")).collect()
 });
 

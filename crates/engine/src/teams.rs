@@ -279,6 +279,15 @@ mod tests {
     }
 
     #[test]
+    fn the_designer_has_no_warning_for_a_built_in_team_that_writes_code() {
+        for team in TEMPLATES.iter().filter(|it| it.members.iter().any(|it| it.role == "engineer"))
+        {
+            let crew = team.cast(&crate::roles::BUILT_IN).unwrap();
+            assert_eq!(crew.warnings(baton_model::runtime::Runtime::ALL), [], "{}", team.name);
+        }
+    }
+
+    #[test]
     fn a_mistake_is_named_with_its_line() {
         for (wrong, expected) in [
             (CLEAN.replace("checks", "cheks"), ["line 8", "cheks"]),

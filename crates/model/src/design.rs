@@ -26,7 +26,11 @@ impl Crew {
                     .capabilities
                     .iter()
                     .filter(|it| *it != "review" && roles[other].offers(it));
-                Some((other, Vec::from_iter(both.cloned()))).filter(|it| !it.1.is_empty())
+                // A lead gives each task to only one, and a judge is there to look at the same things.
+                let is_meant =
+                    team.pattern == Pattern::Supervisor || is_judge(at) != is_judge(other);
+                Some((other, Vec::from_iter(both.cloned())))
+                    .filter(|it| !it.1.is_empty() && !is_meant)
             };
             if let Some((other, both)) = (0..at).find_map(shared) {
                 let other = &team.members[other].id;
@@ -47,7 +51,7 @@ impl Crew {
             if team.pattern == Pattern::Supervisor
                 && at > 0
                 && roles[at].reviews()
-                && !team.judges(at)
+                && team.verdicts.is_empty()
             {
                 warn(
                     Some(at),

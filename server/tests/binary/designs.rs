@@ -13,11 +13,18 @@ fn with(mut member: Value, key: &str, value: Value) -> Value {
 fn a_gate_stops_the_work_after_that_member_only() {
     let world = World::new();
     let planner = with(member("planner", "architect", "touch plan"), "gated", json!(true));
-    let members = [planner.clone(), member("builder", "engineer", "touch work"), member("checker", "reviewer", "true")];
+    let members = [
+        planner.clone(),
+        member("builder", "engineer", "touch work"),
+        member("checker", "reviewer", "true"),
+    ];
     world.run_team(json!({ "members": members, "approval": "none" }));
     assert_eq!(chain(&world.when("in_review")), ["planner handed_off"]);
     let steps = chain(&world.finish());
-    assert_eq!(steps[1..5], ["owner approved", "builder handed_off", "checker handed_off", "approval policy approved"]);
+    assert_eq!(
+        steps[1..5],
+        ["owner approved", "builder handed_off", "checker handed_off", "approval policy approved"]
+    );
 
     let fan = json!({ "name": "fan", "pattern": "fan-out", "members": [members[1], planner] });
     let refusal = world.post("teams", fan).unwrap_err();
@@ -27,12 +34,19 @@ fn a_gate_stops_the_work_after_that_member_only() {
 #[test]
 fn a_members_own_limit_stops_the_run_and_resuming_grants_it_again() {
     for (limits, work, reason) in [
-        (json!({ "USD": 1 }), "baton usage --tokens 1 --usd 1.5", "part reached its limit of $1.00 (usd), with $1.50 spent."),
+        (
+            json!({ "USD": 1 }),
+            "baton usage --tokens 1 --usd 1.5",
+            "part reached its limit of $1.00 (usd), with $1.50 spent.",
+        ),
         (json!({ "minutes": 0.02 }), "true", "part reached its limit of 0.02 minutes of work."),
     ] {
         let world = World::new();
         let script = format!("touch work; [ -e ~/once ] || {{ touch ~/once; {work}; sleep 600; }}");
-        let members = [member("lead", "engineer", "baton usage --tokens 1 --usd 5"), with(member("part", "engineer", &script), "limits", limits)];
+        let members = [
+            member("lead", "engineer", "baton usage --tokens 1 --usd 5"),
+            with(member("part", "engineer", &script), "limits", limits),
+        ];
         world.run_team(json!({ "pattern": "fan-out", "members": members }));
         assert_eq!(world.when("blocked")["reason"], reason);
         world.baton(&["task", "resume", "1"]);
@@ -46,14 +60,24 @@ fn a_team_or_role_is_removed_only_once_nothing_uses_it() {
     world.baton(&["project", "add"]);
     let role = json!({ "name": "Scribe", "description": "", "capabilities": [], "tools": ["read"], "instructions": "Take notes.", "mcp_servers": { "notes": null } });
     let saved = world.post("roles", role).unwrap();
-    assert_eq!([&saved["name"], &saved["tools"], &saved["mcp_servers"]], [&json!("scribe"), &json!(["Read"]), &json!({ "notes": null })]);
+    assert_eq!(
+        [&saved["name"], &saved["tools"], &saved["mcp_servers"]],
+        [&json!("scribe"), &json!(["Read"]), &json!({ "notes": null })]
+    );
     world.run_team(json!({ "members": [with(member("pen", "scribe", "touch notes"), "tools", json!("read, web_fetch"))] }));
     assert_eq!(world.when("in_review")["run"]["roles"][0]["tools"], json!(["Read", "WebFetch"]));
     world.save_team(json!({ "name": "outer", "members": [{ "id": "inner", "role": "engineer", "team": "team" }] }));
     world.baton(&["schedule", "add", "nightly", "Write", "--to", "pen", "--cron", "@daily"]);
 
-    assert_eq!(world.post("roles/scribe/remove", json!({})).unwrap_err(), "'scribe' is still used by team 'team'");
-    assert!(world.refusal(&["team", "remove", "team"]).contains("used by team 'outer', schedule 'nightly'"));
+    assert_eq!(
+        world.post("roles/scribe/remove", json!({})).unwrap_err(),
+        "'scribe' is still used by team 'team'"
+    );
+    assert!(
+        world
+            .refusal(&["team", "remove", "team"])
+            .contains("used by team 'outer', schedule 'nightly'")
+    );
     world.baton(&["schedule", "remove", "nightly"]);
     for name in ["outer", "team"] {
         world.baton(&["team", "remove", name]);

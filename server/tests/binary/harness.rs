@@ -31,10 +31,21 @@ impl World {
     pub fn on_postgres() -> Self {
         let socket = env::var("BATON_TEST_POSTGRES").expect("run under scripts/with-postgres");
         let world = Self::without_server();
-        let name = format!("world_{}", world.root.path().to_string_lossy().rsplit(' ').next().unwrap());
+        let name =
+            format!("world_{}", world.root.path().to_string_lossy().rsplit(' ').next().unwrap());
         let mut create = Command::new("createdb");
-        succeeded(create.args(["--host", &socket, "--username", "baton", "--template", "template0", &name]).output().unwrap());
-        drop(world.serve(&["--database", &format!("postgres://baton@localhost/{name}?host={socket}")]));
+        succeeded(
+            create
+                .args(["--host", &socket, "--username", "baton", "--template", "template0", &name])
+                .output()
+                .unwrap(),
+        );
+        drop(
+            world.serve(&[
+                "--database",
+                &format!("postgres://baton@localhost/{name}?host={socket}"),
+            ]),
+        );
         world
     }
 

@@ -14,7 +14,10 @@ fn paths(diff: Value) -> Vec<String> {
 fn look_back(world: World) {
     world.run(&[WORK, "true"], json!({ "checks": ["test -e value"] }));
     let first = world.review();
-    assert_eq!(world.api("GET", "/api/v1/attention", json!(null)).unwrap()["needs"][0]["kind"], "review");
+    assert_eq!(
+        world.api("GET", "/api/v1/attention", json!(null)).unwrap()["needs"][0]["kind"],
+        "review"
+    );
     world.baton(&["review", "reject", &first, "--feedback", "Make it nine"]);
     let second = world.review();
     assert_eq!(paths(world.get(&format!("reviews/{second}/diff"))), ["first", "value"]);
@@ -29,9 +32,13 @@ fn look_back(world: World) {
     assert_eq!(later["events"], json!([events.last()]));
 
     let engineer = &world.get("insights?by=role")["groups"][0];
-    let figures = ["name", "runs", "tokens", "usd", "decided", "first_pass"].map(|key| engineer[key].clone());
+    let figures =
+        ["name", "runs", "tokens", "usd", "decided", "first_pass"].map(|key| engineer[key].clone());
     assert_eq!(json!(figures), json!(["engineer", 1, 200, 1.0, 1, 0]));
-    assert!((1..engineer["cycle_millis"].as_i64().unwrap()).contains(&engineer["waiting_millis"].as_i64().unwrap()));
+    assert!(
+        (1..engineer["cycle_millis"].as_i64().unwrap())
+            .contains(&engineer["waiting_millis"].as_i64().unwrap())
+    );
 
     let found = |words: &str| {
         let hits = world.api("GET", &format!("/api/v1/search?q={words}"), json!(null)).unwrap();
@@ -61,9 +68,15 @@ fn a_fork_goes_on_from_a_handoff_and_leaves_the_old_run_alone() {
     world.run(&[WORK, "true"], json!({ "verdicts": ["reviewer"] }));
     let review = world.review();
     world.sh("echo 'Add a note' >../contract.md");
-    assert_eq!(world.baton(&["fork", "1", "--contract", "../contract.md", "--model", "reviewer=opus"]), "2");
+    assert_eq!(
+        world.baton(&["fork", "1", "--contract", "../contract.md", "--model", "reviewer=opus"]),
+        "2"
+    );
     let fork = world.task_when("2", "in_review");
-    assert_eq!(chain(&fork), ["owner forked", "engineer handed_off", "engineer handed_off", "reviewer handed_off"]);
+    assert_eq!(
+        chain(&fork),
+        ["owner forked", "engineer handed_off", "engineer handed_off", "reviewer handed_off"]
+    );
     assert_eq!(fork["run"]["team"]["members"][1]["model"], "opus");
     let own = fork["run"]["handoff"]["id"].to_string();
     assert_eq!(paths(world.get(&format!("reviews/{own}/diff?since={review}"))), ["note"]);
@@ -79,12 +92,20 @@ fn a_fork_goes_on_from_a_handoff_and_leaves_the_old_run_alone() {
 #[test]
 fn a_fork_that_passes_over_members_is_checked_and_waits_for_a_person() {
     let world = World::new();
-    world.run(&[WORK, "[ -e ~/forked ] || sleep 600"], json!({ "approval": "none", "checks": ["true"] }));
-    assert!(crate::harness::within_patience(|| world.json(&["task", "show", "1"])["assignee"] == "reviewer"));
+    world.run(
+        &[WORK, "[ -e ~/forked ] || sleep 600"],
+        json!({ "approval": "none", "checks": ["true"] }),
+    );
+    assert!(crate::harness::within_patience(
+        || world.json(&["task", "show", "1"])["assignee"] == "reviewer"
+    ));
     world.baton(&["task", "cancel", "1"]);
     world.sh("touch ~/forked");
     world.baton(&["fork", "1", "--start-with", "reviewer"]);
-    assert_eq!(chain(&world.task_when("2", "in_review"))[2..], ["reviewer handed_off", "baton checked"]);
+    assert_eq!(
+        chain(&world.task_when("2", "in_review"))[2..],
+        ["reviewer handed_off", "baton checked"]
+    );
 }
 
 #[test]
@@ -92,7 +113,20 @@ fn a_member_sees_nothing_across_projects_and_no_replay() {
     let world = World::new();
     world.run(&[WORK, "true"], json!({}));
     let token = format!("Bearer {}", world.baton(&["token", "create", "--member", "outsider"]));
-    for path in ["attention", "pulse", "search?q=a", "folders", "projects/app/tasks/1/history", "projects/app/insights"] {
-        assert_eq!(world.http("GET", &format!("/api/v1/{path}"), &[("Authorization", &token)], "").status(), 403, "{path}");
+    for path in [
+        "attention",
+        "pulse",
+        "search?q=a",
+        "folders",
+        "projects/app/tasks/1/history",
+        "projects/app/insights",
+    ] {
+        assert_eq!(
+            world
+                .http("GET", &format!("/api/v1/{path}"), &[("Authorization", &token)], "")
+                .status(),
+            403,
+            "{path}"
+        );
     }
 }

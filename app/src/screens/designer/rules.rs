@@ -97,7 +97,7 @@ fn limits(team: RwSignal<Team>) -> AnyView {
         <section class="stack">
             <div>
                 <h2>"Limits"</h2>
-                <p class="hint">"A run that reaches one of these stops and asks you."</p>
+                <p class="hint">"A run that reaches one of these stops and asks you. Silence is in minutes."</p>
             </div>
             <div class="limits">
                 {field("Dollars", false, |it| it.usd, |it, to| it.usd = to)}
@@ -108,7 +108,7 @@ fn limits(team: RwSignal<Team>) -> AnyView {
                 {field("Messages", true, |it| it.messages as f64, |it, to| it.messages = to as u64)}
                 {field("At once", true, |it| it.parallel.into(), |it, to| it.parallel = to as u32)}
                 {field("Depth", true, |it| it.depth.into(), |it, to| it.depth = to as u32)}
-                {field("Silent minutes", false, |it| it.silence, |it, to| it.silence = to)}
+                {field("Silence", false, |it| it.silence, |it, to| it.silence = to)}
             </div>
         </section>
     }

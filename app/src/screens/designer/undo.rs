@@ -22,7 +22,9 @@ impl Undo {
     pub fn follow(team: RwSignal<Team>) -> Self {
         let states = RwSignal::new((vec![team.get_untracked()], 0));
         let typed_in = StoredValue::new(None);
-        listen(leptos::ev::beforeinput, move |event| typed_in.set_value(event.target().map(SendWrapper::new)));
+        listen(leptos::ev::beforeinput, move |event| {
+            typed_in.set_value(event.target().map(SendWrapper::new))
+        });
         Effect::new(move |last_field: Option<Option<EventTarget>>| {
             let (now, (all, at)) = (team.get(), &mut *states.write());
             if now == all[*at] {

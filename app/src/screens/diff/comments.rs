@@ -125,10 +125,10 @@ impl Comments {
             })
         };
         let write = move |set: fn(&mut LineComment, String), text| {
- if let Some(comment) = all.write().iter_mut().find(|it| is_this(it)) {
- set(comment, text);
- }
-};
+            if let Some(comment) = all.write().iter_mut().find(|it| is_this(it)) {
+                set(comment, text);
+            }
+        };
         let (text, area) = (read(|it| it.text.clone()), NodeRef::<leptos::html::Textarea>::new());
         Effect::new(move |_| {
             area.get().filter(|_| text.read_untracked().is_empty()).map(|it| it.focus())

@@ -126,7 +126,11 @@ impl Reader {
         let top = anchor.clone();
         let mark = move |is_viewed: bool| {
             let mut all = self.viewed.value.write();
- if is_viewed { all.insert(fingerprint.clone()) } else { all.remove(&fingerprint) };
+            if is_viewed {
+                all.insert(fingerprint.clone())
+            } else {
+                all.remove(&fingerprint)
+            };
             is_toggled.set(false);
             // Or closing a long file would leave the reader far below it.
             let is_above = document()

@@ -30,7 +30,8 @@ fn branch(files: &[File], shared: usize, depth: usize, reader: Reader) -> AnyVie
         }
         // Folders that hold only one other stand in one row.
         let mut ends = path.rmatch_indices('/').map(|it| it.0 + 1);
-        let end = ends.find(|&end| group.iter().all(|it| it.diff.path.starts_with(&path[..end])))
+        let end = ends
+            .find(|&end| group.iter().all(|it| it.diff.path.starts_with(&path[..end])))
             .unwrap_or(shared);
         view! {
             <span class="muted">

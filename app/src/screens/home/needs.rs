@@ -76,9 +76,9 @@ fn need(
     starts_open: bool,
 ) -> AnyView {
     let (icon, status, word) = match kind {
-        NeedKind::Permission => (LuShieldAlert, Status::Blocked, "Permission"),
-        NeedKind::Question => (LuMessageSquare, Status::Blocked, "Question"),
-        NeedKind::Escalation => (LuCirclePause, Status::Failed, "Stopped"),
+        NeedKind::Permission => (LuShieldAlert, Status::InReview, "Permission"),
+        NeedKind::Question => (LuMessageSquare, Status::InReview, "Question"),
+        NeedKind::Escalation => (LuCirclePause, Status::Blocked, "Stopped"),
         NeedKind::Turn => (LuUser, Status::InReview, "Your turn"),
         NeedKind::Review => (LuGitMerge, Status::InReview, "Review"),
     };

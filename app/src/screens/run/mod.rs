@@ -141,7 +141,9 @@ fn run(page: RwSignal<Page>) -> AnyView {
         Scene::after(root, &page.read_untracked().history.events[..seen])
     });
     let now = RwSignal::new(0);
-    every(1000, move || now.set(js_sys::Date::now() as Millis));
+    let tick = move || now.set(js_sys::Date::now() as Millis);
+    Effect::new(tick);
+    every(1000, tick);
     let end = Memo::new(move |_| {
         let last = page.read().history.events.last().map_or(0, |it| it.at);
         if run.read().has_ended() { last } else { last.max(now.get()) }

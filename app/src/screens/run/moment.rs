@@ -41,7 +41,7 @@ pub fn meters(view: View) -> AnyView {
         ]
     });
     let meter = |(name, used, limit, part): (&'static str, String, String, f64)| {
- let is_high = part >= 0.8;
+        let is_high = part >= 0.8;
         view! {
             <label>
                 <span class="muted">{name}</span>

@@ -28,9 +28,12 @@ fn rows(TaskDetail { packet, run, .. }: &TaskDetail) -> Option<Vec<Row>> {
         };
         (words, commands, status, outcome)
     };
-    let asked = criteria(&packet.contract).into_iter().map(|it| row(it.text, it.commands));
-    let checks =
-        run.team.checks.iter().map(|it| row("The team's check".to_owned(), vec![it.clone()]));
+    let asked = criteria(&packet.contract);
+    let unasked = Vec::from_iter(
+        run.team.checks.iter().filter(|check| asked.iter().all(|it| !it.commands.contains(check))),
+    );
+    let asked = asked.into_iter().map(|it| row(it.text, it.commands));
+    let checks = unasked.into_iter().map(|it| row("The team's check".to_owned(), vec![it.clone()]));
     Some(asked.chain(checks).collect())
         .filter(|all: &Vec<Row>| run.handoff.is_some() && !all.is_empty())
 }

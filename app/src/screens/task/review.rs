@@ -63,18 +63,22 @@ impl Reading {
 
     fn findings(self) -> AnyView {
         let all = Memo::new(move |_| self.comments.findings());
-        let item = move |(at, finding): (usize, Finding)| {
+        let item = move |(at, Finding { severity, file, line, change })| {
+            let place =
+                file.unwrap_or_default() + &line.map(|it| format!(":{it}")).unwrap_or_default();
             view! {
-                <li>
-                    <span>{finding.to_string()}</span>
-                    <Button
-                        class="quiet square"
-                        icon=LuX
-                        label="Drop this comment"
-                        act=move || self.comments.remove_finding(at)
-                    />
-                </li>
-            }
+                            <li>
+                                <span class="tag">{severity.as_str()}</span>
+            <code>{place}</code>
+            <span>{change}</span>
+                                <Button
+                                    class="quiet square"
+                                    icon=LuX
+                                    label="Drop this comment"
+                                    act=move || self.comments.remove_finding(at)
+                                />
+                            </li>
+                        }
         };
         view! {
             <ul

@@ -53,6 +53,7 @@ enum Open {
     Attempt(i64),
     Stage(i64),
     Person(i64),
+    Holder(i64),
     Wait(i64),
 }
 
@@ -130,8 +131,17 @@ impl Timeline {
                 Change::TaskChanged { task }
                     if task.status == Status::InReview || task.needs_person() =>
                 {
-                    // A merge that waits for the person does no work meanwhile.
+                    // A merge that waits for the person does no work meanwhile, nor does a member.
                     drawing.end(Open::Stage(task.id), at, false);
+                    if let Some(name) = task.assignee.as_ref().filter(|_| task.team.is_some()) {
+                        drawing.begin(
+                            Open::Holder(task.id),
+                            name,
+                            SpanKind::Wait,
+                            at,
+                            "Waits for you".to_owned(),
+                        );
+                    }
                     drawing.begin(
                         Open::Person(task.id),
                         OWNER,
@@ -140,7 +150,9 @@ impl Timeline {
                         format!("Task {} waits for you", task.id),
                     );
                 }
-                Change::TaskChanged { task } => drawing.end(Open::Person(task.id), at, false),
+                Change::TaskChanged { task } => [Open::Person(task.id), Open::Holder(task.id)]
+                    .into_iter()
+                    .for_each(|it| drawing.end(it, at, false)),
                 Change::WaitBegan { wait } => {
                     let about = format!("Waits for {}", wait.on.as_deref().unwrap_or("anyone"));
                     drawing.begin(
@@ -214,18 +226,35 @@ impl Timeline {
     }
 }
 
+/// A member that waits in the middle of an attempt does no work meanwhile.
 fn busy_stretches(lanes: &[Lane]) -> Vec<(Millis, Option<Millis>)> {
-    let spans = lanes.iter().flat_map(|it| &it.spans).filter(|it| it.kind <= SpanKind::Failure);
-    let mut spans: Vec<_> = spans.map(|it| (it.from, it.to)).collect();
-    spans.sort_unstable();
-    spans.dedup_by(|next, last| {
-        let overlaps = last.1.is_none_or(|end| next.0 <= end);
-        if overlaps {
-            last.1 = last.1.zip(next.1).map(|(one, other)| one.max(other));
+    let mut edges = Vec::new();
+    for (lane, Lane { spans, .. }) in lanes.iter().enumerate() {
+        for Span { kind, from, to, .. } in spans.iter().filter(|it| it.kind <= SpanKind::Wait) {
+            let is_wait = usize::from(*kind == SpanKind::Wait);
+            edges.extend(
+                [(*from, 1)]
+                    .into_iter()
+                    .chain(to.map(|to| (to, -1)))
+                    .map(|(at, step)| (at, step, lane, is_wait)),
+            );
         }
-        overlaps
-    });
-    spans
+    }
+    edges.sort_unstable();
+    let (mut open, mut stretches) =
+        (vec![[0, 0]; lanes.len()], Vec::<(Millis, Option<Millis>)>::new());
+    for (at, step, lane, is_wait) in edges {
+        open[lane][is_wait] += step;
+        match (
+            open.iter().any(|&[work, waits]| work > 0 && waits <= 0),
+            stretches.last_mut().filter(|it| it.1.is_none()),
+        ) {
+            (true, None) => stretches.push((at, None)),
+            (false, Some(last)) => last.1 = Some(at),
+            _ => {}
+        }
+    }
+    stretches
 }
 
 #[cfg(test)]
@@ -234,7 +263,10 @@ mod tests {
 
     #[test]
     fn a_long_wait_leaves_room_for_the_work() {
-        let busy = vec![(0, Some(500)), (1_000_000, None)];
+        let span = |kind, from, to| Span { kind, from, to, about: String::new() };
+        let spans =
+            vec![span(SpanKind::Attempt, 0, None), span(SpanKind::Wait, 500, Some(1_000_000))];
+        let busy = busy_stretches(&[Lane { member: String::new(), spans }]);
         let place = Timeline { busy, ..Timeline::default() }.scale(1_000_500);
         let places =
             [0, 250, 500, 1_000_000, 1_000_500, 2_000_000].map(|it| (place(it) * 1100.0).round());
