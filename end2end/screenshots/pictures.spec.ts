@@ -39,8 +39,17 @@ test("the pictures", async ({ page, baton, model }) => {
     *Export*) baton bus send owner 'Should the export include refunds?' --type request; sleep 600 ;;
     *Migrate*) echo 'cannot connect to the staging database' >&2; exit 2 ;;
     *) baton usage --tokens 48211 --usd 0.62; sleep 600 ;; esac`;
-  await baton.addTeam({ name: "solo", members: [scripted("builder", "engineer", work)], limits: { retries: 0 } });
-  for (const goal of ["Export orders as CSV", "Migrate orders to 64-bit ids", "Send receipts by email"]) await baton.cli("run", "solo", goal);
+  await baton.addTeam({
+    name: "solo",
+    members: [scripted("builder", "engineer", work)],
+    limits: { retries: 0 },
+  });
+  for (const goal of [
+    "Export orders as CSV",
+    "Migrate orders to 64-bit ids",
+    "Send receipts by email",
+  ])
+    await baton.cli("run", "solo", goal);
   await baton.cli("demo");
   await expect(page).toHaveTitle(/^\(4\)/);
   await visit(page, baton, "../..");

@@ -113,7 +113,8 @@ test("I design a team, watch it, send a line back, approve the fix and replay it
     await price.getByLabel("Viewed").check();
     await page.reload();
     await expect(page.getByRole("list", { name: "Your comments on lines" })).toHaveText(
-      /critical\s*price.mjs:2\s*Round down/);
+      /critical\s*price.mjs:2\s*Round down/,
+    );
     await expect(page.getByRole("button", { name: "Approve and merge" })).toBeDisabled();
     await page.getByRole("button", { name: "Send back" }).click();
   });

@@ -67,6 +67,43 @@ test("roles are dragged in, connected and gated, with warnings on the way", asyn
   await expect.poll(() => savedTeams(baton)).toMatchObject([{ name: "build-and-review-copy" }]);
 });
 
+test("nothing typed is widened or lost, and no newer version is overwritten", async ({
+  page,
+  baton,
+}) => {
+  await visit(page, baton, "teams/edit");
+  await node(page, "engineer").click();
+  await page.getByLabel("Bash", { exact: true }).uncheck();
+  await page.getByLabel("Other tools").pressSequentially("Bash(echo a,b), Read(docs)");
+  await button(page, "Save team").click();
+  await expect(page.getByRole("heading", { name: "New run" })).toBeVisible();
+  const [team] = await savedTeams(baton);
+  expect(team.members[0].tools.filter((it) => /Bash|Read/.test(it))).toEqual([
+    "Read",
+    "Bash(echo a,b)",
+    "Read(docs)",
+  ]);
+
+  await visit(page, baton, `teams/edit?team=${team.name}`);
+  await button(page, "YAML").click();
+  await page.getByRole("textbox", { name: "YAML" }).fill("name: {half");
+  await page.reload();
+  await button(page, "YAML").click();
+  await expect(page.getByRole("textbox", { name: "YAML" })).toHaveValue("name: {half");
+  await page.getByRole("link", { name: "Cancel" }).click();
+
+  await visit(page, baton, `teams/edit?team=${team.name}`);
+  await baton.sh(`echo '${JSON.stringify({ ...team, checks: ["theirs"] })}' >../newer.yaml`);
+  await baton.cli("team", "add", "../newer.yaml");
+  await expect(page.getByText("This team was changed elsewhere")).toBeVisible();
+  await button(page, "Save team").click();
+  await expect(page.getByRole("alert")).toContainText("which version");
+  await button(page, "Load that version").click();
+  await button(page, "Save team").click();
+  await expect(page.getByRole("heading", { name: "Teams", exact: true })).toBeVisible();
+  expect((await savedTeams(baton))[0].checks).toEqual(["theirs"]);
+});
+
 test("all of it works by keyboard", async ({ page, baton }) => {
   await visit(page, baton, "teams/edit");
   const press = async (keys, expected) => {

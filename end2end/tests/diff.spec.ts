@@ -29,10 +29,17 @@ test("a diff of 20,000 lines, with a rename and a binary file, is read and comme
   await page.keyboard.type("Too many");
   expect(await page.locator(".line").count()).toBeLessThan(3000);
 
-  await file("gone.py").locator(".diff").press("ArrowDown");
-  await page.keyboard.press("Enter");
-  await expect(page.getByLabel("Your comment on removed line 1")).toBeFocused();
-  await page.keyboard.type("Keep this");
+  // A second tab adds to the first one's comments.
+  const tab = await page.context().newPage();
+  await visit(tab, baton, "tasks/1");
+  await tab
+    .getByRole("group", { name: "gone.py", exact: true })
+    .locator(".diff")
+    .press("ArrowDown");
+  await tab.keyboard.press("Enter");
+  await expect(tab.getByLabel("Your comment on removed line 1")).toBeFocused();
+  await tab.keyboard.type("Keep this");
+  await expect(page.getByLabel("Your comment on removed line 1")).toHaveValue("Keep this");
   await changes.getByRole("button", { name: "Send 2 comments" }).click();
   await page.getByRole("button", { name: "Send back" }).click();
   await expect(page.getByRole("list", { name: "Handoffs" })).toContainText("Too many");

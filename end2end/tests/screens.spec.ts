@@ -25,7 +25,9 @@ async function shoot(page, name) {
     } else {
       const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
       const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
-      const found = serious.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
+      const found = serious.map(
+        ({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`,
+      );
       expect.soft(found, `${name}, ${look}`).toEqual([]);
     }
   }

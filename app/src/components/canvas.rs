@@ -134,7 +134,12 @@ impl Layout {
         // A larger one would be too small to read, and scrolls.
         let shrinks = width < if self.flows_down { 900 } else { 1500 };
         view! {
-            <svg width=width height=height viewBox=format!("0 0 {width} {height}") class:shrinks=shrinks>
+            <svg
+                width=width
+                height=height
+                viewBox=format!("0 0 {width} {height}")
+                class:shrinks=shrinks
+            >
                 <path class="lines" d=self.lines() />
                 {content}
             </svg>

@@ -25,13 +25,18 @@ pub fn Form(
     .into_any()
 }
 
+/// The class that gives a message its capital, unless it begins with a name or a path.
+pub(super) fn sentence(message: &str) -> &'static str {
+    if message.starts_with(char::is_alphabetic) { "sentence" } else { "" }
+}
+
 /// Why the last request failed, if it did.
 #[component]
 pub fn Problem(submit: Submit, #[prop(optional)] class: &'static str) -> impl IntoView {
-    let alert = move |error| {
+    let alert = move |error: String| {
         view! {
-            <p class=format!("form-error sentence {class}") role="alert">
-                {error}
+            <p class=format!("form-error {} {class}", sentence(&error)) role="alert">
+                {error.clone()}
             </p>
         }
     };
@@ -135,9 +140,7 @@ pub fn ListInput(
     #[prop(into)] set: Callback<(Vec<String>,)>,
     placeholder: &'static str,
 ) -> impl IntoView {
-    let items = |text: &str| {
-        Vec::from_iter(text.split(',').map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()))
-    };
+    use baton_model::text::items;
     let typed = RwSignal::new(String::new());
     // A comma that was just typed has to stay.
     let text = Signal::derive(move || {

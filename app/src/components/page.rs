@@ -54,8 +54,8 @@ pub fn LoadFailure(error: Error) -> impl IntoView {
     view! {
         <Title text=title />
         <Empty icon=LuTriangleAlert title>
-            <p class="sentence" role="alert">
-                {error.detail}
+            <p class=super::form::sentence(&error.detail) role="alert">
+                {error.detail.clone()}
             </p>
             <a class="button" href=address rel="external">
                 {way_out}

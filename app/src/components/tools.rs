@@ -25,22 +25,29 @@ pub fn Tools(
             />
         }
     };
+    // `Bash` is typed on the way to `Bash(npm test)`, and must not stay granted.
+    let (typed, ticked_by_typing) = (RwSignal::new(Vec::new()), StoredValue::new(Vec::new()));
     let set_others = move |others: Vec<String>| {
-        set.run((value.get_untracked().into_iter().filter(is_known).chain(others).collect(),))
+        let mut all = value.get_untracked();
+        all.retain(|it| is_known(it) && !ticked_by_typing.read_value().contains(it));
+        let added = Vec::from_iter(others.iter().filter(|it| !all.contains(it)).cloned());
+        ticked_by_typing.set_value(added.clone());
+        typed.set(others);
+        set.run(([all, added].concat(),))
     };
+    let others = Signal::derive(move || {
+        let unknown = |all: Vec<String>| Vec::from_iter(all.into_iter().filter(|it| !is_known(it)));
+        let is_as_typed = unknown(typed.get()) == unknown(value.get())
+            && typed.read().iter().all(|it| value.read().contains(it));
+        if is_as_typed { typed.get() } else { unknown(value.get()) }
+    });
     view! {
         <div class="tools" role="group" aria-label="Tools">
             <strong>"Tools"</strong>
             {known().map(tool).collect_view()}
         </div>
         <Field label="Other tools">
-            <ListInput
-                placeholder="Bash(npm *), mcp__github"
-                value=Signal::derive(move || Vec::from_iter(
-                    value.get().into_iter().filter(|it| !is_known(it)),
-                ))
-                set=set_others
-            />
+            <ListInput placeholder="Bash(npm *), mcp__github" value=others set=set_others />
         </Field>
     }
     .into_any()

@@ -7,6 +7,8 @@ use leptos::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::components::listen;
+
 #[derive(Clone, Copy)]
 pub struct Browser {
     /// False until the page can respond.
@@ -74,13 +76,16 @@ fn kept<T: Drafted>(key: String, blank: T, outlasts_tab: bool) -> Draft<T> {
     let draft =
         Draft { value, key: StoredValue::new(key), blank: StoredValue::new(blank), outlasts_tab };
     Effect::new(move |ran_before: Option<()>| {
-        if ran_before.is_none() {
-            let saved = draft.storage().and_then(|it| it.get_item(&draft.key.get_value()).ok()?);
-            if let Some(saved) = saved.and_then(|json| serde_json::from_str(&json).ok()) {
-                value.set(saved);
-            }
+        if let Some(saved) = ran_before.is_none().then(|| draft.saved()).flatten() {
+            value.set(saved);
         }
         draft.save();
+    });
+    // Or else each tab would write over what the other has added.
+    listen(leptos::ev::storage, move |event| {
+        if outlasts_tab && event.key() == Some(draft.key.get_value()) {
+            value.set(draft.saved().unwrap_or_else(|| draft.blank.get_value()));
+        }
     });
     draft
 }
@@ -98,6 +103,10 @@ impl<T: Drafted> Draft<T> {
             self.value.set(blank);
             untrack(|| self.save());
         }
+    }
+
+    fn saved(self) -> Option<T> {
+        serde_json::from_str(&self.storage()?.get_item(&self.key.get_value()).ok()??).ok()
     }
 
     /// Storage may be full or turned off, in which case the draft lasts as long as the page.

@@ -24,6 +24,7 @@ impl Scope {
         self.caller.require(Access::Viewer, "replay a run")?;
         let (mut db, project) = (self.read().await?, self.project.id);
         let root = db.run(project, task).await?.ok_or_else(|| never_run(task))?.root;
+        let after = after.max(db.run(project, root).await?.map_or(0, |run| run.began_after));
         let events = db.events_of_run(project, root, after, EVENTS_AT_ONCE).await?;
         let told = events.iter().filter_map(|it| match &it.change {
             Change::AttemptChanged { attempt } => Some(attempt.id),

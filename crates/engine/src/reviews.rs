@@ -34,16 +34,18 @@ impl Scope {
         if !Arc::ptr_eq(&mirror, &its_mirror) {
             return Err(Error::invalid("only one of those handoffs is in a git repository"));
         }
-        let mut files = mirror.diff(&earlier.commit, &handoff.commit).await?;
-        // What came with the target branch meanwhile is not the team's work.
-        if earlier.base != handoff.base {
-            let (mut own, before) = tokio::try_join!(
-                mirror.changes(&handoff.base, &handoff.commit),
-                mirror.changes(&earlier.base, &earlier.commit)
-            )?;
-            own.extend(before);
-            files.retain(|file| Path::new(&file.path).ancestors().any(|it| own.contains_key(it)));
+        if earlier.base == handoff.base {
+            return mirror.diff(&earlier.commit, &handoff.commit).await;
         }
+        // What came with the target branch meanwhile is not the team's work.
+        let (caught_up, _) = mirror.merged_tree(&earlier.commit, &handoff.base).await?;
+        let (mut files, mut own, before) = tokio::try_join!(
+            mirror.diff(&caught_up, &handoff.commit),
+            mirror.changes(&handoff.base, &handoff.commit),
+            mirror.changes(&earlier.base, &earlier.commit)
+        )?;
+        own.extend(before);
+        files.retain(|file| Path::new(&file.path).ancestors().any(|it| own.contains_key(it)));
         Ok(files)
     }
 

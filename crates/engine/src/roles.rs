@@ -108,12 +108,7 @@ impl Fields {
     pub fn list(&self, key: &str) -> Vec<String> {
         match self.0.get(key) {
             Some(Value::Array(items)) => items.iter().map(plain).collect(),
-            _ => self
-                .text(key)
-                .iter()
-                .flat_map(|words| words.split(','))
-                .map(|word| word.trim().to_owned())
-                .collect(),
+            _ => text::items(&self.text(key).unwrap_or_default()),
         }
     }
 

@@ -224,6 +224,7 @@ impl Scope {
                     (task.given_to, task.target) = (None, None);
                     let earlier = tx.run(project, task.id).await?;
                     put_on(&mut task, &mut run, earlier.as_ref());
+                    run.began_after = earlier.map_or(0, |_| tx.counters().event);
                     tx.owe_report(&task).await?;
                     tx.update_task(&mut task).await?;
                     self.launch(&mut tx, task.id, run).await?;

@@ -225,8 +225,7 @@ fn checks<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> 
 }
 
 fn tools<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
-    let listed = checks(input)?.join(",");
-    Ok(listed.split(',').filter(|it| !it.trim().is_empty()).map(tool_name).collect())
+    Ok(checks(input)?.iter().flat_map(|it| text::items(it)).map(|it| tool_name(&it)).collect())
 }
 
 fn command<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {

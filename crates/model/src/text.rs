@@ -102,6 +102,16 @@ pub fn normalize(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
 }
 
+/// What stands between commas. One within brackets, as in `Bash(echo a,b)`, divides nothing.
+pub fn items(list: &str) -> Vec<String> {
+    let mut depth = 0_usize;
+    let divides = |c: char| {
+        depth = (depth + usize::from(c == '(')).saturating_sub(usize::from(c == ')'));
+        c == ',' && depth == 0
+    };
+    list.split(divides).map(str::trim).filter(|it| !it.is_empty()).map(String::from).collect()
+}
+
 /// With each run of white space as one space.
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{World, chain, member, text};
+use crate::harness::{World, chain, member, text, within_patience};
 
 fn with(mut member: Value, key: &str, value: Value) -> Value {
     member[key] = value;
@@ -55,6 +55,24 @@ fn a_members_own_limit_stops_the_run_and_resuming_grants_it_again() {
 }
 
 #[test]
+fn a_team_within_a_team_keeps_its_gates_and_its_members_limits() {
+    let world = World::new();
+    let spender = |usd: f64| {
+        let script = format!("touch spent-{usd}; baton usage --tokens 1 --usd {}", usd / 2.0);
+        with(member("a", "engineer", &script), "limits", json!({ "usd": usd }))
+    };
+    world.save_team(
+        json!({ "name": "inner", "members": [with(spender(10.0), "gated", json!(true))] }),
+    );
+    let inner = json!({ "id": "sub", "role": "engineer", "team": "inner" });
+    world.run_team(json!({ "members": [spender(1.0), inner], "approval": "none" }));
+    assert!(within_patience(|| world.json(&["review", "list"])[0]["task"] == 2));
+    world.baton(&["review", "approve", &world.json(&["review", "list"])[0]["id"].to_string()]);
+    world.when("done");
+    assert_eq!(world.sh("echo *"), "spent-1 spent-10 value");
+}
+
+#[test]
 fn a_team_or_role_is_removed_only_once_nothing_uses_it() {
     let world = World::new();
     world.baton(&["project", "add"]);
@@ -64,8 +82,11 @@ fn a_team_or_role_is_removed_only_once_nothing_uses_it() {
         [&saved["name"], &saved["tools"], &saved["mcp_servers"]],
         [&json!("scribe"), &json!(["Read"]), &json!({ "notes": null })]
     );
-    world.run_team(json!({ "members": [with(member("pen", "scribe", "touch notes"), "tools", json!("read, web_fetch"))] }));
-    assert_eq!(world.when("in_review")["run"]["roles"][0]["tools"], json!(["Read", "WebFetch"]));
+    world.run_team(json!({ "members": [with(member("pen", "scribe", "touch notes"), "tools", json!("read, web_fetch, Bash(echo a,b)"))] }));
+    assert_eq!(
+        world.when("in_review")["run"]["roles"][0]["tools"],
+        json!(["Read", "WebFetch", "Bash(echo a,b)"])
+    );
     world.save_team(json!({ "name": "outer", "members": [{ "id": "inner", "role": "engineer", "team": "team" }] }));
     world.baton(&["schedule", "add", "nightly", "Write", "--to", "pen", "--cron", "@daily"]);
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{World, chain, text};
+use crate::harness::{World, chain, member, text};
 
 const WORK: &str = r#"case $brief in *"Make it nine"*) echo 9 >value ;; *"Add a note"*) touch note ;; *) echo 2 >value; touch first ;; esac
     baton usage --tokens 100 --usd 0.5; baton bus send reviewer Ready >&2"#;
@@ -106,6 +106,32 @@ fn a_fork_that_passes_over_members_is_checked_and_waits_for_a_person() {
         chain(&world.task_when("2", "in_review"))[2..],
         ["reviewer handed_off", "baton checked"]
     );
+}
+
+#[test]
+fn changes_since_a_review_leave_out_what_the_target_brought_to_the_same_file() {
+    let world = World::new();
+    world.sh("seq 20 >value; git commit -qam Longer");
+    world.run(&["git merge -q origin/main; echo more >>value"], json!({}));
+    let first = world.review();
+    world.sh("sed -i 2s/2/theirs/ value; git commit -qam Theirs");
+    world.baton(&["review", "reject", &first, "--feedback", "More"]);
+    let since = &world.get(&format!("reviews/{}/diff?since={first}", world.review()))[0];
+    assert_eq!([&since["added"], &since["removed"]], [1, 0]);
+}
+
+#[test]
+fn a_task_that_is_run_again_replays_its_latest_run() {
+    let world = World::new();
+    world.run(&[WORK, "true"], json!({}));
+    world.review();
+    world.baton(&["task", "cancel", "1"]);
+    world.save_team(json!({ "name": "other", "members": [member("x", "engineer", "touch x")] }));
+    world.baton(&["task", "reopen", "1"]);
+    world.baton(&["agent", "other", "1"]);
+    world.review();
+    let history = world.get("tasks/1/history").to_string();
+    assert!(history.contains(r#""member":"x""#) && !history.contains(r#""member":"engineer""#));
 }
 
 #[test]

@@ -10,18 +10,18 @@ pub fn library(design: Design) -> AnyView {
     let piece = move |name: &str, about: &str, piece: Piece| {
         let piece = StoredValue::new(piece);
         view! {
-                    <button
-                        type="button"
-                        draggable="true"
-                        title=about.to_owned()
-                                        on:click=move |_| design.add(&piece.get_value(), None)
-                        on:dragstart=move |event| design.drag(&event, Dragged::Piece(piece.get_value()))
-                        on:dragend=move |_| design.dragged.set(None)
-                    >
-                        <span class="unseen">"Add "</span>
-        <MemberName name=name.to_owned() />
-                    </button>
-                }
+            <button
+                type="button"
+                draggable="true"
+                title=about.to_owned()
+                on:click=move |_| design.add(&piece.get_value(), None)
+                on:dragstart=move |event| design.drag(&event, Dragged::Piece(piece.get_value()))
+                on:dragend=move |_| design.dragged.set(None)
+            >
+                <span class="unseen">"Add "</span>
+                <MemberName name=name.to_owned() />
+            </button>
+        }
     };
     let roles = move || {
         design

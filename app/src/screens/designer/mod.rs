@@ -7,6 +7,7 @@ mod inspector;
 mod library;
 mod member;
 mod pattern;
+mod rival;
 mod rules;
 mod undo;
 mod yaml;
@@ -23,6 +24,7 @@ use leptos_router::hooks::use_query_map;
 use serde::{Deserialize, Serialize};
 
 use self::design::{Design, Piece};
+use self::rival::Rival;
 use self::undo::Undo;
 use self::yaml::Yaml;
 use super::teams::{Roster, rehearsal};
@@ -110,10 +112,18 @@ fn designer(
         }
         team
     });
-    let form = draft(format!("{address} {title} {} {peer:?}", start.name), start);
-    let design = Design::new(form.value, stock);
+    let key = format!("{address} {title} {} {peer:?}", start.name);
+    let form = draft(key.clone(), start);
+    let (design, rival) =
+        (Design::new(form.value, stock), Rival::watch(&key, stock, saved_name.clone()));
     let (undo, yaml, teams_page, run_page) =
-        (Undo::follow(design.team), Yaml::follow(design), page("teams"), page("runs/new"));
+        (Undo::follow(design.team), Yaml::follow(&key, design), page("teams"), page("runs/new"));
+
+    let discard = move || {
+        form.discard();
+        yaml.discard();
+        rival.forget();
+    };
 
     // What is typed in the YAML view is the newer, until the team has been read from it.
     let finished = move || {
@@ -125,12 +135,15 @@ fn designer(
         if is_own(&team.name) && saved_name.as_ref() != Some(&team.name) {
             return submit.error.set(Some(format!("Another team is named '{}'.", team.name)));
         }
+        if rival.is_unsettled() {
+            return submit.error.set(Some("Choose which version to keep first.".to_owned()));
+        }
         let next = match saved_name {
             Some(_) => teams_page.clone(),
             None => format!("{run_page}?team={}", paths::encode(&team.name)),
         };
         submit.post(address.clone(), &team, move |_: Team| {
-            form.discard();
+            discard();
             go(next);
         });
     };
@@ -172,13 +185,14 @@ fn designer(
                         disabled=undo.has_no_future
                         act=move || undo.redo()
                     />
-                    <a class="button quiet" href=page("teams") on:click=move |_| form.discard()>
+                    <a class="button quiet" href=page("teams") on:click=move |_| discard()>
                         "Cancel"
                     </a>
                     <Button icon=LuFlaskConical label="Rehearse" act=rehearse />
                     <button class="button primary">"Save team"</button>
                 </div>
             </header>
+            {rival.notice(design.team)}
             <div class="designer-panes">
                 {library::library(design)} {canvas::canvas(design)}
                 {inspector::inspector(design, yaml, submit)}

@@ -97,7 +97,9 @@ fn limits(team: RwSignal<Team>) -> AnyView {
         <section class="stack">
             <div>
                 <h2>"Limits"</h2>
-                <p class="hint">"A run that reaches one of these stops and asks you. Silence is in minutes."</p>
+                <p class="hint">
+                    "A run that reaches one of these stops and asks you. Silence is in minutes."
+                </p>
             </div>
             <div class="limits">
                 {field("Dollars", false, |it| it.usd, |it, to| it.usd = to)}

@@ -12,7 +12,7 @@ use leptos::task::spawn_local;
 
 use super::design::Design;
 use crate::components::{FilePicker, Icon};
-use crate::data::{Submit, post};
+use crate::data::{Draft, Submit, draft, post};
 use crate::screens::route;
 
 const TYPING_PAUSE_MILLIS: u32 = 150;
@@ -25,27 +25,30 @@ pub struct Yaml {
     text: RwSignal<String>,
     /// The team that the text stands for, if that is known.
     meaning: RwSignal<Option<Team>>,
-    is_unread: RwSignal<bool>,
+    /// The text, until the team has been read from it.
+    unread: Draft<Option<String>>,
     problem: RwSignal<Option<String>>,
     /// Counts the changes on either side. The answer to an earlier one is dropped.
     change: StoredValue<u64>,
 }
 
 impl Yaml {
-    pub fn follow(design: Design) -> Self {
-        let (text, meaning, is_unread, problem, change) = Default::default();
+    pub fn follow(key: &str, design: Design) -> Self {
+        let (text, meaning, problem, change) = Default::default();
         let yaml = Self {
             design,
             address: StoredValue::new(route("team-drafts")),
             text,
             meaning,
-            is_unread,
+            unread: draft(format!("{key} yaml"), None),
             problem,
             change,
         };
-        Effect::new(move || {
+        Effect::new(move |ran_before: Option<()>| {
             let team = design.finished();
-            if yaml.meaning.read_untracked().as_ref() != Some(&team) {
+            if let (None, Some(text)) = (ran_before, yaml.unread.value.get_untracked()) {
+                yaml.read(text);
+            } else if yaml.meaning.read_untracked().as_ref() != Some(&team) {
                 yaml.meaning.set(None);
                 yaml.convert(TeamDraft { team: Some(team), yaml: None });
             }
@@ -55,7 +58,7 @@ impl Yaml {
 
     fn read(self, text: String) {
         self.text.set(text.clone());
-        self.is_unread.set(true);
+        self.unread.value.set(Some(text.clone()));
         self.convert(TeamDraft { team: None, yaml: Some(text) });
     }
 
@@ -77,14 +80,22 @@ impl Yaml {
                 None => self.text.set(text),
             }
             self.meaning.set(Some(untrack(|| self.design.finished())));
-            self.is_unread.set(false);
+            self.discard();
         });
+    }
+
+    pub fn discard(self) {
+        self.unread.discard();
     }
 
     /// Why the team is not yet what the text says.
     pub fn obstacle(self) -> Option<String> {
         let waiting = || "The YAML is still being read. Try again.".to_owned();
-        self.is_unread.get_untracked().then(|| self.problem.get_untracked().unwrap_or_else(waiting))
+        self.unread
+            .value
+            .read_untracked()
+            .is_some()
+            .then(|| self.problem.get_untracked().unwrap_or_else(waiting))
     }
 
     pub fn view(self, submit: Submit) -> AnyView {
@@ -117,8 +128,7 @@ impl Yaml {
                 on:input:target=move |event| self.read(event.target().value())
             />
             {move || {
-                self
-                    .problem
+                self.problem
                     .get()
                     .map(|problem| {
                         view! {

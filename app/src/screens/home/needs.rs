@@ -13,7 +13,9 @@ use leptos::task::spawn_local;
 use serde::de::IgnoredAny;
 use web_sys::{HtmlDetailsElement, Notification, NotificationPermission};
 
-use crate::components::{Ago, Button, Field, Form, Icon, Markdown, PriorityMark, TextArea};
+use crate::components::{
+    Ago, Button, Field, Form, Icon, Markdown, PriorityMark, TextArea, typing_in,
+};
 use crate::data::{CurrentProject, Everything, Submit, draft, notification_permission};
 use crate::screens::{route, task};
 
@@ -22,6 +24,16 @@ pub fn needs(all: RwSignal<Everything>) -> AnyView {
     let first = all.read_untracked().attention.needs.first().map(Need::key);
     let left_out = move || all.with(|it| it.attention.count - it.attention.needs.len() as i64);
     let is_empty = move || all.read().attention.needs.is_empty();
+    let shown = Memo::new(move |last: Option<&Vec<Need>>| {
+        let mut needs = all.read().attention.needs.clone();
+        // A row that moves loses the focus.
+        if let Some(last) = last.filter(|_| typing_in().is_some()) {
+            needs.sort_by_cached_key(|need| {
+                last.iter().position(|it| it.key() == need.key()).unwrap_or(usize::MAX)
+            });
+        }
+        needs
+    });
     view! {
         <section class="stack" aria-label="Needs you">
             <header class="panel-header">
@@ -34,11 +46,19 @@ pub fn needs(all: RwSignal<Everything>) -> AnyView {
             </p>
             <ul class="rows" hidden=is_empty>
                 <For
-                    each=move || all.read().attention.needs.clone()
+                    each=move || shown.get()
                     key=|it| (it.key(), it.about.clone())
                     children=move |it| {
                         let starts_open = first == Some(it.key());
-                        need(it, starts_open)
+                        let latest = Memo::new(move |_| {
+                            shown
+                                .read()
+                                .iter()
+                                .find(|new| new.key() == it.key())
+                                .unwrap_or(&it)
+                                .clone()
+                        });
+                        need(latest, starts_open)
                     }
                 />
             </ul>
@@ -71,10 +91,12 @@ fn notifications() -> impl IntoView {
     }
 }
 
-fn need(
-    Need { project, kind, priority, since, title, about, task, message }: Need,
-    starts_open: bool,
-) -> AnyView {
+fn need(latest: Memo<Need>, starts_open: bool) -> AnyView {
+    let Need { project, kind, since, about, task, message, .. } = latest.get_untracked();
+    let urgency = move || {
+        let priority = latest.read().priority;
+        (priority < DEFAULT_PRIORITY).then(|| view! { <PriorityMark priority /> })
+    };
     let (icon, status, word) = match kind {
         NeedKind::Permission => (LuShieldAlert, Status::InReview, "Permission"),
         NeedKind::Question => (LuMessageSquare, Status::InReview, "Question"),
@@ -104,12 +126,14 @@ fn need(
                 <summary class="row" data-status=status.as_str()>
                     <Icon icon />
                     <span class="row-text">
-                        <strong>{title} " " <span class="muted">{place}</span></strong>
+                        <strong>
+                            {move || latest.read().title.clone()} " "
+                            <span class="muted">{place}</span>
+                        </strong>
                         <span class="muted truncate">{about}</span>
                     </span>
                     <span class="row-end">
-                        {(priority < DEFAULT_PRIORITY).then(|| view! { <PriorityMark priority /> })}
-                        <span class="badge">{word}</span> <Ago at=since />
+                        {urgency} <span class="badge">{word}</span> <Ago at=since />
                     </span>
                 </summary>
                 <div class="stack">

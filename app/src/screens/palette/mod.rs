@@ -140,19 +140,21 @@ fn palette(
             Act::Help => {}
         }
     };
+    // Enter may be pressed before the search has answered.
+    let is_entered = RwSignal::new(false);
+    Effect::new(move || {
+        if let Some(item) =
+            is_entered.get().then(|| items.get().into_iter().nth(chosen.get())).flatten()
+        {
+            run(item.act);
+        }
+    });
     let steer = move |event: KeyboardEvent| {
         let count = items.read().len().max(1);
         match event.key().as_str() {
             "ArrowDown" => chosen.update(|at| *at = (*at + 1) % count),
             "ArrowUp" => chosen.update(|at| *at = (*at + count - 1) % count),
-            "Enter" => {
-                return items
-                    .get()
-                    .into_iter()
-                    .nth(chosen.get())
-                    .into_iter()
-                    .for_each(|it| run(it.act));
-            }
+            "Enter" => return is_entered.set(true),
             _ => return,
         }
         event.prevent_default();
@@ -198,6 +200,7 @@ fn palette(
             on:input:target=move |event| {
                 typed.set(event.target().value());
                 chosen.set(0);
+                is_entered.set(false);
             }
             on:keydown=steer
         />

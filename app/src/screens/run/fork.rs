@@ -126,7 +126,7 @@ fn form(origin: RwSignal<Origin>) -> AnyView {
                 </p>
                 <Markdown text=handoff.report.text() />
                 <p class="hint">
-                    "The new run begins with those files, and is checked and reviewed afresh. The old one stays as it is."
+                    "The new run begins with those files and this contract, without the old plan or shared context, and is checked and reviewed afresh. The old one stays as it is."
                 </p>
             </div>
             <div class="side-by-side">

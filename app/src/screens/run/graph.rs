@@ -9,6 +9,7 @@ use baton_model::event::{Change, Event};
 use baton_model::flow::Run;
 use baton_model::replay::{Doing, Scene};
 use baton_model::task::{Status, Task};
+use baton_model::team::Approval;
 use leptos::prelude::*;
 
 use super::View;
@@ -39,7 +40,8 @@ impl Seats {
             );
             columns.extend(Some(column).filter(|it| !it.is_empty() && !columns.contains(it)));
         }
-        columns.push(vec![(OWNER.to_owned(), "Approve".to_owned())]);
+        let part = if run.team.approval == Approval::None { "Oversee" } else { "Approve" };
+        columns.push(vec![(OWNER.to_owned(), part.to_owned())]);
         let layout = Layout::across(columns.iter().map(Vec::len).collect());
         let placed = |(group, column): (usize, Vec<_>)| {
             column.into_iter().enumerate().map(move |(at, (name, role))| ((group, at), name, role))

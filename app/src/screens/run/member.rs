@@ -55,20 +55,27 @@ fn waiting_tasks(view: View) -> AnyView {
                 it.id == view.root() || it.status == Status::InReview || it.needs_person()
             });
             waiting.map(|it| view! {
-            <a href=task_page(
-                it.id,
-            )>{format!("Open #{} {}, for its checks and decisions", it.id, it.title)}</a>
-        }).collect_view()
+                <a href=task_page(
+                    it.id,
+                )>{format!("Open #{} {}, for its checks and decisions", it.id, it.title)}</a>
+            }).collect_view()
         };
     links.into_any()
 }
 
 fn member(view: View, name: String) -> AnyView {
+    let inner = view
+        .run
+        .read_untracked()
+        .inner
+        .get(&name)
+        .map(|crew| Vec::from_iter(crew.members().into_iter().map(|it| it.id.clone())));
+    let (is_team, names) = (inner.is_some(), inner.unwrap_or_else(|| vec![name.clone()]));
     let name = StoredValue::new(name);
     let attempts = Memo::new(move |_| {
         let events = &view.page.read().history.events[..view.seen.get()];
         let own = events.iter().filter_map(|it| match &it.change {
-            Change::AttemptChanged { attempt } if attempt.member == *name.read_value() => {
+            Change::AttemptChanged { attempt } if names.contains(&attempt.member) => {
                 Some((attempt.id, attempt))
             }
             _ => None,
@@ -85,7 +92,8 @@ fn member(view: View, name: String) -> AnyView {
             is_latest,
         )
     };
-    let can_steer = Memo::new(move |_| view.at.read().is_none() && !view.run.read().has_ended());
+    let can_steer =
+        Memo::new(move |_| !is_team && view.at.read().is_none() && !view.run.read().has_ended());
     view! {
         <Show when=move || can_steer.get()>{steering(view, name)}</Show>
         <p class="muted" hidden=move || !attempts.read().is_empty()>

@@ -44,6 +44,8 @@ impl Screen for Page {
 
     async fn load(api: &mut Api, id: String, shown: Option<Self>) -> Result<Self> {
         let detail: TaskDetail = api.get(&format!("tasks/{}", paths::encode(&id))).await?;
+        let number = |detail: &TaskDetail| detail.run.as_ref().map(|run| run.number);
+        let shown = shown.filter(|it| number(&it.detail) == number(&detail));
         let mut history = shown.map(|it| it.history).unwrap_or_default();
         let Some(root) = detail.run.as_ref().map(|run| run.root) else {
             return Ok(Self { detail, above: None, history });
@@ -127,11 +129,13 @@ fn run(page: RwSignal<Page>) -> AnyView {
             it.above.as_ref().or(it.detail.run.as_ref()).or(last).cloned().unwrap_or_default()
         })
     });
-    let address = use_query_map().get_untracked();
-    let (at, member) = (
-        RwSignal::new(address.get_str("at").and_then(|it| it.parse().ok())),
-        RwSignal::new(address.get("member")),
-    );
+    let address = use_query_map();
+    let asked_at = Memo::new(move |_| address.read().get_str("at").and_then(|it| it.parse().ok()));
+    let asked_for = Memo::new(move |_| address.read().get("member"));
+    let (at, member) =
+        (RwSignal::new(asked_at.get_untracked()), RwSignal::new(asked_for.get_untracked()));
+    Effect::watch(move || asked_at.get(), move |new, _, _| at.set(*new), false);
+    Effect::watch(move || asked_for.get(), move |new, _, _| member.set(new.clone()), false);
     let seen = Memo::new(move |_| {
         page.read().history.events.partition_point(|it| at.get().is_none_or(|seq| it.seq <= seq))
     });

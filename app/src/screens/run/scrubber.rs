@@ -1,12 +1,12 @@
 //! Goes back to any moment of the run, and plays it from there.
 
+use baton_model::paths;
 use icondata_lu::{LuGitFork, LuPause, LuPlay};
 use leptos::prelude::*;
 
 use super::View;
 use crate::components::{Button, Icon, duration, every};
-use crate::data::Browser;
-use crate::screens::task_page;
+use crate::data::{Browser, CurrentProject};
 
 const STEP_MILLIS: u64 = 600;
 
@@ -51,9 +51,10 @@ pub fn scrubber(view: View) -> AnyView {
         None if has_ended.get() => format!("Ended after {}", elapsed()),
         None => format!("Now, at {}", elapsed()),
     };
-    let own = task_page(view.root());
+    let project = CurrentProject::name();
     let fork = Memo::new(move |_| {
-        view.scene.read().handoff.as_ref().map(|it| format!("{own}/fork?from={}", it.id))
+        let (task, handoff) = view.scene.read().handoff?;
+        Some(format!("{}/fork?from={handoff}", paths::task_page(&project, task)))
     });
     view! {
         <header class="panel-header">

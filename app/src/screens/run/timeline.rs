@@ -75,7 +75,12 @@ pub fn timeline(view: View) -> AnyView {
         view! {
             <li>
                 <svg aria-hidden="true">
-                    {shape(kind, if kind < SpanKind::ToolCall { 0.0 } else { 0.5 }, 1.0, String::new())}
+                    {shape(
+                        kind,
+                        if kind < SpanKind::ToolCall { 0.0 } else { 0.5 },
+                        1.0,
+                        String::new(),
+                    )}
                 </svg>
                 {words}
             </li>

@@ -125,12 +125,20 @@ fn target(data: RwSignal<Overview>) -> Option<AnyView> {
         });
     };
     let form = view! {
-        <Form class="stack" submit on_submit=save><div class="inline-fields">
-            <Field label="Branch">
-                <TextInput class="mono" required=true value=typed set=move |text| typed.set(text) />
-            </Field>
-            <button class="button" disabled=move || saved.get() == Some(typed.get())>
-                "Change"</button></div>
+        <Form class="stack" submit on_submit=save>
+            <div class="inline-fields">
+                <Field label="Branch">
+                    <TextInput
+                        class="mono"
+                        required=true
+                        value=typed
+                        set=move |text| typed.set(text)
+                    />
+                </Field>
+                <button class="button" disabled=move || saved.get() == Some(typed.get())>
+                    "Change"
+                </button>
+            </div>
         </Form>
     };
     Some(section("Target", "New runs start from this branch, and merge into it.", form))

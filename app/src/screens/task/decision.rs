@@ -35,7 +35,8 @@ pub fn decision(detail: Memo<TaskDetail>, reading: Reading, crews: Crews) -> Any
             return Some(Ask::Steer(Standing::of(task)));
         };
         let is_stopped_part = |it: &&Task| {
-            it.needs_person() && run.live_branches().any(|branch| branch.task == it.id)
+            (it.needs_person() || it.status == Status::InReview)
+                && run.live_branches().any(|branch| branch.task == it.id)
         };
         match &run.stage {
             _ if let Some(question) = run.question.clone() => {
@@ -48,7 +49,7 @@ pub fn decision(detail: Memo<TaskDetail>, reading: Reading, crews: Crews) -> Any
             }
             Stage::Reviewing => Some(Ask::Review {
                 review: run.review(task)?,
-                delivery: run.is_finishing().then_some(run.delivery),
+                delivery: (run.is_finishing() && run.parent.is_none()).then_some(run.delivery),
             }),
             Stage::Blocked { reason, .. } => Some(Ask::Resume(Escalation::of(run, reason))),
             Stage::Asking => Some(Ask::Turn {
@@ -57,7 +58,8 @@ pub fn decision(detail: Memo<TaskDetail>, reading: Reading, crews: Crews) -> Any
             }),
             Stage::Held { reason, .. } => Some(Ask::Held(reason.clone())),
             _ if let Some(part) = related.iter().find(is_stopped_part) => {
-                Some(Ask::Subtask(part.id, part.reason.clone()?))
+                let reason = part.reason.as_deref().unwrap_or("Its work waits for your review.");
+                Some(Ask::Subtask(part.id, reason.to_owned()))
             }
             Stage::Merging { progress: Progress { obstacle, .. } } => {
                 obstacle.clone().map(Ask::MakeWay)

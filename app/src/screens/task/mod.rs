@@ -26,7 +26,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::attempts::attempt;
 pub use self::comments::note_form;
-pub use self::decision::callout;
+pub use self::decision::{callout, caution};
 pub use self::header::{header, named_task};
 use self::review::Reading;
 use super::crews::Crews;

@@ -67,18 +67,18 @@ impl Reading {
             let place =
                 file.unwrap_or_default() + &line.map(|it| format!(":{it}")).unwrap_or_default();
             view! {
-                            <li>
-                                <span class="tag">{severity.as_str()}</span>
-            <code>{place}</code>
-            <span>{change}</span>
-                                <Button
-                                    class="quiet square"
-                                    icon=LuX
-                                    label="Drop this comment"
-                                    act=move || self.comments.remove_finding(at)
-                                />
-                            </li>
-                        }
+                <li>
+                    <span class="tag">{severity.as_str()}</span>
+                    <code>{place}</code>
+                    <span>{change}</span>
+                    <Button
+                        class="quiet square"
+                        icon=LuX
+                        label="Drop this comment"
+                        act=move || self.comments.remove_finding(at)
+                    />
+                </li>
+            }
         };
         view! {
             <ul

@@ -380,7 +380,7 @@ impl<'a> Watch<'a> {
         let root = self.job.root(self.run).await?;
         let share = root.millis_left()
             / if self.run.parent.is_some() { root.crew().members().len() as u64 } else { 1 };
-        let own = root.account_of(&self.run.team.members[self.run.holder]).millis_left();
+        let own = root.account_of(&self.run.spender()).millis_left();
         self.clocking = Duration::from_millis(share.min(own)).clamp(LOOK, CLOCKING);
         Ok(())
     }

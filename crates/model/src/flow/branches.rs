@@ -241,7 +241,11 @@ impl Transition<'_> {
                         "**{name}**: {}",
                         summary[..summary.floor_char_boundary(MAX_BODY / all)].trim()
                     ));
-                    finished.push(name.clone());
+                    finished.push(if is_delegated {
+                        format!("{name} (task {task})")
+                    } else {
+                        name.clone()
+                    });
                     summary
                 }
                 Some(Outcome::Refused { reason }) => {

@@ -75,10 +75,12 @@ impl Transition<'_> {
             return;
         }
         match (self.run.team.approval, is_last) {
-            // What a branch brings is approved with the whole.
-            _ if self.run.parent.is_some() => self.go_on(),
+            _ if self.run.is_branch => self.go_on(),
             _ if self.run.is_gated() => self.enter(Stage::Reviewing),
-            (Approval::Every, _) | (Approval::Final, true) => self.enter(Stage::Reviewing),
+            (Approval::Every, _) => self.enter(Stage::Reviewing),
+            // What a team within a team brings is approved with the whole.
+            _ if self.run.parent.is_some() => self.go_on(),
+            (Approval::Final, true) => self.enter(Stage::Reviewing),
             // Changing nothing, or doing only a part, is not a success that a policy may claim.
             (Approval::None, true) if self.is_empty() || !self.run.shortfalls().is_empty() => {
                 self.enter(Stage::Reviewing);

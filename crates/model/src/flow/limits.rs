@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use super::Run;
 use super::transition::Transition;
 use crate::attempt::Usage;
-use crate::team::{Limits, TeamMember};
+use crate::team::{Limits, MemberLimits, TeamMember};
 
 /// So many messages, each sent by the one who got the last, with no handoff among them.
 const LONGEST_EXCHANGE: usize = 40;
@@ -33,6 +33,11 @@ impl Transition<'_> {
             }
         }
     }
+}
+
+pub struct Spender {
+    name: String,
+    limits: MemberLimits,
 }
 
 /// What has been used, and how much may be.
@@ -72,16 +77,24 @@ impl Run {
         Account { spent: self.spent, allowed: self.allowance }
     }
 
-    /// For the root's run.
-    pub fn account_of(&self, member: &TeamMember) -> Account {
-        let unused = Account { spent: Usage::default(), allowed: member.limits.in_full() };
-        self.accounts.get(&member.id).copied().unwrap_or(unused)
+    /// Its holder, told apart from a namesake in another of the run's teams.
+    pub fn spender(&self) -> Spender {
+        let TeamMember { id, limits, .. } = &self.team.members[self.holder];
+        let is_outermost = self.team_task == self.root;
+        let name = if is_outermost { id.clone() } else { format!("{id} of {}", self.team.name) };
+        Spender { name, limits: *limits }
     }
 
-    pub(super) fn charge(&mut self, member: &TeamMember, usage: Usage) {
-        let mut account = self.account_of(member);
+    /// For the root's run.
+    pub fn account_of(&self, Spender { name, limits }: &Spender) -> Account {
+        let unused = Account { spent: Usage::default(), allowed: limits.in_full() };
+        self.accounts.get(name).copied().unwrap_or(unused)
+    }
+
+    pub(super) fn charge(&mut self, spender: Spender, usage: Usage) {
+        let mut account = self.account_of(&spender);
         account.spent += usage;
-        self.accounts.extend((!member.limits.are_none()).then(|| (member.id.clone(), account)));
+        self.accounts.extend((!spender.limits.are_none()).then_some((spender.name, account)));
     }
 
     /// Grants each member that has reached a limit of its own as much again.

@@ -59,6 +59,8 @@ pub struct Run {
     pub number: u32,
     /// Of the task's runs before this one.
     pub earlier_cost: Cost,
+    /// Events up to this one are of the task's runs before this one.
+    pub began_after: i64,
     /// The task from whose handoff it began.
     pub forked_from: Option<i64>,
 

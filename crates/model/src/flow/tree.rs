@@ -40,8 +40,8 @@ impl Tree {
         match input {
             // The limits are those of the whole.
             Input::Used(usage) => {
-                let member = run.team.members[run.holder].clone();
-                self.0.entry(root).and_modify(|run| run.charge(&member, usage));
+                let spender = run.spender();
+                self.0.entry(root).and_modify(|run| run.charge(spender, usage));
                 self.give(task, input, now, &mut effects)?;
                 for id in above {
                     self.0.entry(id).and_modify(|run| run.spent += usage);

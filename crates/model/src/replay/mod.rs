@@ -11,7 +11,7 @@ pub use self::timeline::{Lane, Span, SpanKind, Timeline};
 use crate::Millis;
 use crate::access::OWNER;
 use crate::attempt::{Attempt, AttemptStatus, Usage};
-use crate::chain::{Action, Handoff};
+use crate::chain::Action;
 use crate::claim::Wait;
 use crate::event::{Change, Event};
 use crate::flow::Stage;
@@ -55,7 +55,8 @@ pub struct Scene {
     attempts: BTreeMap<i64, Attempt>,
     waits: BTreeMap<i64, Wait>,
     pub spent: Usage,
-    pub handoff: Option<Handoff>,
+    /// The last one: its task and its id.
+    pub handoff: Option<(i64, i64)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -71,7 +72,6 @@ impl Scene {
     pub fn after(root: i64, events: &[Event]) -> Self {
         let (mut scene, mut tasks, mut attempts) =
             (Self::default(), BTreeMap::new(), BTreeMap::new());
-        let mut handoff = None;
         for Event { change, .. } in events {
             match change {
                 Change::TaskCreated { task } | Change::TaskChanged { task } => {
@@ -84,15 +84,15 @@ impl Scene {
                 Change::WaitBegan { wait } => drop(scene.waits.insert(wait.message, wait.clone())),
                 Change::WaitEnded { message, .. } => drop(scene.waits.remove(message)),
                 Change::UsageChanged { task, spent } if *task == root => scene.spent = *spent,
-                Change::StepAdded { step, .. } if let Action::HandedOff(it) = &step.action => {
-                    handoff = Some(it)
+                Change::StepAdded { task, step } if let Action::HandedOff(it) = &step.action => {
+                    scene.handoff = Some((*task, it.id))
                 }
                 _ => {}
             }
         }
         scene.tasks = tasks.into_iter().map(|(id, it)| (id, it.clone())).collect();
         scene.attempts = attempts.into_iter().map(|(id, it)| (id, it.clone())).collect();
-        Self { handoff: handoff.map(|it| (**it).clone()), ..scene }
+        scene
     }
 
     /// By member, with its task. Those that are idle are left out.

@@ -199,6 +199,22 @@ impl Mirror {
         Ok((head, conflicts))
     }
 
+    /// With the files that conflict, if any do. Those have conflict markers in the tree.
+    pub async fn merged_tree(
+        &self,
+        one: &str,
+        other: &str,
+    ) -> Result<(String, Option<Vec<String>>)> {
+        let options = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"];
+        let output = git(&self.path, &options).arg(one).arg(other).output().await?;
+        let mut names = fields(&output.stdout).map(line);
+        match (output.status.code(), names.next()) {
+            (Some(0), Some(tree)) => Ok((tree, None)),
+            (Some(1), Some(tree)) => Ok((tree, Some(names.collect()))),
+            _ => Err(failure(&output)),
+        }
+    }
+
     /// Builds a merge commit whose second parent is `work`, unchanged. No branch moves.
     pub async fn merge(
         &self,
@@ -207,13 +223,9 @@ impl Mirror {
         message: &str,
         by: &Identity,
     ) -> Result<Merge> {
-        let options = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"];
-        let output = git(&self.path, &options).arg(tip).arg(work).output().await?;
-        let mut names = fields(&output.stdout).map(line);
-        let tree = match (output.status.code(), names.next()) {
-            (Some(0), Some(tree)) => tree,
-            (Some(1), Some(_)) => return Ok(Merge::Conflicts(names.collect())),
-            _ => return Err(failure(&output)),
+        let tree = match self.merged_tree(tip, work).await? {
+            (_, Some(files)) => return Ok(Merge::Conflicts(files)),
+            (tree, None) => tree,
         };
         let commit = git(&self.path, &["commit-tree", &tree, "-p", tip, "-p", work, "-m", message]);
         let commit = commit.by(by).text().await?;
