@@ -217,6 +217,7 @@ CREATE TABLE runs (
     task BIGINT NOT NULL,
     root BIGINT NOT NULL,
     active BIGINT NOT NULL,
+    wants_slot BIGINT NOT NULL,
     unfinished BIGINT NOT NULL,
     json TEXT NOT NULL,
     PRIMARY KEY (project, task)
@@ -224,6 +225,15 @@ CREATE TABLE runs (
 CREATE INDEX runs_by_root ON runs (project, root, task);
 CREATE INDEX active_runs ON runs (project, task) WHERE active = 1;
 CREATE INDEX unfinished_runs ON runs (project, task) WHERE unfinished = 1;
+
+-- `key` names the files, the set-up, and the checks up to this one.
+CREATE TABLE check_results (
+    project BIGINT NOT NULL,
+    key TEXT NOT NULL,
+    ran_at BIGINT NOT NULL,
+    json TEXT NOT NULL,
+    PRIMARY KEY (project, key)
+);
 
 CREATE TABLE steps (
     project BIGINT NOT NULL,

@@ -4,7 +4,7 @@ use baton_model::project::{ProjectSummary, StopAll};
 use baton_model::{Error, Result, paths};
 use icondata_lu::{
     LuCalendarClock, LuChartColumn, LuChevronsUpDown, LuFlaskConical, LuGitMerge, LuGlobe, LuInbox,
-    LuMessageSquare, LuOctagonX, LuPlay, LuSearch, LuSettings, LuSquareKanban, LuUsers,
+    LuMessageSquare, LuOctagonX, LuPlay, LuSearch, LuSettings, LuSquareKanban, LuSunrise, LuUsers,
 };
 use leptos::prelude::*;
 use leptos_router::components::{A, Outlet};
@@ -78,6 +78,7 @@ fn navigation(Snapshot { data, seq }: Snapshot<Overview>) -> AnyView {
     let links = [
         (LuSquareKanban, "Board", "board"),
         (LuGitMerge, "Reviews", "reviews"),
+        (LuSunrise, "Summary", "summary"),
         (LuMessageSquare, "Feed", "feed"),
         (LuUsers, "Teams", "teams"),
         (LuChartColumn, "Insights", "insights"),

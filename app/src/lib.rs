@@ -21,7 +21,7 @@ use crate::layout::ProjectLayout;
 use crate::screens::{
     ApiDocs, Board, Compare, Context, Designer, Dialog, Feed, Fork, Home, Import, Insights, NewRun,
     NewTask, NotFound, Packet, Palette, Peers, Reviews, Roles, Run, Schedules, Settings, Start,
-    Task, Teams,
+    Summary, Task, Teams,
 };
 
 #[component]
@@ -40,6 +40,7 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("") view=Board />
                     <Route path=path!("board") view=Board />
                     <Route path=path!("reviews") view=Reviews />
+                    <Route path=path!("summary") view=Summary />
                     <Route path=path!("feed") view=Feed />
                     <Route path=path!("teams") view=Teams />
                     <Route path=path!("teams/edit") view=Designer />

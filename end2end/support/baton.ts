@@ -12,7 +12,7 @@ const BINARY = process.env.BATON_BINARY ?? join(TARGET, "debug/baton");
 
 /** These and the tools are the only programs on the PATH, so no other agent CLI can start. */
 const AGENT_CLIS = ["claude", "codex", "gemini", "opencode", "pi"];
-const TOOLS = "bash cat chmod env git grep ls mkdir mv node rm rmdir sed seq sh sleep touch tr";
+const TOOLS = "bash cat chmod env gh git grep ls mkdir mv node rm rmdir sed seq sh sleep touch tr";
 
 /** A server with a home, a data folder and a PATH of its own. */
 export class Baton {

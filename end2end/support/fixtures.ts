@@ -1,5 +1,6 @@
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
 import { Baton } from "./baton.ts";
+import { GitHub } from "./github.ts";
 import { ScriptedModel } from "./model.ts";
 
 export { expect };
@@ -19,7 +20,12 @@ async function watch(page: Page, link: string, use: (page: Page) => Promise<void
   expect(problems).toEqual([]);
 }
 
-export const test = base.extend<{ model: ScriptedModel; baton: Baton; otherPage: Page }>({
+export const test = base.extend<{
+  model: ScriptedModel;
+  baton: Baton;
+  github: GitHub;
+  otherPage: Page;
+}>({
   // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern
   model: async ({}, use) => {
     const model = new ScriptedModel();
@@ -32,6 +38,13 @@ export const test = base.extend<{ model: ScriptedModel; baton: Baton; otherPage:
     await baton.start();
     await use(baton);
     await baton.remove();
+  },
+
+  /** Not started until the test has made its repository. */
+  github: async ({ baton }, use) => {
+    const github = new GitHub(baton);
+    await use(github);
+    github.stop();
   },
 
   /** Signed in. A panic, hydration mismatch, policy violation or warning fails the test. */

@@ -96,7 +96,7 @@ test("filters are in the address, and the list changes many tasks at once", asyn
 }) => {
   await importTable(baton, BACKLOG);
   await visit(page, baton, "board");
-  await page.getByLabel("Search").pressSequentially("write the", { delay: 60 });
+  await page.getByRole("textbox", { name: "Search" }).pressSequentially("write the", { delay: 60 });
   await page.getByLabel("Label").fill("DB");
   await expect(page).toHaveURL(/q=write\+the&label=DB/);
   await page.reload();
@@ -104,7 +104,7 @@ test("filters are in the address, and the list changes many tasks at once", asyn
 
   await page.getByRole("link", { name: "List" }).click();
   await page.getByRole("link", { name: "Clear" }).click();
-  await expect(page.getByLabel("Search")).toHaveValue("");
+  await expect(page.getByRole("textbox", { name: "Search" })).toHaveValue("");
   for (const id of [1, 2]) await page.getByLabel(`Select task ${id}`).check();
   await page.getByLabel("Set priority").selectOption("0");
   await expect(page.getByTitle("Critical")).toHaveCount(2);

@@ -38,10 +38,10 @@ test("a team takes a goal to an approved, merged commit", async ({ page, baton, 
   await expect(taskStatus(page)).toHaveText("In review", { timeout: 90_000 });
   await expect(page.getByRole("list", { name: "Handoffs" }).locator("> li")).toContainText([
     /engineer handed off .*Apply the discount/,
-    /ran 1 check on \w+: 1 failed.*849.15 !== 849/s,
+    /checked \w+: 0 of 1 check passed, 1 failed.*849.15 !== 849/s,
     /sent it back to engineer/,
     /engineer handed off .*Round discounts down/,
-    /ran 1 check on \w+: passed/,
+    /checked \w+: 1 check passed/,
     /reviewer handed off .*Meets the contract/,
   ]);
   await expect(page.getByRole("region", { name: "Changes" })).toContainText("return Math.floor");

@@ -20,6 +20,13 @@ const CLIS = {
   pi: { model: "scripted/m", instructions: [".pi/agent/AGENTS.md", "AGENTS.md"], isPriced: true },
 };
 
+/** What has each CLI answer once, in place of opening its interface. The others need a terminal. */
+const ONE_MORE_TURN = {
+  claude: ["--print"],
+  gemini: ["--skip-trust", "--prompt"],
+  pi: ["--print"],
+};
+
 const DONE = { call: "task_complete", input: { summary: "Through" } };
 
 function inTurn(...replies: Reply[]): Script {
@@ -178,6 +185,24 @@ for (const [runtime, { model: modelName, instructions, isPriced }] of Object.ent
       expect(attempts.map((it) => it.status)).toEqual(["stopped", "finished"]);
       expect(run.spent.tokens).toBeLessThanOrEqual(model.replies * TOKENS_PER_REPLY);
     });
+
+    if (runtime in ONE_MORE_TURN) {
+      test("goes on with its conversation for a person who has taken over", async ({
+        baton,
+        model,
+      }) => {
+        model.script = inTurn({ run: "touch work; echo zebra$((6 * 7))" }, DONE);
+        await start(baton);
+        await when(baton, inReview);
+        model.script = ({ conversation }) => ({
+          say: `Remembers: ${conversation.includes("zebra42")}`,
+        });
+        const words = ONE_MORE_TURN[runtime].concat("Well?").join(" ");
+        expect(await baton.sh(`${baton.program} task talk 1 -- ${words} </dev/null`)).toContain(
+          "Remembers: true",
+        );
+      });
+    }
 
     test("says that its key is refused, and then that it is rate-limited", async ({
       baton,

@@ -141,6 +141,7 @@ test("hostile text shows as text on every page", async ({ page, baton }) => {
     "../..",
     "board",
     "reviews",
+    "summary",
     "feed",
     "teams",
     "runs/new",

@@ -28,7 +28,7 @@ test("roles are dragged in, connected and gated, with warnings on the way", asyn
   await expect(warnings).toContainText("No work reaches reviewer");
   await node(page, "reviewer").dragTo(node(page, "engineer"));
   await expect(warnings).toBeEmpty();
-  await button(page, "Approve the handoff of architect").click();
+  await button(page, "You approve the handoff of architect").click();
 
   await node(page, "engineer").click();
   await page.getByLabel("Runtime").selectOption("Codex");

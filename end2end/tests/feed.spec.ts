@@ -47,7 +47,7 @@ test("filters and search narrow the feed, live, and stay in the address", async 
   await baton.sh(`a2a task-create Work; a2a send ada 'red fox' --task 1
     a2a send bo 'red hen' --type error; a2a send bo 'brown hen'`);
   await visit(page, baton, "feed");
-  await page.getByLabel("Search").fill("RED");
+  await page.getByRole("textbox", { name: "Search" }).fill("RED");
   await page.keyboard.press("Enter");
   await expect(bodies(page)).toHaveText(["red fox", "red hen"]);
   await page.getByRole("combobox", { name: "Member" }).selectOption("bo");
@@ -144,7 +144,7 @@ test("a person takes a task back from a member, and it waits for another", async
 });
 
 test("the API's page lists each route with its fields", async ({ page }) => {
-  await page.getByRole("link", { name: "HTTP API" }).click();
+  await page.getByRole("link", { name: "API", exact: true }).click();
   await page.getByText("POST …/messages").click();
   await expect(page.getByRole("row", { name: /^to \(required\) string A member/ })).toBeVisible();
 });

@@ -73,6 +73,7 @@ test("every screen: empty, busy and failing", async ({ page, baton }) => {
     "board",
     "board?view=graph",
     "reviews",
+    "summary",
     "feed",
     "teams",
     "teams/edit",
@@ -284,6 +285,84 @@ test("each pattern at work, a person's turn and a document", async ({ page, bato
   await baton.cli("--project", "notes", "run", "desk", "Sum up the prices", "--wait");
   await page.goto(`${baton.url}/p/notes/tasks/1`);
   await shoot(page, "pattern-document");
+});
+
+test("a night's work, and the morning after", async ({ page, baton, github }) => {
+  await baton.createRepository({
+    "package.json": JSON.stringify({ scripts: { lint: "x", test: "x", dev: "vite" } }),
+    "package-lock.json": "{}",
+    ".baton/teams/ours.yaml": "name: ours\nmembers:\n  - { id: ada, role: engineer }\n",
+  });
+  await github.start();
+  await baton.cli("project", "add");
+  await visit(page, baton, "start");
+  await expect(page.getByText("Baton proposes")).toBeVisible();
+  await shoot(page, "night-start");
+  await page.getByRole("button", { name: "Accept, and try them" }).click();
+  await expect(page.getByText("already failing").first()).toBeVisible();
+  await shoot(page, "night-start-failing");
+
+  const work = `baton usage --tokens 91250 --usd 1.37; case $brief in
+    *": Totals"* | *": Taxes"*) echo $BATON_TASK >cart.js; echo 'Rounds half to even.' ;;
+    *": Login"*) baton done --outcome cannot-reproduce --summary 'Signing in works on Safari 17 and 18.' ;;
+    *": Search"*) touch flaky; echo 'Adds an index.' ;;
+    *": Migrate"*) echo 'cannot connect to the staging database' >&2; exit 2 ;;
+    *": Compare"*) printf '# Payment providers\\n\\nFees [differ little](https://example.com/fees), so the choice rests on payouts.\\n\\n- One pays daily\\n- One pays weekly\\n' >report.md
+      baton done --summary 'Wrote the comparison.' --dissent 'The fee table is a year old.' ;;
+    *) touch "fix-$BATON_TASK"; echo 'Done, with tests.' ;; esac`;
+  const checks = [
+    "[ ! -e flaky ] || [ -e ~/once ] || { touch ~/once; echo 'search: timed out'; false; }",
+    "[ -e cart.js ] || [ ! -e flaky -a $(ls | grep -c .) -gt 2 ] || { echo '1 test failed'; false; }",
+  ];
+  await baton.addTeam({
+    name: "crew",
+    members: [scripted("ada", "engineer", work)],
+    checks,
+    limits: { retries: 0, usd: 5 },
+  });
+  const serve = `node -e 'http.createServer((_, it) => it.end("The shop")).listen(process.env.PORT)'`;
+  await baton.cli("project", "set", "--set-up", "", "--preview", serve, "--pull-requests", "true");
+  for (const title of [
+    "Totals are a cent off",
+    "Taxes are rounded twice",
+    "Login fails on Safari",
+    "Search is slow",
+    "Migrate the orders table",
+    "Compare payment providers",
+    "Typo on the receipt",
+    "Broken link in the footer",
+  ]) {
+    github.addIssue(title, { body: "Steps:\n1. Open the cart" });
+  }
+  await visit(page, baton, "import");
+  await page.getByLabel("Team for the issues").selectOption("crew");
+  await page.getByRole("button", { name: "Find issues" }).click();
+  await expect(page.getByText("Budget")).toBeVisible();
+  await shoot(page, "night-import");
+  await page.getByRole("button", { name: "Start 8 runs" }).click();
+  await expect(page.getByText("Queued 8 runs")).toBeVisible();
+  const settle = async (id) =>
+    JSON.parse(await baton.cli("task", "wait", id, "--json")).run.handoff.id;
+  for (const id of ["7", "8"]) await baton.cli("review", "approve", String(await settle(id)));
+  await expect.poll(() => github.pulls.length).toBe(2);
+  github.merge(github.pulls.find((it) => it.title.startsWith("Broken")));
+  for (const id of ["1", "2", "3", "4", "6", "8"]) await settle(id);
+  await shootPages(page, baton, "night", [
+    "summary",
+    "reviews",
+    "tasks/3",
+    "tasks/4",
+    "tasks/6",
+    "tasks/7",
+    "settings",
+  ]);
+  await visit(page, baton, "tasks/1");
+  await page.getByRole("button", { name: "Preview" }).click();
+  await expect(page.frameLocator("iframe").getByText("The shop")).toBeVisible();
+  await shoot(page, "night-preview");
+  await page.getByRole("button", { name: "Take over" }).click();
+  await expect(page.getByRole("group", { name: "Folder" })).toBeVisible();
+  await shoot(page, "night-takeover");
 });
 
 test("agents that ask, wait for a quota, and their settings", async ({ page, baton, model }) => {

@@ -71,7 +71,12 @@ test("an escalation offers a new limit, another member and the work as it is", a
     scripted("a", "engineer", "baton usage --tokens 1 --usd 2; sleep 600"),
     scripted("b", "engineer", "touch work"),
   ];
-  await baton.addTeam({ name: "pair", members, checks: ["false"], limits: { usd: 1, rounds: 0 } });
+  await baton.addTeam({
+    name: "pair",
+    members,
+    checks: ["! ls work"],
+    limits: { usd: 1, rounds: 0 },
+  });
   await baton.cli("run", "pair", "Goal");
   await visit(page, baton, "tasks/1");
   await expect(page.getByLabel("Dollar limit")).toHaveValue("3");
@@ -83,7 +88,7 @@ test("an escalation offers a new limit, another member and the work as it is", a
   await page.getByRole("button", { name: "Accept as it is" }).click();
   await expect(taskStatus(page)).toHaveText("Done");
   await expect(page.getByRole("list", { name: "Handoffs" })).toContainText(
-    /overrode the gates.*Without the check false/s,
+    /overrode the gates.*Without the check ! ls work/s,
   );
 });
 

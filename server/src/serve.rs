@@ -12,7 +12,9 @@ use axum::serve::ListenerExt;
 use axum::{Router, middleware};
 use baton_cli::Serve;
 use baton_cli::home::{Home, SERVER_LOCK, ServerRecord};
-use baton_engine::{Config, Engine, PARALLEL_ATTEMPTS, new_secret, system_clock};
+use baton_engine::{
+    Config, Engine, PARALLEL_ATTEMPTS, PARALLEL_CHECKS, new_secret, system_clock, system_sleep,
+};
 use baton_model::access::Caller;
 use baton_model::paths;
 use baton_model::project::ServerStatus;
@@ -87,7 +89,9 @@ async fn run(home: &Home, options: Serve) -> Result<()> {
         url: url.clone(),
         lends_sign_in: !options.background,
         parallel: options.parallel.map_or(PARALLEL_ATTEMPTS, Into::into),
+        parallel_checks: options.parallel_checks.map_or(PARALLEL_CHECKS, Into::into),
         clock: system_clock(),
+        slept: system_sleep(),
     };
     let store = match &database {
         Some(url) if url.starts_with("postgres") => "postgres".to_owned(),

@@ -2,6 +2,8 @@
 
 mod button;
 mod canvas;
+mod check;
+mod commands;
 mod connection;
 mod dom;
 mod editor;
@@ -20,6 +22,8 @@ mod verbatim;
 
 pub use self::button::Button;
 pub use self::canvas::{Layout, Place, name_plate};
+pub use self::check::{check_result, proof_status};
+pub use self::commands::Commands;
 pub use self::connection::ConnectionState;
 pub use self::dom::{every, focus, listen, move_focus, scroll_to, typing_in, watch_approach};
 pub use self::editor::{ContractWarning, Editor};
@@ -29,12 +33,12 @@ pub use self::form::{
     plain_options,
 };
 pub use self::icon::Icon;
-pub use self::markdown::Markdown;
+pub use self::markdown::{Block, Markdown, blocks, sources};
 pub use self::member::{Mark, MemberName, display_name};
 pub use self::page::{Empty, LoadFailure, PageHeader, Title};
 pub use self::shape::{Group, Seat, groups, shape};
-pub use self::status::{StatusBadge, StatusDot, status_label, status_options};
-pub use self::task::{Labels, PriorityMark, Since, holder, priority_options};
+pub use self::status::{StatusBadge, StatusDot, standing, status_label, status_options};
+pub use self::task::{Labels, PriorityMark, Since, holder, priority_options, pull_request_link};
 pub use self::time::{Ago, duration};
 pub use self::tools::Tools;
 pub use self::verbatim::{Copyable, fold};

@@ -1,4 +1,4 @@
-use baton_model::task::Status;
+use baton_model::task::{Status, Task};
 use leptos::prelude::*;
 
 pub fn status_label(status: Status) -> &'static str {
@@ -10,6 +10,14 @@ pub fn status_label(status: Status) -> &'static str {
         Status::Done => "Done",
         Status::Failed => "Failed",
         Status::Canceled => "Canceled",
+    }
+}
+
+/// Its colour and its word. Work that changed nothing is not shown as a success.
+pub fn standing(task: &Task) -> (Status, &'static str) {
+    match task.outcome.filter(|_| task.status == Status::Done) {
+        Some(outcome) => (Status::Canceled, outcome.title()),
+        None => (task.status, status_label(task.status)),
     }
 }
 
@@ -26,11 +34,12 @@ pub fn StatusDot(status: Status) -> impl IntoView {
 }
 
 #[component]
-pub fn StatusBadge(status: Status) -> impl IntoView {
+pub fn StatusBadge(standing: (Status, &'static str)) -> impl IntoView {
+    let (status, label) = standing;
     view! {
         <span class="badge" data-status=status.as_str()>
             <StatusDot status />
-            {status_label(status)}
+            {label}
         </span>
     }
 }

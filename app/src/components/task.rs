@@ -64,3 +64,14 @@ pub fn Since(at: Millis) -> impl IntoView {
     };
     view! { <time title=move || browser.exact(at).map(|time| format!("Since {time}"))>{length}</time> }
 }
+
+/// The address is GitHub's word, so only one on the web is a link.
+pub fn pull_request_link(url: &str, words: String) -> AnyView {
+    let address = url.starts_with("http").then(|| url.to_owned());
+    view! {
+        <a href=address rel="external noreferrer">
+            {words}
+        </a>
+    }
+    .into_any()
+}

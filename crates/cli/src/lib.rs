@@ -77,6 +77,9 @@ pub struct Serve {
     /// How many attempts work at once, not counting subtasks [default: 8]
     #[arg(long, value_name = "N", env = "BATON_PARALLEL", value_parser = clap::value_parser!(u8).range(1..))]
     pub parallel: Option<u8>,
+    /// How many sets of checks run at once [default: 4]
+    #[arg(long, value_name = "N", env = "BATON_PARALLEL_CHECKS", value_parser = clap::value_parser!(u8).range(1..))]
+    pub parallel_checks: Option<u8>,
     /// Started by another command: detach, and exit after a long idle spell
     #[arg(long, hide = true)]
     pub background: bool,

@@ -1,6 +1,6 @@
 //! Printing. Text from agents never reaches a terminal as control codes.
 
-use std::io::{Write, stdout};
+use std::io::{IsTerminal, Write, stdin, stdout};
 
 use anyhow::Result;
 use baton_model::text::printable;
@@ -68,4 +68,14 @@ pub fn indent(text: &str) -> String {
 
 pub fn or_dash(value: Option<&String>) -> String {
     value.cloned().unwrap_or_else(|| "-".to_owned())
+}
+
+/// No, unless a person is there to say yes.
+pub fn ask(question: &str) -> Result<bool> {
+    let mut answer = String::new();
+    if stdin().is_terminal() {
+        eprint!("{} [y/N] ", printable(question));
+        stdin().read_line(&mut answer)?;
+    }
+    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
 }

@@ -4,15 +4,13 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use baton_model::access::{Access, BATON};
-use baton_model::environment::{Environment, for_beads, inheritable};
+use baton_model::environment::{Environment, for_beads};
 use baton_model::error::Code;
 use baton_model::import::Imported;
 use baton_model::packet::PACKETS;
 use baton_model::task::{Comment, NewAgent, NewRun, Status, Task, TaskDetail};
 use baton_model::{Error, Result};
 use baton_runner::beads::bd;
-use baton_runner::io_error;
-use baton_runner::process::Launcher;
 
 use crate::import::{self, BEADS_FILE};
 use crate::store::Tx;
@@ -99,15 +97,7 @@ impl Scope {
     }
 
     async fn bd(&self, starter: &Environment, arguments: &[&str]) -> Result<Option<String>> {
-        let folder = &self.project.folder;
-        std::fs::create_dir_all(folder).map_err(io_error(folder))?;
-        let own = inheritable(std::env::vars_os());
-        let launcher = Launcher {
-            confinement: None,
-            program: self.engine.0.config.program.clone(),
-            lock: folder.join("bd.lock"),
-            environment: for_beads(if starter.is_empty() { &own } else { starter }),
-        };
+        let launcher = self.tool_launcher("bd", starter, for_beads)?;
         bd(&launcher, &self.project.mirror()?.origin.path, arguments).await
     }
 

@@ -90,7 +90,7 @@ impl Scope {
         let root = self.project.folder.join("doctor").join(runtime.as_str());
         let workspace = self.workspace(
             root,
-            &format!(".doctor-{runtime}"),
+            self.project.home_of(&format!(".doctor-{runtime}")),
             runtime,
             self.inherited(starter, runtime),
             settings,

@@ -8,7 +8,8 @@ use baton_model::project::Settings;
 use baton_model::runtime::Runtime;
 use baton_runner::confinement::Confinement;
 use baton_runner::io_error;
-use baton_runner::workspace::Workspace;
+use baton_runner::process::Launcher;
+use baton_runner::workspace::{HOME, Workspace};
 
 use crate::{Config, Scope};
 
@@ -42,11 +43,11 @@ impl Scope {
         variables
     }
 
-    /// Confined, where the project wants that and the system can. `resident` names its lasting home.
+    /// Confined, where the project wants that and the system can.
     pub(crate) fn workspace(
         &self,
         root: PathBuf,
-        resident: &str,
+        home: PathBuf,
         runtime: Runtime,
         mut environment: Environment,
         settings: &Settings,
@@ -75,20 +76,15 @@ impl Scope {
                     .map(|it| it.path.clone())
                     .chain([config.program.clone()])
                     .collect(),
-                scratch: config.home.join("tmp"),
                 ..Confinement::default()
             };
-            confinement.settle(
-                project.folder.join("homes").join(resident),
-                runtime,
-                &mut environment,
-            );
+            confinement.settle(home, runtime, &mut environment);
             confinement
         });
-        Workspace::new(root, &config.program, environment, confinement)
+        Workspace::new(root, &config.program, config.home.join("tmp"), environment, confinement)
     }
 
-    /// For what is no member, and has no sign-in.
+    /// For what is no member, and has neither a sign-in nor a lasting home.
     pub(crate) fn bare_workspace(
         &self,
         root: PathBuf,
@@ -96,12 +92,30 @@ impl Scope {
         settings: &Settings,
     ) -> Workspace {
         self.workspace(
-            root,
-            ".checks",
+            root.clone(),
+            root.join(HOME),
             Runtime::Command,
             self.inherited(starter, Runtime::Command),
             settings,
         )
+    }
+
+    /// For one of the user's own tools, with the variables of `starter` or else of the server.
+    pub(crate) fn tool_launcher(
+        &self,
+        name: &str,
+        starter: &Environment,
+        choose: fn(&Environment) -> Environment,
+    ) -> Result<Launcher> {
+        let (folder, own) = (&self.project.folder, inheritable(std::env::vars_os()));
+        std::fs::create_dir_all(folder).map_err(io_error(folder))?;
+        Ok(Launcher {
+            program: self.engine.0.config.program.clone(),
+            lock: folder.join(format!("{name}.lock")),
+            environment: choose(if starter.is_empty() { &own } else { starter }),
+            confinement: None,
+            scratch: None,
+        })
     }
 
     /// What a member needs to reach the bus, but for its token.

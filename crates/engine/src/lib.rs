@@ -7,6 +7,7 @@
 mod access;
 mod attention;
 mod beads;
+mod bench;
 mod board;
 mod budget;
 mod bus;
@@ -18,14 +19,18 @@ mod environment;
 mod escalations;
 mod feed;
 mod flow;
+mod github;
 mod highlight;
 mod import;
 mod insights;
 mod log;
 mod packets;
 mod peers;
+mod previews;
 mod project_setup;
 mod projects;
+mod proposal;
+mod recap;
 mod remotes;
 mod replay;
 mod reviews;
@@ -36,6 +41,7 @@ mod sealing;
 mod search;
 mod secrets;
 mod settings;
+mod sleep;
 mod starter;
 mod store;
 mod teams;
@@ -60,10 +66,11 @@ use crate::calls::Shares;
 pub use crate::calls::{Endpoint, Profile, Subscription};
 pub use crate::log::{Follower, Logged};
 use crate::projects::OpenProject;
+pub use crate::sleep::system_sleep;
 use crate::store::{Db, Store, Tx};
 
 pub const PARALLEL_ATTEMPTS: usize = 8;
-const PARALLEL_CHECKS: usize = 4;
+pub const PARALLEL_CHECKS: usize = 4;
 const PARALLEL_PUSHES: usize = 64;
 
 /// A runtime, a model and a command.
@@ -89,7 +96,11 @@ pub struct Config {
     pub lends_sign_in: bool,
     /// How many attempts work at once, not counting subtasks.
     pub parallel: usize,
+    /// How many sets of checks run at once.
+    pub parallel_checks: usize,
     pub clock: Clock,
+    /// How long the machine has slept in all.
+    pub slept: Clock,
 }
 
 #[derive(Clone)]
@@ -104,6 +115,7 @@ struct Shared {
     check_slots: Semaphore,
     push_slots: Semaphore,
     shares: Shares,
+    vigil: sleep::Vigil,
     pulse: tokio::sync::watch::Sender<()>,
     /// Until when each is rate-limited, and the words for that.
     quotas: parking_lot::Mutex<HashMap<Drive, (Millis, String)>>,
@@ -124,7 +136,7 @@ impl Engine {
     /// Opens the store, and carries on with every run that was under way.
     pub async fn open(config: Config) -> Result<Self> {
         config.link_commands()?;
-        let parallel = config.parallel;
+        let (parallel, parallel_checks) = (config.parallel, config.parallel_checks);
         let store = Store::open(&config).await?;
         let engine = Self(Arc::new(Shared {
             shares: Shares::load(store.read().await?).await?,
@@ -134,13 +146,17 @@ impl Engine {
             attempt_slots: std::array::from_fn(|depth| {
                 Semaphore::new(if depth == 0 { parallel } else { MAX_PARALLEL as usize })
             }),
-            check_slots: Semaphore::new(PARALLEL_CHECKS),
+            check_slots: Semaphore::new(parallel_checks),
             push_slots: Semaphore::new(PARALLEL_PUSHES),
             pulse: Default::default(),
+            vigil: Default::default(),
             quotas: Default::default(),
             jobs: TaskTracker::new(),
             closing: CancellationToken::new(),
         }));
+        tokio::spawn(
+            engine.0.closing.clone().run_until_cancelled_owned(engine.clone().keep_vigil()),
+        );
         let rows = engine.0.store.read().await?.projects().await?;
         for row in rows {
             engine.open_project(&row.project.name).await?;
@@ -183,6 +199,10 @@ impl Scope {
     }
 
     async fn write(&self) -> Result<Tx> {
+        // Boxed, since it is rare and would add its size to every write.
+        if self.has_slept() {
+            Box::pin(self.make_up_for_sleep()).await?;
+        }
         self.project.writer.begin().await
     }
 }

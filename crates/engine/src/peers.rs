@@ -105,6 +105,7 @@ impl Scope {
         environment.insert("BATON_TOKEN".to_owned(), token);
         let launcher = Launcher {
             confinement: None,
+            scratch: None,
             program: self.engine.0.config.program.clone(),
             lock: folder.join("lock"),
             environment,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicI64;
 
 use baton_model::access::Caller;
 use baton_model::board::TaskFilter;
@@ -12,12 +13,14 @@ use baton_model::project::ProjectSummary;
 use baton_model::task::Status;
 use baton_model::{Error, Millis, Result};
 use baton_runner::git::{Mirror, Repository};
+use baton_runner::set_up::Cache;
 
 use futures::FutureExt;
 
 use crate::bus::Listeners;
 use crate::log::Log;
 use crate::peers::RunningPeer;
+use crate::previews::Previews;
 use crate::secrets::Masks;
 use crate::store::{Db, ProjectRow, Writer};
 use crate::{Engine, Scope, flow};
@@ -37,12 +40,22 @@ pub(crate) struct OpenProject {
     pub masks: parking_lot::Mutex<Option<Arc<Masks>>>,
     pub peers: parking_lot::Mutex<BTreeMap<String, RunningPeer>>,
     pub indexing: tokio::sync::Mutex<()>,
-    /// Merges take turns, so that each is checked against the target that it lands on.
-    pub merge_queue: tokio::sync::Mutex<()>,
+    pub merge_queue: flow::MergeQueue,
+    pub checking_base: tokio::sync::Mutex<()>,
+    pub set_up_cache: Cache,
+    /// By pair of commits in review: whether they conflict.
+    pub conflicts: parking_lot::Mutex<HashMap<(String, String), bool>>,
+    pub previews: Previews,
+    pub github_turn: baton_runner::github::Turn,
+    /// The sleep that has been made up for.
+    pub slept: AtomicI64,
+    pub waking: tokio::sync::Mutex<()>,
     /// By task, from whoever started the run. It holds keys, so it is never stored.
     pub environments: parking_lot::Mutex<HashMap<i64, Arc<Environment>>>,
     /// The same, for `bd`.
     pub beads_environment: parking_lot::Mutex<Arc<Environment>>,
+    /// The same, for `gh`.
+    pub github_environment: parking_lot::Mutex<Arc<Environment>>,
     /// The same, by schedule.
     pub schedule_environments: parking_lot::Mutex<HashMap<String, Arc<Environment>>>,
 }
@@ -63,6 +76,20 @@ impl OpenProject {
     pub fn run_folder(&self, task: i64, run: &Run) -> PathBuf {
         let again = if run.number > 1 { format!("-run-{}", run.number) } else { String::new() };
         self.folder.join("tasks").join(format!("{task}{again}"))
+    }
+
+    pub fn starter(&self, run: &Run) -> Arc<Environment> {
+        self.environments.lock().get(&run.root).cloned().unwrap_or_default()
+    }
+
+    /// For checkouts that belong to no run, and end with the server.
+    pub fn passing_folder(&self) -> PathBuf {
+        self.folder.join("passing")
+    }
+
+    /// The lasting home of whoever is confined under that name.
+    pub fn home_of(&self, resident: &str) -> PathBuf {
+        self.folder.join("homes").join(resident)
     }
 
     /// The workspace of the run's holder.
@@ -110,6 +137,14 @@ impl Engine {
                 masks: Default::default(),
                 peers: Default::default(),
                 indexing: Default::default(),
+                set_up_cache: Cache { folder: folder.join("set-up"), in_use: Default::default() },
+                checking_base: Default::default(),
+                conflicts: Default::default(),
+                previews: Default::default(),
+                github_turn: Default::default(),
+                slept: (self.0.config.slept)().into(),
+                waking: Default::default(),
+                github_environment: Default::default(),
                 folder,
                 writer: Writer::start(self.0.store.clone(), row.id, log.clone()),
                 log,
@@ -119,6 +154,11 @@ impl Engine {
                 beads_environment: Default::default(),
             });
             project.set_path(row.project.path.as_deref());
+            // A server that was killed leaves them.
+            for left in std::fs::read_dir(project.passing_folder()).into_iter().flatten().flatten()
+            {
+                tokio::spawn(tokio::fs::remove_dir_all(left.path()));
+            }
             let scope =
                 Scope { engine: self.clone(), project: project.clone(), caller: Caller::OWNER };
             flow::supervise(scope.clone());

@@ -5,25 +5,75 @@ use std::sync::Arc;
 
 use baton_model::access::Access;
 use baton_model::attempt::Rejection;
-use baton_model::chain::{Handoff, Review, Writing};
+use baton_model::chain::{FILES_NAMED, Handoff, Writing};
 use baton_model::diff::FileDiff;
 use baton_model::flow::Input;
+use baton_model::review::Review;
 use baton_model::task::Status;
 use baton_model::{Error, Result};
 use baton_runner::git::Mirror;
 
 use crate::Scope;
 
+/// How many of the oldest are compared with each other, since the pairs grow fast.
+const COMPARED: usize = 60;
+
 impl Scope {
     /// The longest waiting first.
     pub async fn reviews(&self) -> Result<Vec<Review>> {
+        self.reviews_among(None).await
+    }
+
+    pub async fn review(&self, id: i64) -> Result<Review> {
+        let review = self.reviews_among(Some(id)).await?.pop();
+        review.ok_or_else(|| Error::not_found(format!("review {id} is not open")))
+    }
+
+    async fn reviews_among(&self, only: Option<i64>) -> Result<Vec<Review>> {
         let (mut db, project) = (self.read().await?, self.project.id);
-        let mut reviews = Vec::new();
+        let (mut reviews, mut rivals) = (Vec::new(), Vec::new());
         for task in db.all_tasks(project, Some(Status::InReview)).await? {
-            reviews.extend(db.run(project, task.id).await?.and_then(|run| run.review(&task)));
+            let Some(run) = db.run(project, task.id).await? else { continue };
+            reviews.extend(run.review(&task).filter(|it| only.is_none_or(|id| id == it.id)));
+            let lands = run.delivery.lands() && run.parent.is_none();
+            rivals.extend(run.handoff.filter(|_| lands).map(|it| (task.id, it)));
         }
+        drop(db);
         reviews.sort_by_key(|review| review.id);
+        rivals.sort_by_key(|it| it.1.id);
+        rivals.truncate(COMPARED);
+        let is_open = |commit: &String| rivals.iter().any(|it| it.1.commit == *commit);
+        self.project.conflicts.lock().retain(|(one, other), _| is_open(one) && is_open(other));
+        for review in &mut reviews {
+            let Some((_, own)) = rivals.iter().find(|it| it.0 == review.task) else { continue };
+            for (task, other) in rivals.iter().filter(|it| it.0 != review.task) {
+                review.conflicts_with.extend(self.conflict(own, other).await.then_some(*task));
+            }
+            review.conflicts_with.sort_unstable();
+        }
         Ok(reviews)
+    }
+
+    async fn conflict(&self, one: &Handoff, other: &Handoff) -> bool {
+        let is_cut_short = |it: &Handoff| it.files.len() >= FILES_NAMED;
+        let may_meet = is_cut_short(one)
+            || is_cut_short(other)
+            || one.files.iter().any(|it| other.files.contains(it));
+        let Some(mirror) =
+            self.project.mirror().ok().filter(|_| may_meet && one.target == other.target)
+        else {
+            return false;
+        };
+        let pair = (
+            one.commit.clone().min(other.commit.clone()),
+            one.commit.clone().max(other.commit.clone()),
+        );
+        if let Some(&known) = self.project.conflicts.lock().get(&pair) {
+            return known;
+        }
+        // A review can be read without this, so git's failure is not the list's.
+        let conflicts = mirror.merged_tree(&pair.0, &pair.1).await.is_ok_and(|it| it.1.is_some());
+        *self.project.conflicts.lock().entry(pair).or_insert(conflicts)
     }
 
     /// What the handoff would bring to the target branch, or else how it differs from another.

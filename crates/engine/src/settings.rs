@@ -3,7 +3,7 @@
 use baton_a2a::Reach;
 use baton_model::access::{Access, OWNER};
 use baton_model::project::{Settings, SettingsEdit};
-use baton_model::team::MAX_COMMAND;
+use baton_model::team::{MAX_COMMAND, validate_checks};
 use baton_model::{Error, Result, text};
 
 use crate::Scope;
@@ -21,14 +21,26 @@ impl Scope {
         }
         edit.set_up
             .iter()
-            .try_for_each(|command| text::check("the set-up command", command, MAX_COMMAND))?;
+            .chain(&edit.preview)
+            .try_for_each(|it| text::check("a command", it, MAX_COMMAND))?;
+        let checks = edit
+            .checks
+            .map(|all| Vec::from_iter(all.into_iter().filter(|it| !it.trim().is_empty())));
+        checks.iter().try_for_each(|it| validate_checks(it))?;
         let readable = paths(edit.readable, |path| self.opening(path, false))?;
         let writable = paths(edit.writable, |path| self.opening(path, true))?;
         let copies = paths(edit.copies, copy)?;
         let push_to = paths(edit.push_to, |network| {
             Reach::new(&[network.to_owned()]).map(|_| network.to_owned())
         })?;
+        let remote = match edit.pull_requests {
+            Some(true) => Some(Some(self.writable_remote(edit.environment).await?)),
+            other => other.map(|_| None),
+        };
         self.edit_settings(|settings| {
+            set(&mut settings.pull_requests, remote);
+            set(&mut settings.checks, checks);
+            set(&mut settings.preview, edit.preview.map(|it| it.trim().to_owned()));
             set(&mut settings.push_to, push_to);
             set(&mut settings.commits_packets, edit.commits_packets);
             set(&mut settings.daily_usd, edit.daily_usd);
@@ -46,7 +58,11 @@ impl Scope {
     pub(crate) async fn edit_settings(&self, edit: impl FnOnce(&mut Settings)) -> Result<()> {
         let mut tx = self.write().await?;
         let (mut settings, _) = tx.budget(self.project.id, self.engine.now()).await?;
+        let delivery = settings.delivery();
         edit(&mut settings);
+        if settings.delivery() != delivery {
+            self.redirect_runs(&mut tx, settings.delivery()).await?;
+        }
         tx.save_settings(settings).await?;
         self.halt_or_release(&mut tx, OWNER).await?;
         tx.commit().await

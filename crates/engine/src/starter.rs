@@ -42,7 +42,9 @@ impl Scope {
         let to = to.trim().to_owned();
         self.team_for(&mut self.read().await?, &to).await?;
         let branch = self.target(target.clone()).await?;
-        if branch != PLAIN_FOLDER {
+        if self.settings().await?.pull_requests.is_some() {
+            self.refresh(&branch).await?;
+        } else if branch != PLAIN_FOLDER {
             self.project.mirror()?.origin.tip(&branch).await?;
         }
         Ok(Some(Gift { to, target, environment: self.trusted(environment) }))
@@ -74,12 +76,14 @@ impl Scope {
             let member = team.members.iter().find(|member| member.id == name)?.clone();
             // The team's policy counted on its other members, so a person takes their place.
             let approval = if team.members.len() == 1 { team.approval } else { Approval::Final };
-            let (checks, limits) = (team.checks.clone(), team.limits);
+            let (checks, merge_checks, limits) =
+                (team.checks.clone(), team.merge_checks.clone(), team.limits);
             Some(Team {
                 name: name.to_owned(),
                 members: vec![member],
                 approval,
                 checks,
+                merge_checks,
                 limits,
                 ..Team::default()
             })
@@ -126,7 +130,7 @@ impl Scope {
         self.plan_crew(crew, target).await
     }
 
-    pub(crate) async fn plan_crew(&self, crew: Crew, target: Option<String>) -> Result<Run> {
+    pub(crate) async fn plan_crew(&self, mut crew: Crew, target: Option<String>) -> Result<Run> {
         let settings = self.settings().await?;
         let (target, mirror) = (self.target(target).await?, self.project.mirror()?);
         if target == PLAIN_FOLDER {
@@ -137,8 +141,15 @@ impl Scope {
                 .await?;
             return Ok(Run { delivery: Delivery::Document, ..Run::unstarted(crew, target, base) });
         }
-        let base = mirror.refresh(&target).await?;
-        Ok(Run { commits_packet: settings.commits_packets, ..Run::unstarted(crew, target, base) })
+        let (base, delivery) = (self.refresh(&target).await?, settings.delivery());
+        if crew.team.checks.is_empty() && crew.team.merge_checks.is_empty() {
+            crew.team.checks = settings.checks;
+        }
+        Ok(Run {
+            delivery,
+            commits_packet: settings.commits_packets,
+            ..Run::unstarted(crew, target, base)
+        })
     }
 
     /// Records a run that has been [`put_on`] its task, and so sets it going.
@@ -195,9 +206,10 @@ impl Scope {
         let is_queued = self.start_due().await?;
         let is_cause = |change: &Change| {
             let is_halted = |task: &Task| task.reason.as_deref().is_some_and(is_obstacle);
-            change.new_state().is_some_and(|task| {
-                task.is_due() || is_halted(task) || is_queued && task.status != Status::InProgress
-            })
+            let may_free_a_slot = matches!(change, Change::RunAdvanced { .. })
+                || change.new_state().is_some_and(|task| task.status != Status::InProgress);
+            is_queued && may_free_a_slot
+                || change.new_state().is_some_and(|task| task.is_due() || is_halted(task))
         };
         events.until(is_cause).await.map(drop)
     }
@@ -260,8 +272,8 @@ impl Scope {
             merged.first().map(|it| &it.1).filter(|&first| merged.iter().all(|it| it.1 == *first));
         let mirror = self.project.mirror()?;
         let mut target = task.target.clone();
-        if let (None, Some(branch)) = (&target, shared) {
-            target = mirror.origin.tip(branch).await.ok().map(|_| branch.clone());
+        if let (None, Some(branch)) = (&target, shared.filter(|it| *it != PLAIN_FOLDER)) {
+            target = self.refresh(branch).await.ok().map(|_| branch.clone());
         }
         let mut run = self.plan_run(task.given_to.as_deref().unwrap_or_default(), target).await?;
         if run.target == PLAIN_FOLDER {

@@ -62,6 +62,32 @@ pub struct Report {
     /// What is still open.
     #[serde(default)]
     pub questions: Vec<String>,
+    /// Why no file is changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<Conclusion>,
+    /// Where you disagree with the result. The person reads this, whatever the others conclude.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dissent: Option<String>,
+}
+
+words! {
+    /// How work ends that changes nothing.
+    Conclusion, "outcome" {
+        NoChange = "no-change",
+        CannotReproduce = "cannot-reproduce",
+        /// No reason was given.
+        Empty = "empty",
+    }
+}
+
+impl Conclusion {
+    pub const fn title(self) -> &'static str {
+        match self {
+            Self::NoChange => "No change needed",
+            Self::CannotReproduce => "Cannot reproduce",
+            Self::Empty => "Changed nothing",
+        }
+    }
 }
 
 impl Report {
@@ -76,7 +102,9 @@ impl Report {
             .into_iter()
             .filter(|it| !it.1.is_empty())
             .map(|(title, items)| format!("\n\n{title}:\n\n- {}", items.join("\n- ")));
-        self.summary.trim().to_owned() + &lists.collect::<String>()
+        let outcome = self.outcome.iter().map(|it| format!("{}: ", it.title()));
+        let dissent = self.dissent.iter().map(|it| format!("\n\nDissent: {}", it.trim()));
+        outcome.chain([self.summary.trim().to_owned()]).chain(lists).chain(dissent).collect()
     }
 }
 
@@ -170,7 +198,8 @@ impl Verdict {
         const MAX_ITEMS: usize = 200;
         match self {
             Self::Reject(rejection) => rejection.validate(),
-            Self::Done(Report { summary, steps, constraints, questions }) => {
+            Self::Done(Report { summary, steps, constraints, questions, dissent, .. }) => {
+                dissent.iter().try_for_each(|it| text::check("the dissent", it, text::MAX_BODY))?;
                 text::check_filled("the summary", summary, text::MAX_BODY)?;
                 if steps.len() + constraints.len() + questions.len() > MAX_ITEMS {
                     return Err(Error::invalid(format!(

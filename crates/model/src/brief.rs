@@ -101,15 +101,23 @@ fn role(run: &Run) -> String {
             format!("\nBaton runs these on a clean checkout of what you hand off:\n\n{checks}")
         }
     };
+    let later: String = run.merge_checks().iter().map(|check| format!("- `{check}`\n")).collect();
+    let checks = if later.is_empty() {
+        checks
+    } else {
+        format!("{checks}\nBefore it merges, it runs:\n\n{later}")
+    };
     format!(
         "# Your role: {role}\n\n{instructions}\n\n\
          # Working in Baton\n\n\
          You are `{name}`, in a {pattern} team of {roster}.\n\n\
-         {place} Baton commits whatever you leave uncommitted. Put other files in `$TMPDIR`.\n\
+         {place} Baton commits whatever you leave uncommitted. Put other files in `$TMPDIR`, \
+         and have servers listen on `$PORT`, or within `$BATON_PORTS`.\n\
          {checks}\n\
          End by running one of these shell commands, or the `baton` tool of the same meaning (`task_complete`, `reject_handoff`):\n\n\
          - `baton done --summary TEXT [--step TEXT]... [--constraint TEXT]... [--question TEXT]...` hands the task on. \
-         The next reader sees only this and the commit.\n\
+         The next reader sees only this and the commit. \
+         If you rightly change nothing, add `--outcome no-change` or `--outcome cannot-reproduce`.\n\
          - `baton reject --feedback TEXT [--finding 'major:FILE:LINE: what to change']...` sends it back, or refuses it.\n\n\
          Along the way:\n\n\
          - `baton accept --plan TEXT` says how you understand the handoff.\n\
@@ -259,7 +267,8 @@ fn part(run: &Run) -> String {
         (Pattern::FanOut, _) => "The others work on their parts at the same time, so keep to yours. Whatever you find goes in your summary: reject only if you cannot do your part.".into(),
         (Pattern::Conversation, 0) if is_opening => "You moderate. Put the question in your summary.".into(),
         (Pattern::Conversation, 0) => format!("You moderate. Write down the conclusion. {REJECTION} each member speak once more."),
-        (Pattern::Conversation, _) => "It is your turn to speak. Your summary is what you say, so answer what the others have said.".to_owned(),
+        (Pattern::Conversation, _) if run.is_branch && run.remarks.len() <= 1 => "Write your opening, in your summary. The others write theirs at the same time, and you read them afterwards.".into(),
+        (Pattern::Conversation, _) => "It is your turn to speak. Your summary is what you say, so answer what the others have said. What you still disagree with goes in `baton done --dissent TEXT`, which the person is shown.".to_owned(),
     };
     let delegation = "\n\n`baton delegate MEMBER TEXT` makes a subtask, for a member or a capability, which starts from your last commit. End with `baton done` once they \
                       are all out: you are woken with their results, and their work in your checkout. With `--wait`, the command \

@@ -5,9 +5,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::Millis;
 use crate::attempt::{Finding, Rejection, Report};
+use crate::proof::{Proof, tally};
 use crate::question::{Decision, Question};
 use crate::runtime::Runtime;
-use crate::text::{count, short_commit};
+use crate::text::{self, short_commit};
+
+/// The most that a handoff lists.
+pub const FILES_NAMED: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Step {
@@ -67,9 +71,18 @@ pub enum Action {
         commit: String,
         skipped: Vec<String>,
     },
+    /// The approved commit is in a pull request.
+    Pushed {
+        commit: String,
+        number: u64,
+        url: String,
+    },
     Merged {
         commit: String,
         target: String,
+    },
+    TookOver {
+        from: String,
     },
     Blocked {
         reason: String,
@@ -108,93 +121,6 @@ pub struct Handoff {
     pub contract_revision: i64,
 }
 
-/// Whether a file decides what the checks prove: a test, what sets tests up, or one that they name.
-pub fn bears_on_checks(path: &str, checks: &[String]) -> bool {
-    const WORDS: [&str; 7] = ["test", "tests", "spec", "specs", "conftest", "fixtures", "e2e"];
-    const RUN_BY: [(&str, &str); 8] = [
-        ("npm", "package.json"),
-        ("pnpm", "package.json"),
-        ("yarn", "package.json"),
-        ("make", "Makefile"),
-        ("just", "justfile"),
-        ("cargo", "Cargo.toml"),
-        ("pytest", "pyproject.toml"),
-        ("tox", "tox.ini"),
-    ];
-    let words: Vec<&str> = checks
-        .iter()
-        .flat_map(|it| it.split(|c: char| c.is_whitespace() || ";&|'\"()<>=".contains(c)))
-        .collect();
-    let is_named = words.iter().any(|word| word.trim_start_matches("./") == path);
-    let is_run = RUN_BY
-        .iter()
-        .any(|(program, file)| words.contains(program) && path.rsplit('/').next() == Some(file));
-    let is_test = path
-        .split(['/', '.', '_', '-'])
-        .any(|word| WORDS.iter().any(|it| word.eq_ignore_ascii_case(it)) || word.ends_with("Test"));
-    is_named || is_run || is_test
-}
-
-/// What Baton saw when it ran the team's checks on a commit.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Proof {
-    pub commit: String,
-    pub checks: Vec<CheckResult>,
-}
-
-impl Proof {
-    pub fn failures(&self) -> impl Iterator<Item = &CheckResult> {
-        self.checks.iter().filter(|check| !check.passed)
-    }
-
-    pub fn passed(&self) -> bool {
-        self.failures().next().is_none()
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct CheckResult {
-    pub command: String,
-    pub passed: bool,
-    /// The end of what it printed.
-    pub output: String,
-    pub millis: u64,
-}
-
-/// A handoff that waits for a person.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Review {
-    pub id: i64,
-    pub task: i64,
-    pub title: String,
-    pub from: String,
-    pub summary: String,
-    pub commit: String,
-    pub target: String,
-    pub empty: bool,
-    pub checks: Vec<CheckResult>,
-    /// Tests, and files that the checks run, which the work changes.
-    pub changed_checks: Vec<String>,
-    /// What a partial result lacks.
-    pub missing: Vec<String>,
-    pub since: Millis,
-}
-
-impl Review {
-    /// What a person should know before approving, besides the diff.
-    pub fn cautions(&self) -> Vec<String> {
-        let partial = self.missing.iter().map(|part| format!("The result is partial: {part}."));
-        let files = Some(self.changed_checks.join(", ")).filter(|files| !files.is_empty());
-        partial
-            .chain(
-                files.map(|files| {
-                    format!("It changes tests, or files that the checks run: {files}.")
-                }),
-            )
-            .collect()
-    }
-}
-
 /// A file that a handoff adds or changes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Writing {
@@ -209,12 +135,11 @@ impl Action {
         match self {
             Self::HandedOff(handoff) => format!("handed off {}", short_commit(&handoff.commit)),
             Self::Checked(proof) => {
-                let outcome = match proof.failures().count() {
-                    0 => "passed".to_owned(),
-                    failed => format!("{failed} failed"),
+                let batch = match text::tasks(&proof.with) {
+                    none if none.is_empty() => none,
+                    others => format!(", in a batch with {others}"),
                 };
-                let checks = count(proof.checks.len(), "check");
-                format!("ran {checks} on {}: {outcome}", short_commit(&proof.commit))
+                format!("checked {}{batch}: {}", short_commit(&proof.commit), tally(&proof.checks))
             }
             Self::SentBack { to, .. } => format!("sent it back to {to}"),
             Self::Acknowledged { .. } => "took the task on".to_owned(),
@@ -245,6 +170,10 @@ impl Action {
             Self::Merged { commit, target } => {
                 format!("merged into {target} as {}", short_commit(commit))
             }
+            Self::Pushed { commit, number, .. } => {
+                format!("pushed {} to pull request {number}", short_commit(commit))
+            }
+            Self::TookOver { from } => format!("took the work over from {from}"),
             Self::Blocked { .. } => "stopped the run".to_owned(),
             Self::Resumed { .. } => "resumed the run".to_owned(),
             Self::Forked { task, .. } => format!("started from a handoff of task {task}"),
@@ -272,12 +201,14 @@ impl Action {
             Self::Decided { question, .. } => {
                 question.text.lines().map(|line| format!("    {line}\n")).collect()
             }
+            Self::Pushed { url, .. } => format!("<{url}>"),
             Self::Joined { missing, .. } => list("", missing),
             Self::Overrode { skipped, .. } => list("Without ", skipped),
             Self::Checked(_)
             | Self::Reassigned { .. }
             | Self::Approved { .. }
             | Self::Merged { .. }
+            | Self::TookOver { .. }
             | Self::Forked { .. }
             | Self::Canceled => String::new(),
         }

@@ -74,7 +74,9 @@ impl Crew {
         if !roles.is_empty() && !(0..roles.len()).any(is_judge) {
             warn(None, "Nobody reviews the work. Add a reviewer or an editor.".to_owned());
         }
-        if team.approval == Approval::None && team.checks.iter().all(|it| it.trim().is_empty()) {
+        if team.approval == Approval::None
+            && team.checks.iter().chain(&team.merge_checks).all(|it| it.trim().is_empty())
+        {
             warn(None, "The work merges by itself, and no check is run on it.".to_owned());
         }
         warnings

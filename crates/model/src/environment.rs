@@ -24,6 +24,9 @@ const TOOLS: &str = "PATH HOME USER LOGNAME SHELL TMPDIR TZ LANG LC_* \
                      HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy";
 
 const BEADS: &str = "BEADS_* BD_*";
+/// For `gh`, and for git when it pushes. A keyring is reached over the session bus.
+const GITHUB: &str = "GH_TOKEN GITHUB_TOKEN GH_ENTERPRISE_TOKEN GITHUB_ENTERPRISE_TOKEN GH_HOST GH_CONFIG_DIR \
+                      SSH_AUTH_SOCK GIT_SSH_COMMAND DBUS_SESSION_BUS_ADDRESS XDG_RUNTIME_DIR";
 
 impl AgentCli {
     pub const fn runtime(self) -> Runtime {
@@ -73,13 +76,18 @@ pub fn for_beads(variables: &Environment) -> Environment {
     only(&format!("{TOOLS} {BEADS}"), variables)
 }
 
+pub fn for_github(variables: &Environment) -> Environment {
+    only(&format!("{TOOLS} {GITHUB}"), variables)
+}
+
 pub fn for_sign_in(runtime: Runtime, variables: &Environment) -> Environment {
     only(sign_in_variables(runtime), variables)
 }
 
 /// The part of an environment that some child could be given.
 pub fn inheritable(variables: impl Iterator<Item = (OsString, OsString)>) -> Environment {
-    let lists = || Runtime::ALL.iter().map(|&it| sign_in_variables(it)).chain([TOOLS, BEADS]);
+    let lists =
+        || Runtime::ALL.iter().map(|&it| sign_in_variables(it)).chain([TOOLS, BEADS, GITHUB]);
     variables
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
         .filter(|(name, _)| lists().any(|list| is_listed(list, name)))

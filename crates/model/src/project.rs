@@ -4,6 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::attempt::Cost;
+use crate::environment::Environment;
+use crate::flow::Delivery;
+use crate::github::Remote;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Project {
@@ -64,6 +67,14 @@ pub struct Settings {
     pub set_up: String,
     /// Ignored files that are copied into each.
     pub copies: Vec<String>,
+    /// For the teams that have none of their own.
+    pub checks: Vec<String>,
+    /// Serves a checkout on `$PORT`, for a person to look at.
+    pub preview: String,
+    /// The digest of the last proposal that was accepted.
+    pub accepted: Option<String>,
+    /// Where approved work goes as pull requests. Without it, nothing is pushed.
+    pub pull_requests: Option<Remote>,
     /// By role: what it may do without asking.
     pub grants: BTreeMap<String, Vec<String>>,
     /// The private addresses and ranges that push notifications may go to.
@@ -75,7 +86,12 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         let (readable, writable, set_up, copies, grants, push_to, secrets) = Default::default();
+        let (checks, preview, accepted, pull_requests) = Default::default();
         Self {
+            checks,
+            preview,
+            accepted,
+            pull_requests,
             commits_packets: false,
             daily_usd: 250.0,
             daily_tokens: 50_000_000,
@@ -103,6 +119,11 @@ pub fn is_obstacle(reason: &str) -> bool {
 }
 
 impl Settings {
+    /// How work in a repository lands.
+    pub fn delivery(&self) -> Delivery {
+        if self.pull_requests.is_some() { Delivery::PullRequest } else { Delivery::Merge }
+    }
+
     /// Why no member may work just now.
     pub fn obstacle(&self, today: Cost) -> Option<String> {
         let cap = match today.usd.filter(|&usd| usd >= self.daily_usd) {
@@ -120,7 +141,8 @@ impl Settings {
 }
 
 /// What is absent stays as it is.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+// No `Debug`: the environment holds keys.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SettingsEdit {
     pub commits_packets: Option<bool>,
@@ -131,6 +153,12 @@ pub struct SettingsEdit {
     pub writable: Option<Vec<String>>,
     pub set_up: Option<String>,
     pub copies: Option<Vec<String>>,
+    pub checks: Option<Vec<String>>,
+    pub preview: Option<String>,
+    pub pull_requests: Option<bool>,
+    /// The caller's PATH and sign-in variables, for `gh`. Kept in memory only.
+    #[serde(default)]
+    pub environment: Environment,
     pub push_to: Option<Vec<String>>,
     /// A role that has to ask for everything again.
     pub forget_grants: Option<String>,

@@ -80,7 +80,7 @@ impl Crew {
         for role in &mut self.roles {
             (role.secrets, role.mcp_servers) = Default::default();
         }
-        for check in &mut self.team.checks {
+        for check in self.team.checks.iter_mut().chain(&mut self.team.merge_checks) {
             *check = format!("# Not run in a rehearsal: {}", crate::text::one_line(check));
         }
         self.inner.values_mut().for_each(Self::cast_stand_ins);

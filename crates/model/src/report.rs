@@ -1,7 +1,8 @@
 //! A task's chain as a Markdown document.
 
 use crate::Millis;
-use crate::chain::{Action, CheckResult, Step};
+use crate::chain::{Action, Step};
+use crate::flow::Remark;
 use crate::task::TaskDetail;
 use crate::text::{grouped, printable};
 
@@ -35,15 +36,18 @@ pub fn report(
                 text += &format!("\nFiles:\n\n{}", indented(&handoff.files.join("\n")));
             }
             Action::Checked(proof) => {
-                for CheckResult { command, passed, output, .. } in &proof.checks {
-                    let (outcome, output) =
-                        if *passed { ("Passed", "") } else { ("Failed", output.as_str()) };
+                for check in &proof.checks {
+                    let (outcome, command) = (check.outcome(), &check.command);
+                    let output = if check.passed { "" } else { check.output.as_str() };
                     text +=
                         &format!("\n{outcome}:\n\n{}", indented(&format!("$ {command}\n{output}")));
                 }
             }
             _ => {}
         }
+    }
+    for Remark { by, text: words } in run.iter().flat_map(|run| &run.dissent) {
+        text += &format!("\n## Dissent of {by}\n{}", quoted(words));
     }
     printable(&text)
 }

@@ -170,3 +170,36 @@ pub struct Checkup {
     /// The caller's PATH and sign-in variables.
     pub environment: crate::environment::Environment,
 }
+
+/// The subcommand of `baton` under which every member and check runs.
+pub const KEEPER: &str = "keep";
+
+/// Where, and with what, a person starts a keeper to go on with a member's conversation.
+// No `Debug`: the environment holds keys.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Terminal {
+    pub folder: String,
+    pub environment: crate::environment::Environment,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Talk {
+    /// More words for the agent CLI.
+    pub arguments: Vec<String>,
+    /// The caller's PATH and sign-in variables.
+    pub environment: crate::environment::Environment,
+}
+
+impl Runtime {
+    /// Opens a conversation in its own interface.
+    pub fn resumption(self, conversation: &str) -> Option<Vec<String>> {
+        let option = match self {
+            Self::Claude | Self::Gemini => "--resume",
+            Self::Codex => "resume",
+            Self::OpenCode | Self::Pi => "--session",
+            Self::Acp | Self::Command | Self::A2a | Self::Human | Self::Team => return None,
+        };
+        Some([self.as_str(), option, conversation].map(String::from).into())
+    }
+}

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::attempt::{Attempt, Cost};
+use crate::attempt::{Attempt, Conclusion, Cost};
 use crate::call::Call;
 use crate::chain::Step;
 use crate::environment::Environment;
@@ -101,6 +101,9 @@ pub struct Task {
     /// Why it waits.
     pub reason: Option<String>,
     pub result: Option<String>,
+    /// Set where its run's work is finished, and changes nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<Conclusion>,
     pub depends_on: Vec<i64>,
     pub parent: Option<i64>,
     pub created_at: Millis,

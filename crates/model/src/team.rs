@@ -174,6 +174,9 @@ pub struct Team {
     pub verdicts: Vec<String>,
     #[serde(default, deserialize_with = "checks")]
     pub checks: Vec<String>,
+    /// Slower ones, which are run only on what is about to be merged.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "checks")]
+    pub merge_checks: Vec<String>,
     #[serde(default)]
     pub approval: Approval,
     #[serde(default)]
@@ -220,7 +223,14 @@ pub struct TeamMember {
 }
 keys_in_any_case!(TeamMember, "a member, with an id and a role");
 
-fn checks<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+pub fn validate_checks(checks: &[String]) -> Result<()> {
+    if checks.len() > MAX_CHECKS {
+        return Err(Error::invalid(format!("there can be at most {MAX_CHECKS} checks")));
+    }
+    checks.iter().try_for_each(|check| text::check_filled("a check", check, MAX_COMMAND))
+}
+
+pub(crate) fn checks<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
     input.deserialize_any(ListOrLine(&[]))
 }
 
@@ -447,12 +457,8 @@ impl Team {
                 return Err(Error::invalid(format!("two members are named '{}'", member.id)));
             }
         }
-        if self.checks.len() > MAX_CHECKS {
-            return Err(Error::invalid(format!("a team has at most {MAX_CHECKS} checks")));
-        }
-        for check in &self.checks {
-            text::check_filled("a check", check, MAX_COMMAND)?;
-        }
+        validate_checks(&self.checks)?;
+        validate_checks(&self.merge_checks)?;
         self.limits.validate()?;
         self.check_shape().map_or(Ok(()), |problem| Err(Error::invalid(problem)))
     }

@@ -135,6 +135,23 @@ pub fn short_commit(commit: &str) -> &str {
     commit.get(..8).unwrap_or(commit)
 }
 
+/// "#1, #2".
+pub fn tasks(ids: &[i64]) -> String {
+    Vec::from_iter(ids.iter().map(|id| format!("#{id}"))).join(", ")
+}
+
+/// As a Markdown code block that nothing in the text can close.
+pub fn fenced(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}text\n{}\n{fence}\n", text.trim_end())
+}
+
+/// Its last `bytes`, or a few less.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
 /// "1 file", "2 files".
 pub fn count(number: impl ToString, noun: &str) -> String {
     let number = number.to_string();

@@ -173,7 +173,8 @@ impl Task {
             Status::Done => self.work.completed_at = Some(now),
             _ => {}
         }
-        (self.status, self.team, self.hold, self.reason) = (to, None, None, None);
+        (self.status, self.team, self.hold, self.reason, self.outcome) =
+            (to, None, None, None, None);
         (self.work.approved, self.work.lapsed) = (false, None);
         Ok(())
     }

@@ -1,13 +1,17 @@
 //! Processes, checkouts and runtimes. This crate knows no database.
 
+pub mod awake;
 pub mod beads;
 pub mod checks;
 pub mod confinement;
 pub mod doctor;
 pub mod git;
+pub mod github;
 pub mod peer;
+pub mod ports;
 pub mod process;
 pub mod runtime;
+pub mod set_up;
 pub mod shelf;
 pub mod workspace;
 

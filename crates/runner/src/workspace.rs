@@ -13,6 +13,7 @@ use baton_model::{Error, Result};
 use crate::confinement::Confinement;
 use crate::git::Mirror;
 use crate::io_error;
+use crate::ports::Ports;
 use crate::process::Launcher;
 use crate::shelf::Shelf;
 
@@ -30,8 +31,13 @@ borrow() {
     rmdir .baton-fresh
     mkdir -p .git/info
     cat "$mirror/exclude" >.git/info/exclude
-    git -c core.hooksPath=/dev/null -c submodule.recurse=false checkout --quiet --force -B baton/work "$1" --
-    git clean -ffdq
+    if [ -n "$keeps_files" ]; then
+        git symbolic-ref HEAD refs/heads/baton/work
+        git -c core.hooksPath=/dev/null -c submodule.recurse=false reset --quiet "$1" --
+    else
+        git -c core.hooksPath=/dev/null -c submodule.recurse=false checkout --quiet --force -B baton/work "$1" --
+        git clean -ffdq
+    fi
 }
 borrow "$2" </dev/null
 while read -r commit path; do
@@ -41,7 +47,7 @@ shift 2
 for private; do
     printf '\n/%s\n' "$private" >>.git/info/exclude
     if [ -e "$private" ]; then
-        git clean -ffdxq -- "$private"
+        [ -n "$keeps_files" ] || git clean -ffdxq -- "$private"
         git ls-files -z -- "$private" | git update-index -z --skip-worktree --stdin
     fi
 done
@@ -100,16 +106,20 @@ fi
 
 /// Its folder within the workspace.
 pub const CHECKOUT: &str = "checkout";
+/// The same, for the home of what is no member.
+pub const HOME: &str = "home";
 
 pub struct Workspace {
-    root: PathBuf,
+    pub(crate) root: PathBuf,
     pub launcher: Launcher,
+    ports: Option<Ports>,
 }
 
 impl Workspace {
     pub fn new(
         root: PathBuf,
         keeper: &Path,
+        scratch: PathBuf,
         environment: Environment,
         mut confinement: Option<Confinement>,
     ) -> Self {
@@ -122,8 +132,22 @@ impl Workspace {
             lock: root.join("lock"),
             environment,
             confinement,
+            scratch: Some(scratch),
         };
-        Self { root, launcher }
+        Self { root, launcher, ports: None }
+    }
+
+    /// Returns the first of them. They are its own for as long as it lasts.
+    pub fn lend_ports(&mut self) -> Result<u16> {
+        let ports = self.ports.insert(Ports::lease()?);
+        self.launcher.environment.extend(ports.variables());
+        Ok(ports.first)
+    }
+
+    /// Its home, if that is within it, and so lasts no longer than its checkout.
+    pub(crate) fn passing_home(&self) -> Option<&Path> {
+        let home = self.launcher.confinement.as_ref()?.home.as_deref();
+        home.filter(|home| home.starts_with(&self.root))
     }
 
     pub fn checkout(&self) -> PathBuf {
@@ -145,16 +169,33 @@ impl Workspace {
             return Ok(true);
         }
         fs::create_dir_all(self.checkout()).map_err(io_error(&self.root))?;
+        self.reset(mirror, commit, private, false).await?;
+        fs::write(&marker, turn).map_err(io_error(&marker))?;
+        Ok(false)
+    }
+
+    /// Replaces `.git` with one that has nothing of the member's in its settings, and leaves the files.
+    pub async fn disarm(&self, mirror: &Mirror, commit: &str, private: &[&str]) -> Result<()> {
+        self.reset(mirror, commit, private, true).await
+    }
+
+    async fn reset(
+        &self,
+        mirror: &Mirror,
+        commit: &str,
+        private: &[&str],
+        keeps_files: bool,
+    ) -> Result<()> {
+        let script = format!("keeps_files={}{RESET}", if keeps_files { "yes" } else { "" });
         let submodules = mirror.submodules(commit).await?.into_iter().filter(|it| it.is_mirrored);
         let submodules: String =
             submodules.map(|it| format!("{} {}\n", it.commit, it.path)).collect();
         let mut arguments = vec![mirror.path.as_os_str(), commit.as_ref()];
         arguments.extend(private.iter().map(OsStr::new));
-        self.launcher.script(&self.checkout(), RESET, &arguments, &submodules).await.map_err(
-            |error| Error::unavailable(format!("the checkout could not be made: {error}")),
-        )?;
-        fs::write(&marker, turn).map_err(io_error(&marker))?;
-        Ok(false)
+        self.launcher
+            .script(&self.checkout(), &script, &arguments, &submodules)
+            .await
+            .map_err(|error| Error::unavailable(format!("the checkout could not be made: {error}")))
     }
 
     /// Copies files of the user's that git ignores. One that the user does not have is left out.
@@ -202,13 +243,14 @@ impl Workspace {
         )
     }
 
-    /// Waits for whatever still runs here, then empties the checkout.
+    /// Waits for whatever still runs here, then removes the checkout, and a home that is within it.
     pub async fn clear(&self) -> Result<()> {
         if !self.root.is_dir() {
             return Ok(());
         }
         // Some tools, such as Go, leave folders that their owner cannot write to.
-        let script = "rm -rf turn checkout || { chmod -R u+rwx checkout; rm -rf checkout; }";
+        let script =
+            "rm -rf turn ready checkout home || { chmod -R u+rwx .; rm -rf checkout home; }";
         Launcher { confinement: None, ..self.launcher.clone() }
             .script(&self.root, script, &[], "")
             .await

@@ -66,7 +66,7 @@ impl Scene {
             .await
             .unwrap()
         {
-            Merge::Clean { commit, .. } => commit,
+            Merge::Clean(commit) => commit,
             conflict => panic!("{conflict:?}"),
         }
     }

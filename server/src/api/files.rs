@@ -4,6 +4,7 @@ use axum::Extension;
 use axum::extract::DefaultBodyLimit;
 use axum::response::Response;
 use baton_engine::Scope;
+use baton_model::github::{Batch, IssueImport};
 use baton_model::import::{Import, Imported};
 
 use super::extract::{Body, MAX_IMPORT_BODY_BYTES};
@@ -22,11 +23,22 @@ pub fn routes() -> ApiRouter<Shared> {
             ),
         )
         .layer(DefaultBodyLimit::max(MAX_IMPORT_BODY_BYTES))
+        .api_route(
+            "/import/github",
+            post_with(
+                import_issues,
+                about("List the issues that a search finds, or queue a run for each"),
+            ),
+        )
         .api_route("/export", get_with(export, about("The board, as Beads' issues.jsonl")))
 }
 
 async fn import(scope: Extension<Scope>, body: Body<Import>) -> Reply<Imported> {
     reply(scope.import(body.0).await)
+}
+
+async fn import_issues(scope: Extension<Scope>, body: Body<IssueImport>) -> Reply<Batch> {
+    reply(scope.import_issues(body.0).await)
 }
 
 async fn export(scope: Extension<Scope>) -> Result<Response, Problem> {

@@ -14,6 +14,7 @@ mod reviews;
 mod schedules;
 mod server;
 mod settings;
+mod takeover;
 mod tasks;
 mod teams;
 
@@ -54,7 +55,7 @@ pub fn routes(server: Shared) -> Router {
     let tagged = |routes: ApiRouter<Shared>, tag| routes.with_path_items(|item| item.tag(tag));
     let project = tagged(bus::routes(), "Messages and claims")
         .merge(tagged(members::routes(), "Members"))
-        .merge(tagged(tasks::routes(), "Tasks"))
+        .merge(tagged(tasks::routes().merge(takeover::routes()), "Tasks"))
         .merge(tagged(packets::routes(), "Packets and shared context"))
         .merge(tagged(schedules::routes(), "Schedules"))
         .merge(tagged(files::routes(), "Import and export"))

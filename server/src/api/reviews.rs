@@ -4,15 +4,17 @@ use axum::Extension;
 use axum::response::Response;
 use baton_engine::Scope;
 use baton_model::attempt::Rejection;
-use baton_model::chain::{Review, Writing};
+use baton_model::chain::Writing;
 use baton_model::diff::{Colours, FileDiff, Patch};
+use baton_model::recap::{DEFAULT_HOURS, Recap};
+use baton_model::review::{Preview, Review};
 use baton_model::task::TaskDetail;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::extract::{Body, Id, Path, Query};
 use super::packets::as_file;
-use super::{Reply, about, reply};
+use super::{Done, Reply, about, done, reply};
 use crate::problem::Problem;
 use crate::serve::Shared;
 
@@ -23,6 +25,16 @@ pub fn routes() -> ApiRouter<Shared> {
             "/reviews/{id}/diff",
             get_with(diff, about("What a handoff would bring to the target branch")),
         )
+        .api_route(
+            "/recap",
+            get_with(recap, about("Each recent run's outcome, cost and next action")),
+        )
+        .api_route("/reviews/{id}", get_with(show, about("A review that is open")))
+        .api_route(
+            "/reviews/{id}/preview",
+            post_with(preview, about("Start that commit's dev server, and wait until it listens")),
+        )
+        .api_route("/reviews/{id}/preview/stop", post_with(stop_preview, about("Stop it")))
         .api_route("/highlights", post_with(highlight, about("The tokens in each line of a patch")))
         .api_route(
             "/reviews/{id}/files",
@@ -48,6 +60,28 @@ pub fn routes() -> ApiRouter<Shared> {
 
 async fn list(scope: Extension<Scope>) -> Reply<Vec<Review>> {
     reply(scope.reviews().await)
+}
+
+async fn show(scope: Extension<Scope>, Path(review): Path<Id>) -> Reply<Review> {
+    reply(scope.review(review.id).await)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Lately {
+    /// How far back it goes for runs that have ended. 24 unless given.
+    hours: Option<u32>,
+}
+
+async fn recap(scope: Extension<Scope>, Query(Lately { hours }): Query<Lately>) -> Reply<Recap> {
+    reply(scope.recap(hours.unwrap_or(DEFAULT_HOURS)).await)
+}
+
+async fn preview(scope: Extension<Scope>, Path(review): Path<Id>) -> Reply<Preview> {
+    reply(scope.preview(review.id).await)
+}
+
+async fn stop_preview(scope: Extension<Scope>, Path(review): Path<Id>) -> Reply<Done> {
+    done(scope.stop_preview(review.id))
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -1,8 +1,10 @@
 use aide::axum::ApiRouter;
-use aide::axum::routing::post_with;
+use aide::axum::routing::{get_with, post_with};
 use axum::Extension;
 use baton_engine::Scope;
 use baton_model::project::{SecretEdit, SettingsEdit};
+use baton_model::proof::Proof;
+use baton_model::proposal::{Acceptance, Proposal};
 use baton_model::runtime::{Checkup, Diagnosis};
 
 use super::extract::Body;
@@ -15,6 +17,21 @@ pub fn routes() -> ApiRouter<Shared> {
         .api_route(
             "/secrets",
             post_with(save_secret, about("Set or remove a secret. None can be read back")),
+        )
+        .api_route(
+            "/proposal",
+            get_with(
+                proposal,
+                about("The set-up, checks, teams and roles that the repository suggests"),
+            ),
+        )
+        .api_route("/proposal", post_with(accept, about("Accept those. 409 if they have changed")))
+        .api_route(
+            "/proof",
+            post_with(
+                prove,
+                about("Run the set-up and all checks on the target, and wait for them"),
+            ),
         )
         .api_route("/doctor", post_with(check_up, about("What would keep members from working")))
 }
@@ -29,4 +46,16 @@ async fn save_secret(scope: Extension<Scope>, body: Body<SecretEdit>) -> Reply<D
 
 async fn check_up(scope: Extension<Scope>, body: Body<Checkup>) -> Reply<Vec<Diagnosis>> {
     reply(scope.check_up(body.0).await)
+}
+
+async fn proposal(scope: Extension<Scope>) -> Reply<Proposal> {
+    reply(scope.proposal().await)
+}
+
+async fn accept(scope: Extension<Scope>, body: Body<Acceptance>) -> Reply<Done> {
+    done(scope.accept_proposal(body.0).await)
+}
+
+async fn prove(scope: Extension<Scope>, body: Body<Checkup>) -> Reply<Proof> {
+    reply(scope.prove(body.0).await)
 }

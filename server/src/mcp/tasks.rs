@@ -11,8 +11,8 @@ use super::tools::Agent;
 
 /// As much of a task as a model needs.
 fn brief(task: &Task) -> Value {
-    let Task { id, title, status, priority, reason, result, .. } = task;
-    json!({ "id": id, "title": title, "status": status, "priority": priority, "with": task.holder(), "reason": reason, "result": result })
+    let Task { id, title, status, priority, reason, result, outcome, .. } = task;
+    json!({ "id": id, "title": title, "status": status, "priority": priority, "with": task.holder(), "reason": reason, "result": result, "outcome": outcome })
 }
 
 fn story(TaskDetail { task, chain, run, .. }: &TaskDetail) -> Value {

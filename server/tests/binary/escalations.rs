@@ -85,7 +85,7 @@ fn accepting_work_as_it_is_is_recorded_as_an_override() {
     let world = World::new();
     world.run(
         &["echo 2 >value", "true"],
-        json!({ "checks": ["true", "false"], "verdicts": "reviewer", "limits": { "rounds": 0 } }),
+        json!({ "checks": ["true", "grep 1 value"], "verdicts": "reviewer", "limits": { "rounds": 0 } }),
     );
     world.when("blocked");
     world.sh("touch other; git add .; git commit -qm Other");
@@ -93,7 +93,7 @@ fn accepting_work_as_it_is_is_recorded_as_an_override() {
     let task = world.when("done");
     let step =
         task["chain"].as_array().unwrap().iter().find(|it| it["action"] == "overrode").unwrap();
-    assert_eq!(step["skipped"], json!(["the check `false`", "the verdict of reviewer"]));
+    assert_eq!(step["skipped"], json!(["the check `grep 1 value`", "the verdict of reviewer"]));
     let message = world.sh("git log -1 --format=%B");
     assert!(message.contains("Gates-overridden-by: owner") && !message.contains("Approved-by"));
 }

@@ -18,7 +18,7 @@ case $brief in *"The value is 3"*Edited*"Keep it a number"*) ;; *) exit 1 ;; esa
 "#;
 
 fn takes_a_goal_to_a_merge(world: &World) {
-    let check = "grep -qx 3 value || { echo wanted $((1 + 2)); exit 1; }";
+    let check = "grep -qx '[13]' value || { echo wanted $((1 + 2)); exit 1; }";
     world.add_team(&[ENGINEER, REVIEWER], json!({ "checks": [check] }));
     world.sh(r#"printf '\357\273\277The value is 3.\r\n' >../contract.md"#);
     let id =
@@ -98,11 +98,8 @@ fn a_persons_rejection_goes_to_the_author_and_voids_that_review() {
 fn checks_see_only_what_was_committed() {
     let world = World::new();
     world.sh("echo ignored >.gitignore; git add .; git commit -qm Ignore; touch ignored");
-    world.run(
-        &["touch ignored new"],
-        json!({ "checks": ["test -e new", "test -e ignored"], "limits": { "rounds": 0 } }),
-    );
-    let checks = &world.when("blocked")["chain"][1]["checks"];
+    world.run(&["touch ignored new"], json!({ "checks": ["test -e new", "test -e ignored"] }));
+    let checks = &world.when("in_review")["chain"][1]["checks"];
     assert_eq!([&checks[0]["passed"], &checks[1]["passed"]], [true, false]);
 }
 

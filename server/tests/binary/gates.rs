@@ -103,14 +103,14 @@ fn a_judges_change_goes_to_the_author_and_its_rejection_to_whoever_changed_the_w
 #[test]
 fn what_a_team_within_a_team_lacks_keeps_a_policy_from_approving() {
     let world = World::new();
-    world.save_team(json!({ "name": "inner", "members": [member("x", "engineer", "touch work")], "checks": "false", "limits": { "rounds": 0 } }));
+    world.save_team(json!({ "name": "inner", "members": [member("x", "engineer", "touch work")], "checks": "! ls work", "limits": { "rounds": 0 } }));
     world.run_team(json!({ "members": [{ "id": "squad", "role": "engineer", "team": "inner" }], "approval": "none" }));
     world.task_when("2", "blocked");
     world.baton(&["task", "accept", "2"]);
     world.when("in_review");
     assert_eq!(
         world.json(&["review", "list"])[0]["missing"],
-        json!(["in task 2, a person overrode the check `false`"])
+        json!(["in task 2, a person overrode the check `! ls work`"])
     );
 }
 

@@ -55,17 +55,21 @@ impl World {
         for folder in ["app", "home", "tools"] {
             fs::create_dir(world.path(folder)).unwrap();
         }
-        let path = env::var_os("PATH").unwrap();
-        for tool in TOOLS.split(' ') {
-            let found =
-                env::split_paths(&path).map(|folder| folder.join(tool)).find(|it| it.is_file());
-            symlink(found.expect(tool), world.path("tools").join(tool)).unwrap();
-        }
+        world.add_tools(TOOLS);
         world.sh(
             "git config --global user.name User; git config --global user.email user@example.com;
                   git init -qb main; echo 1 >value; git add .; git commit -qm First",
         );
         world
+    }
+
+    pub fn add_tools(&self, names: &str) {
+        let path = env::var_os("PATH").unwrap();
+        for tool in names.split(' ') {
+            let found =
+                env::split_paths(&path).map(|folder| folder.join(tool)).find(|it| it.is_file());
+            symlink(found.expect(tool), self.path("tools").join(tool)).unwrap();
+        }
     }
 
     pub fn serve(&self, options: &[&str]) -> Child {

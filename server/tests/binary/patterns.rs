@@ -142,7 +142,7 @@ fn delegation_waits_for_its_result_builds_on_earlier_ones_and_has_a_depth() {
 }
 
 #[test]
-fn a_conversation_takes_turns_and_is_concluded() {
+fn a_conversation_opens_independently_then_takes_turns_and_is_concluded() {
     let world = World::new();
     let moderator = r#"echo "$brief" | grep '^. has heard' >conclusion || echo Discuss"#;
     let speaker = r#"echo "$BATON_MEMBER has heard $(echo "$brief" | grep -c '^. has heard')""#;
@@ -150,8 +150,24 @@ fn a_conversation_takes_turns_and_is_concluded() {
     world.finish();
     assert_eq!(
         world.sh("cat conclusion"),
-        "a has heard 0\nb has heard 1\na has heard 2\nb has heard 3"
+        "a has heard 0\nb has heard 0\na has heard 2\nb has heard 3"
     );
+}
+
+#[test]
+fn an_opening_sees_no_others_files_and_a_dissent_outlasts_the_moderator() {
+    let world = World::new();
+    let speaker = r#"touch "$BATON_MEMBER"; baton done --summary "Sees $(echo ?)" --dissent "$BATON_MEMBER objects""#;
+    let moderator = r#"echo "$brief" | grep ^Sees >conclusion || echo Discuss"#;
+    let members = [engineer("chair", moderator), engineer("a", speaker), engineer("b", speaker)];
+    world.run_team(json!({ "pattern": "conversation", "turns": 1, "members": members }));
+    assert!(
+        world
+            .baton(&["review", "show", &world.review()])
+            .contains("a dissents: a objects\nb dissents: b objects")
+    );
+    world.finish();
+    assert_eq!(world.sh("cat conclusion"), "Sees a\nSees b");
 }
 
 #[test]

@@ -127,7 +127,7 @@ fn a_task_that_is_run_again_replays_its_latest_run() {
     world.review();
     world.baton(&["task", "cancel", "1"]);
     world.save_team(json!({ "name": "other", "members": [member("x", "engineer", "touch x")] }));
-    world.baton(&["task", "reopen", "1"]);
+    world.baton(&["task", "edit", "1", "--status", "open"]);
     world.baton(&["agent", "other", "1"]);
     world.review();
     let history = world.get("tasks/1/history").to_string();

@@ -291,8 +291,17 @@ fn face(task: Task) -> AnyView {
         </span>
         <strong>{task.title}</strong>
         {task
+            .outcome
+            .map(|it| {
+                view! {
+                    <span class="tags">
+                        <span class="tag">{it.title()}</span>
+                    </span>
+                }
+            })}
+        {task
             .reason
-            .or(task.result)
+            .or(task.result.filter(|_| task.outcome.is_none()))
             .map(|words| {
                 view! { <span class=class>{baton_model::text::headline(&words, 300)}</span> }
             })}

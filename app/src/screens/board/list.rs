@@ -14,7 +14,7 @@ use super::filters::Address;
 use super::{address, no_tasks};
 use crate::components::{
     Field, Form, Labels, Menu, PriorityMark, Since, StatusBadge, TextInput, holder,
-    priority_options, status_options,
+    priority_options, standing, status_options,
 };
 use crate::data::{Api, Screen, Submit, Topic};
 use crate::screens::crews::{self, Crews};
@@ -132,7 +132,7 @@ fn row(task: Memo<Task>, ticked: RwSignal<BTreeSet<i64>>) -> AnyView {
             <td>
                 <div class="tags">{title}</div>
             </td>
-            <td>{move || view! { <StatusBadge status=task.read().status /> }}</td>
+            <td>{move || view! { <StatusBadge standing=standing(&task.read()) /> }}</td>
             <td>
                 <div class="holder">{move || holder(&task.read())}</div>
             </td>

@@ -203,9 +203,9 @@ fn gate(design: Design, members: Vec<usize>, is_last: bool) -> AnyView {
                 .filter_map(|&at| Some(team.read().members.get(at)?.id.clone())),
         );
         if is_last {
-            "Approve the finished work".to_owned()
+            "You approve the finished work".to_owned()
         } else {
-            format!("Approve the handoff of {}", names.join(", "))
+            format!("You approve the handoff of {}", names.join(", "))
         }
     };
     let checks = Memo::new(move |_| design.finished().checks.len());

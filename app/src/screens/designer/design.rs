@@ -91,6 +91,7 @@ impl Design {
         let mut team = self.team.get();
         team.name = team.name.trim().to_owned();
         team.checks.retain(|check| !check.trim().is_empty());
+        team.merge_checks.retain(|check| !check.trim().is_empty());
         team
     }
 

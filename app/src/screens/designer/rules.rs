@@ -1,11 +1,10 @@
 //! What holds for the whole team.
 
 use baton_model::team::{Approval, Limits, Team};
-use icondata_lu::{LuPlus, LuX};
 use leptos::prelude::*;
 
 use super::pattern::{pattern, verdicts};
-use crate::components::{Field, Icon, NumberInput, Select, TextInput};
+use crate::components::{Commands, Field, NumberInput, Select, TextInput};
 use crate::screens::teams::approval_label;
 
 pub fn rules(team: RwSignal<Team>) -> AnyView {
@@ -35,47 +34,24 @@ pub fn rules(team: RwSignal<Team>) -> AnyView {
 }
 
 fn checks(team: RwSignal<Team>) -> AnyView {
-    let check = move |at: usize| {
-        view! {
-            <div class="check-editor">
-                <Field label="Check">
-                    <TextInput
-                        class="mono"
-                        placeholder="npm ci && npm test"
-                        value=Signal::derive(move || {
-                            team.read().checks.get(at).cloned().unwrap_or_default()
-                        })
-                        set=move |command| team.write().checks[at] = command
-                    />
-                </Field>
-                <button
-                    type="button"
-                    class="button quiet square"
-                    aria-label="Remove this check"
-                    on:click=move |_| drop(team.write().checks.remove(at))
-                >
-                    <Icon icon=LuX />
-                </button>
-            </div>
-        }
-    };
+    let (quick, full) = (
+        Signal::derive(move || team.read().checks.clone()),
+        Signal::derive(move || team.read().merge_checks.clone()),
+    );
     view! {
         <section class="stack">
             <div>
                 <h2>"Checks"</h2>
                 <p class="hint">
-                    "Baton runs these commands on a clean checkout of every handoff. A failure goes back to the author."
+                    "Baton runs these on a clean checkout of every handoff, and a new failure goes back to the author. Merge checks are run only before merging. With neither, the project's checks are used."
                 </p>
             </div>
-            <For each=move || 0..team.read().checks.len() key=|&at| at children=check />
-            <button
-                type="button"
-                class="button"
-                on:click=move |_| team.write().checks.push(String::new())
-            >
-                <Icon icon=LuPlus />
-                "Add a check"
-            </button>
+            <Commands noun="Check" value=quick set=move |all| team.write().checks = all />
+            <Commands
+                noun="Merge check"
+                value=full
+                set=move |all| team.write().merge_checks = all
+            />
         </section>
     }
     .into_any()

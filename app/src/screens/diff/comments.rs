@@ -6,6 +6,7 @@ use baton_model::text::headline;
 use icondata_lu::LuX;
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
+use web_sys::HtmlTextAreaElement;
 
 use crate::components::{Button, Field, Select};
 use crate::data::Draft;
@@ -83,7 +84,7 @@ impl Comments {
         });
     }
 
-    pub(super) fn spots(self, file: &str) -> Vec<Spot> {
+    pub fn spots(self, file: &str) -> Vec<Spot> {
         let handoff = self.handoff.get();
         self.all
             .value
@@ -95,16 +96,17 @@ impl Comments {
     }
 
     pub(super) fn begin(self, Patch { path, patch }: &Patch, spot: Spot) {
-        if !untrack(|| self.spots(path)).contains(&spot) {
-            let quote = diff::lines(patch)
-                .find(|it| Spot::of(it) == Some(spot))
-                .map(|it| headline(it.text, 200))
-                .unwrap_or_default();
+        let line = diff::lines(patch).find(|it| Spot::of(it) == Some(spot));
+        self.begin_at(path, spot, line.map_or("", |it| it.text));
+    }
+
+    pub fn begin_at(self, file: &str, spot: Spot, quote: &str) {
+        if !untrack(|| self.spots(file)).contains(&spot) {
             let (handoff, (severity, text)) = (self.handoff.get_untracked(), Default::default());
             self.all.value.write().push(LineComment {
-                file: path.clone(),
+                file: file.to_owned(),
                 spot,
-                quote,
+                quote: headline(quote, 200),
                 handoff,
                 severity,
                 text,
@@ -112,7 +114,7 @@ impl Comments {
         }
     }
 
-    pub(super) fn editor(self, file: String, spot: Spot) -> AnyView {
+    pub fn editor(self, file: String, spot: Spot) -> AnyView {
         let (all, file) = (self.all.value, StoredValue::new(file));
         let is_this = move |it: &LineComment| {
             it.spot == spot
@@ -131,7 +133,14 @@ impl Comments {
         };
         let (text, area) = (read(|it| it.text.clone()), NodeRef::<leptos::html::Textarea>::new());
         Effect::new(move |_| {
-            area.get().filter(|_| text.read_untracked().is_empty()).map(|it| it.focus())
+            // A document's comment is also in its diff, and the focus stays in the one that was clicked.
+            let clicked = document().active_element().and_then(|it| it.closest("section").ok()?);
+            let is_there = |area: &HtmlTextAreaElement| {
+                clicked.as_ref().is_none_or(|it| it.contains(Some(area)))
+            };
+            area.get()
+                .filter(|it| text.read_untracked().is_empty() && is_there(it))
+                .map(|it| it.focus())
         });
         let severities =
             Vec::from_iter(Severity::ALL.iter().map(|it| (it.to_string(), it.to_string())));

@@ -12,7 +12,7 @@ use baton_model::text::{count, printable};
 use icondata_lu::LuColumns2;
 use leptos::prelude::*;
 
-pub use self::comments::Comments;
+pub use self::comments::{Comments, Spot};
 use self::lines::Lines;
 use super::route;
 use crate::components::{Button, Checkbox};

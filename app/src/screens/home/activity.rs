@@ -1,12 +1,11 @@
 //! What is running, and what has ended since the person last looked.
 
 use baton_model::attention::ProjectTask;
-use baton_model::task::Status;
 use baton_model::text::headline;
 use baton_model::{Millis, paths};
 use leptos::prelude::*;
 
-use crate::components::{Ago, Since, StatusDot, every, holder, status_label};
+use crate::components::{Ago, Since, StatusDot, every, holder, standing};
 use crate::data::Everything;
 
 /// Of those that the person has already seen.
@@ -40,16 +39,12 @@ pub fn lately(all: RwSignal<Everything>) -> AnyView {
     });
     let title = move || if new_ones.get() > 0 { "Since your last visit" } else { "Lately" };
     let summary = move || {
-        let with = |status| {
-            ended.read()[..new_ones.get().min(ended.read().len())]
-                .iter()
-                .filter(|it| it.task.status == status)
-                .count()
-        };
-        let counts =
-            [Status::Done, Status::Failed, Status::Canceled].map(|status| (with(status), status));
+        let mut counts = std::collections::BTreeMap::new();
+        for placed in ended.read().iter().take(new_ones.get()) {
+            *counts.entry(standing(&placed.task)).or_insert(0) += 1;
+        }
         Vec::from_iter(
-            counts.iter().filter(|it| it.0 > 0).map(|(count, status)| format!("{count} {status}")),
+            counts.iter().map(|((_, word), count)| format!("{count} {}", word.to_lowercase())),
         )
         .join(", ")
     };
@@ -57,7 +52,7 @@ pub fn lately(all: RwSignal<Everything>) -> AnyView {
         let shown = if new_ones.get() > 0 { new_ones.get() } else { OLD_ONES };
         let ended = ended.get().into_iter().take(shown).map(|placed| {
             let end = view! {
-                <span class="muted cost">{status_label(placed.task.status)}</span>
+                <span class="muted cost">{standing(&placed.task).1}</span>
                 <Ago at=placed.task.since />
             };
             row(placed, "", end.into_any())
@@ -93,6 +88,7 @@ fn last_seen(ended: Memo<Vec<ProjectTask>>) -> RwSignal<Millis> {
 }
 
 fn row(ProjectTask { project, task }: ProjectTask, page: &str, end: AnyView) -> AnyView {
+    let (status, _) = standing(&task);
     let about = task
         .reason
         .or(task.result)
@@ -104,7 +100,7 @@ fn row(ProjectTask { project, task }: ProjectTask, page: &str, end: AnyView) -> 
     view! {
         <li>
             <a class="row" href=paths::task_page(&project, task.id) + page>
-                <StatusDot status=task.status />
+                <StatusDot status />
                 <span class="row-text">
                     <strong>
                         {task.title} " "

@@ -1,5 +1,7 @@
 //! How do my files get in, and out again?
 
+mod issues;
+
 use baton_model::Result;
 use baton_model::import::{self, Imported, MAX_UPLOAD, Upload};
 use baton_model::project::{ProjectSummary, SettingsEdit};
@@ -36,8 +38,9 @@ impl Screen for Page {
 
 #[component]
 pub fn Import() -> impl IntoView {
-    let content = |page| {
-        view! { <div class="content stack wide-gaps">{importing(page)} {exporting(page)}</div> }
+    let content = |page: RwSignal<Page>| {
+        let issues = issues::issues(Signal::derive(move || page.read().crews.clone()));
+        view! { <div class="content stack wide-gaps">{importing(page)} {issues} {exporting(page)}</div> }
             .into_any()
     };
     view! {

@@ -1,11 +1,14 @@
 //! The keys that work on every page, and the sheet that lists all keys.
 
 use baton_model::paths;
+use baton_model::task::Task;
 use leptos::ev::{self, KeyboardEvent};
 use leptos::prelude::*;
+use leptos::task::spawn_local;
 
 use super::Dialog;
 use crate::components::{listen, move_focus, typing_in};
+use crate::data::Api;
 
 pub struct Page {
     pub title: &'static str,
@@ -27,12 +30,13 @@ impl Page {
     }
 }
 
-pub const PAGES: [Page; 15] = [
+pub const PAGES: [Page; 16] = [
     Page::new("Needs you", "g h", "/"),
     Page::new("New run", "n", "runs/new"),
     Page::new("New task", "c", "tasks/new"),
     Page::new("Board", "g b", "board"),
     Page::new("Reviews", "g r", "reviews"),
+    Page::new("Summary", "g m", "summary"),
     Page::new("Feed", "g f", "feed"),
     Page::new("Teams", "g t", "teams"),
     Page::new("Insights", "g i", "insights"),
@@ -70,6 +74,11 @@ pub fn install(
                 const ROWS: &str = "main :is(a.row, summary.row, .card, .file-toggle)";
                 document().body().and_then(|body| move_focus(&body, ROWS, key == "j"));
             }
+            ("]" | "[", _) if let Some(project) = project.get_untracked() => {
+                spawn_local(async move {
+                    next_review(project, key == "]").await.into_iter().for_each(go)
+                });
+            }
             (_, Some(page)) => go(page),
             _ => return,
         }
@@ -78,11 +87,27 @@ pub fn install(
     listen(ev::keydown, press);
 }
 
+/// By the order of their tasks, from the one on screen, and round again.
+async fn next_review(project: String, is_forward: bool) -> Option<String> {
+    let here = window().location().pathname().ok()?;
+    let here =
+        here.split('/').skip_while(|it| *it != "tasks").nth(1).and_then(|it| it.parse().ok());
+    let tasks: Vec<Task> =
+        Api::new(project.clone()).get("tasks?status=in_review&limit=10000").await.ok()?;
+    let way = if is_forward { 1 } else { -1 };
+    let next = tasks
+        .iter()
+        .map(|it| it.id)
+        .min_by_key(|id| (here.is_some_and(|it: i64| (id - it) * way <= 0), id * way));
+    Some(next.map_or(paths::project_page(&project, "reviews"), |id| paths::task_page(&project, id)))
+}
+
 pub fn sheet() -> AnyView {
     let pages = PAGES.iter().filter(|it| !it.keys.is_empty()).map(|it| (it.keys, it.title));
     let anywhere = [
         ("Ctrl+K", "Commands and search, also on /"),
         ("j k", "Next and previous row, card or file"),
+        ("] [", "Next and previous review"),
         ("Ctrl+Enter", "Send what you typed"),
         ("?", "This sheet"),
     ];

@@ -1,15 +1,16 @@
 //! What is waiting for me?
 
 use baton_model::Result;
-use baton_model::chain::Review;
+use baton_model::proof::tally;
+use baton_model::review::Review;
 use baton_model::task::{Status, Task};
-use baton_model::text::{count, headline};
+use baton_model::text::headline;
 use icondata_lu::{LuCirclePause, LuGitMerge, LuInbox};
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{page, task_page};
-use crate::components::{Ago, Empty, Icon, PageHeader};
+use crate::components::{Ago, Empty, Icon, PageHeader, proof_status};
 use crate::data::{Api, Screen, Topic, screen};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -71,7 +72,7 @@ fn queue(queue: RwSignal<Queue>) -> AnyView {
                     <ul class="rows">
                         <For
                             each=move || queue.read().reviews.clone()
-                            key=|review| review.id
+                            key=|review| (review.id, review.conflicts_with.clone())
                             children=review_row
                         />
                         <For
@@ -98,12 +99,21 @@ fn queue(queue: RwSignal<Queue>) -> AnyView {
 }
 
 fn review_row(review: Review) -> AnyView {
-    let (state, proof) = match review.checks.len() {
-        _ if review.empty => (Status::Blocked, "No changes".to_owned()),
-        0 => (Status::Open, "No checks".to_owned()),
-        passed => (Status::Done, format!("{} passed", count(passed, "check"))),
+    let (state, proof) = match review.outcome {
+        Some(outcome) => (Status::Blocked, outcome.title().to_owned()),
+        None if review.empty => (Status::Blocked, "No changes".to_owned()),
+        None => (proof_status(&review.checks), tally(&review.checks)),
     };
     let end = view! {
+        {review
+            .conflict()
+            .map(|words| {
+                view! {
+                    <span class="badge" data-status="failed">
+                        {words}
+                    </span>
+                }
+            })}
         <span class="badge" data-status=state.as_str()>
             {proof}
         </span>

@@ -10,7 +10,7 @@ use leptos::prelude::*;
 use leptos_router::hooks::use_query_map;
 use serde::{Deserialize, Serialize};
 
-use crate::components::{Markdown, StatusBadge, duration};
+use crate::components::{Markdown, StatusBadge, duration, standing};
 use crate::data::{Api, Screen, Topic, screen};
 use crate::screens::diff::Reader;
 use crate::screens::task::{header, named_task};
@@ -112,7 +112,7 @@ fn compare(pair: RwSignal<Pair>) -> AnyView {
             <th>
                 <span class="byline">
                     <a href=task_page(id)>{format!("Task {id}")}</a>
-                    {move || view! { <StatusBadge status=detail.read().task.status /> }}
+                    {move || view! { <StatusBadge standing=standing(&detail.read().task) /> }}
                 </span>
             </th>
         }

@@ -10,8 +10,9 @@ use baton_model::text::grouped;
 use leptos::prelude::*;
 use serde::de::IgnoredAny;
 
+use super::proposal::proposal;
 use super::route;
-use crate::components::{Checkbox, Field, Form, NumberInput, PageHeader, TextInput};
+use crate::components::{Checkbox, Commands, Field, Form, NumberInput, PageHeader, TextInput};
 use crate::data::{Submit, screen};
 use crate::layout::Overview;
 
@@ -141,7 +142,12 @@ fn target(data: RwSignal<Overview>) -> Option<AnyView> {
             </div>
         </Form>
     };
-    Some(section("Target", "New runs start from this branch, and merge into it.", form))
+    let pushes = Signal::derive(move || data.read().0.project.settings.pull_requests.is_some());
+    Some(section(
+        "Target",
+        "New runs start from this branch, and merge into it.",
+        (form, proposal(pushes)),
+    ))
 }
 
 fn caps(data: RwSignal<Overview>, draft: Draft) -> AnyView {
@@ -177,6 +183,9 @@ fn caps(data: RwSignal<Overview>, draft: Draft) -> AnyView {
 }
 
 fn checkouts(draft: Draft) -> AnyView {
+    let checks = Memo::new(move |_| {
+        draft.edit.read().checks.clone().unwrap_or_else(|| draft.saved.read().checks.clone())
+    });
     let content = view! {
         <div class="side-by-side">
             <Field label="Set-up command">
@@ -195,10 +204,26 @@ fn checkouts(draft: Draft) -> AnyView {
                     |edit, paths| edit.copies = Some(paths),
                 )}
         </div>
+        <Field
+            label="Preview command"
+            hint="Serves a checkout on $PORT, for you to look at in a review."
+        >
+            <TextInput
+                class="mono"
+                placeholder="npm run dev"
+                value=Memo::new(move |_| draft.saved.read().preview.clone())
+                set=move |command| draft.change(|edit| edit.preview = Some(command))
+            />
+        </Field>
+        <Commands
+            noun="Check"
+            value=checks
+            set=move |all| draft.change(|edit| edit.checks = Some(all))
+        />
     };
     section(
         "Checkouts",
-        "Each member and each set of checks works in a fresh one. Copied files are never committed.",
+        "Each member and each set of checks works in a fresh one. Copied files are never committed. These checks are for the teams that have none of their own.",
         content,
     )
 }

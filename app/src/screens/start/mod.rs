@@ -9,6 +9,7 @@ use icondata_lu::{LuFlaskConical, LuPlay};
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::proposal::proposal;
 use super::teams::{Roster, pattern_about};
 use super::{navigator, page, route};
 use crate::components::{
@@ -27,7 +28,7 @@ impl Screen for Choices {
     type Key = ();
 
     fn topic((): &()) -> Option<Topic> {
-        None
+        Some(Topic::Teams)
     }
 
     async fn load(api: &mut Api, (): (), _: Option<Self>) -> Result<Self> {
@@ -64,19 +65,28 @@ pub fn steps(done: usize) -> AnyView {
 }
 
 fn form(choices: RwSignal<Choices>) -> AnyView {
-    let Choices { summary: ProjectSummary { project, .. }, installed, roster } =
+    let Choices { summary: ProjectSummary { project, .. }, installed, .. } =
         choices.get_untracked();
-    let (submit, go, teams) = (Submit::default(), navigator(), StoredValue::new(roster.all()));
-    let (runtime, chosen) = (RwSignal::new(installed.first().copied()), RwSignal::new(0));
+    let (submit, go) = (Submit::default(), navigator());
+    let (runtime, picked) =
+        (RwSignal::new(installed.first().copied()), RwSignal::new(String::new()));
+    // Accepting a proposal can add teams.
+    let teams = Memo::new(move |_| choices.read().roster.all());
+    let chosen = Memo::new(move |_| {
+        teams.read().iter().position(|it| it.name == *picked.read()).unwrap_or(0)
+    });
+    let pushes =
+        Signal::derive(move || choices.read().summary.project.settings.pull_requests.is_some());
+    let has_checks = move || !choices.read().summary.project.settings.checks.is_empty();
     let goal = lasting_draft(format!("{} goal", route("runs")), String::new());
     let (check, has_branches) = (RwSignal::new(String::new()), project.target.is_some());
     let (addresses, name) =
         (StoredValue::new(["teams", "runs"].map(route)), StoredValue::new(project.name));
 
     // A team of the project's own stays as it is.
-    let is_own = Memo::new(move |_| chosen.get() < roster.teams.len());
+    let is_own = Memo::new(move |_| chosen.get() < choices.read().roster.teams.len());
     let team = move || {
-        let mut team = teams.read_value()[chosen.get_untracked()].clone();
+        let mut team = teams.read_untracked()[chosen.get_untracked()].clone();
         if !is_own.get_untracked() {
             team.members.iter_mut().for_each(|it| it.runtime = runtime.get_untracked());
             team.checks.extend(Some(check.get_untracked()).filter(|it| !it.trim().is_empty()));
@@ -110,11 +120,11 @@ fn form(choices: RwSignal<Choices>) -> AnyView {
         };
         choice(
             "team",
-            team.name,
+            team.name.clone(),
             about.into_any(),
             Signal::derive(move || chosen.get() == at),
             true,
-            move || chosen.set(at),
+            move || picked.set(team.name.clone()),
         )
     };
     view! {
@@ -124,16 +134,17 @@ fn form(choices: RwSignal<Choices>) -> AnyView {
             <section class="stack" role="radiogroup" aria-label="Team">
                 <h2>"Team"</h2>
                 <div class="choices wide">
-                    {teams.get_value().into_iter().enumerate().map(card).collect_view()}
+                    {move || teams.get().into_iter().enumerate().map(card).collect_view()}
                 </div>
             </section>
             <Field label="Goal">
                 <TextArea value=goal.value rows=3 placeholder="Let people export a report as CSV" />
             </Field>
-            <div hidden=move || !has_branches || is_own.get()>
+            {has_branches.then(|| proposal(pushes))}
+            <div hidden=move || !has_branches || is_own.get() || has_checks()>
                 <Field
                     label="Check"
-                    hint="Optional. Baton runs it on each handoff, and a failure goes back to the author."
+                    hint="Optional. Baton runs it on each handoff, and a new failure goes back to the author."
                 >
                     <TextInput
                         class="mono"

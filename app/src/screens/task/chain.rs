@@ -1,11 +1,10 @@
 use baton_model::access::BATON;
-use baton_model::chain::{Action, CheckResult, Step};
+use baton_model::chain::{Action, Step};
 use baton_model::task::TaskDetail;
-use baton_model::text::printable;
-use icondata_lu::{LuCircleCheck, LuCircleX, LuDownload};
+use icondata_lu::LuDownload;
 use leptos::prelude::*;
 
-use crate::components::{Ago, Icon, Mark, Markdown, display_name, duration};
+use crate::components::{Ago, Icon, Mark, Markdown, check_result, display_name};
 use crate::screens::{route, task_page};
 
 pub fn chain(detail: Memo<TaskDetail>) -> AnyView {
@@ -72,29 +71,9 @@ fn step(task: i64, Step { at, by, action }: Step, follows_failed_checks: bool) -
                         })}
                 </p>
                 {(!note.trim().is_empty()).then(|| view! { <Markdown text=note /> })}
-                {checks.into_iter().map(check).collect_view()}
+                {checks.into_iter().map(check_result).collect_view()}
             </div>
         </li>
-    }
-    .into_any()
-}
-
-fn check(CheckResult { command, passed, output, millis }: CheckResult) -> AnyView {
-    let (icon, state, word) =
-        if passed { (LuCircleCheck, "done", "Passed") } else { (LuCircleX, "failed", "Failed") };
-    let output =
-        if output.is_empty() { "It printed nothing.".to_owned() } else { printable(&output) };
-    view! {
-        <details class="fold" data-status=state open=!passed>
-            <summary>
-                <Icon icon />
-                <code class="truncate">{command}</code>
-                <span class="fold-end">{format!("{word} in {}", duration(millis))}</span>
-            </summary>
-            <div class="output" tabindex="0">
-                {output}
-            </div>
-        </details>
     }
     .into_any()
 }

@@ -2,10 +2,10 @@
 
 use baton_model::criteria::criteria;
 use baton_model::task::{Status, TaskDetail};
-use icondata_lu::{LuCircleCheck, LuCircleDashed, LuCircleX};
+use icondata_lu::{LuCircleCheck, LuCircleDashed, LuCircleX, LuTriangleAlert};
 use leptos::prelude::*;
 
-use crate::components::Icon;
+use crate::components::{Icon, proof_status};
 
 /// Some words, the commands that prove them, and what came of those.
 type Row = (String, Vec<String>, Status, &'static str);
@@ -16,15 +16,14 @@ fn rows(TaskDetail { packet, run, .. }: &TaskDetail) -> Option<Vec<Row>> {
         .proof
         .as_ref()
         .filter(|it| run.handoff.as_ref().is_some_and(|last| last.commit == it.commit));
-    let has_passed =
-        |command: &String| Some(proof?.checks.iter().find(|it| it.command == *command)?.passed);
+    let result = |command: &String| proof?.checks.iter().find(|it| it.command == *command).cloned();
     let row = |words, commands: Vec<String>| {
-        let outcomes: Vec<Option<bool>> = commands.iter().map(has_passed).collect();
-        let (status, outcome) = match outcomes.as_slice() {
-            [] => (Status::InReview, "For you to judge"),
-            all if all.contains(&Some(false)) => (Status::Failed, "Failed"),
-            all if all.contains(&None) => (Status::Open, "Not run"),
-            _ => (Status::Done, "Passed"),
+        let results = Vec::from_iter(commands.iter().filter_map(result));
+        let (status, outcome) = match results.iter().find(|it| !it.passed) {
+            _ if commands.is_empty() => (Status::InReview, "For you to judge"),
+            Some(failure) => (proof_status(&results), failure.outcome()),
+            None if results.len() < commands.len() => (Status::Open, "Not run"),
+            None => (Status::Done, "Passed"),
         };
         (words, commands, status, outcome)
     };
@@ -34,7 +33,13 @@ fn rows(TaskDetail { packet, run, .. }: &TaskDetail) -> Option<Vec<Row>> {
     );
     let asked = asked.into_iter().map(|it| row(it.text, it.commands));
     let checks = unasked.into_iter().map(|it| row("The team's check".to_owned(), vec![it.clone()]));
-    Some(asked.chain(checks).collect())
+    let later = run
+        .team
+        .merge_checks
+        .iter()
+        .filter(|_| !run.has_ended())
+        .map(|it| row("Before merging".to_owned(), vec![it.clone()]));
+    Some(asked.chain(checks).chain(later).collect())
         .filter(|all: &Vec<Row>| run.handoff.is_some() && !all.is_empty())
 }
 
@@ -44,6 +49,7 @@ pub fn proof(detail: Memo<TaskDetail>) -> AnyView {
         let icon = match status {
             Status::Done => LuCircleCheck,
             Status::Failed => LuCircleX,
+            Status::Blocked => LuTriangleAlert,
             _ => LuCircleDashed,
         };
         view! {

@@ -1,7 +1,8 @@
 //! What the task asks of the person just now.
 
-use baton_model::chain::Review;
 use baton_model::flow::{Delivery, Progress, Stage};
+use baton_model::github::PullRequest;
+use baton_model::review::Review;
 use baton_model::task::{Status, Task, TaskDetail};
 use icondata_lu::{LuCircleCheck, LuCirclePause, LuInbox, LuPlay, LuTriangleAlert};
 use leptos::prelude::*;
@@ -10,15 +11,18 @@ use super::escalation::{Escalation, escalation};
 use super::question::{Asked, question};
 use super::review::{Reading, review_form, turn_form};
 use super::steering::{Standing, steering};
-use crate::components::{Icon, Markdown};
+use super::takeover::takeover;
+use crate::components::{Icon, Markdown, pull_request_link};
 use crate::data::draft;
 use crate::screens::crews::Crews;
 use crate::screens::{route, task_page};
 
 #[derive(Clone, PartialEq)]
 enum Ask {
-    Review { review: Review, delivery: Option<Delivery> },
+    Review { review: Box<Review>, delivery: Option<Delivery> },
     Resume(Escalation),
+    TakenOver { member: String, converses: bool },
+    InPullRequest(PullRequest),
     Turn { name: String, about: String },
     Subtask(i64, String),
     Held(String),
@@ -30,7 +34,7 @@ enum Ask {
 
 pub fn decision(detail: Memo<TaskDetail>, reading: Reading, crews: Crews) -> AnyView {
     let ask = Memo::new(move |_| {
-        let TaskDetail { task, run, related, .. } = &*detail.read();
+        let TaskDetail { task, run, related, attempts, .. } = &*detail.read();
         let Some(run) = run.as_ref().filter(|run| !run.has_ended()) else {
             return Some(Ask::Steer(Standing::of(task)));
         };
@@ -48,9 +52,16 @@ pub fn decision(detail: Memo<TaskDetail>, reading: Reading, crews: Crews) -> Any
                 Some(Ask::Held(retry.after.clone()))
             }
             Stage::Reviewing => Some(Ask::Review {
-                review: run.review(task)?,
+                review: run.review(task)?.into(),
                 delivery: (run.is_finishing() && run.parent.is_none()).then_some(run.delivery),
             }),
+            _ if run.is_taken_over => {
+                let member = run.member_name(run.holder).to_owned();
+                let converses = attempts.iter().any(|it| {
+                    it.member == member && it.conversation.is_some() && it.runtime.cli().is_some()
+                });
+                Some(Ask::TakenOver { member, converses })
+            }
             Stage::Blocked { reason, .. } => Some(Ask::Resume(Escalation::of(run, reason))),
             Stage::Asking => Some(Ask::Turn {
                 name: run.member_name(run.holder).to_owned(),
@@ -62,7 +73,8 @@ pub fn decision(detail: Memo<TaskDetail>, reading: Reading, crews: Crews) -> Any
                 Some(Ask::Subtask(part.id, reason.to_owned()))
             }
             Stage::Merging { progress: Progress { obstacle, .. } } => {
-                obstacle.clone().map(Ask::MakeWay)
+                let request = run.pull_request.clone().filter(|_| run.waits_for_pull_request());
+                obstacle.clone().map(Ask::MakeWay).or(request.map(Ask::InPullRequest))
             }
             Stage::Working { .. } => task.reason.clone().map(Ask::Retrying),
             _ => None,
@@ -73,9 +85,22 @@ pub fn decision(detail: Memo<TaskDetail>, reading: Reading, crews: Crews) -> Any
     let words = draft(address.clone(), String::new());
     let content = move || {
         Some(match ask.get()? {
-            Ask::Review { review, delivery } => review_form(review, delivery, words, reading),
+            Ask::Review { review, delivery } => review_form(*review, delivery, words, reading),
             Ask::Resume(stopped) => escalation(format!("{address}/resume"), stopped, words),
             Ask::Turn { name, about } => turn_form(&address, &name, about, words, reading),
+            Ask::TakenOver { member, converses } => {
+                takeover(detail.read_untracked().task.id, member, converses, words)
+            }
+            Ask::InPullRequest(PullRequest { number, url, .. }) => {
+                let link = pull_request_link(&url, format!("Pull request {number}"));
+                let words = view! {
+                    <p>
+                        {link}
+                        " is open. CI failures and review comments go back to the author, and the task is done once it is merged."
+                    </p>
+                };
+                callout(Status::InProgress, "Approved, and waiting on GitHub", words.into_any())
+            }
             Ask::Question(asked) => question(asked, words),
             Ask::Held(reason) => callout(Status::Open, "Waiting", said(reason)),
             Ask::Subtask(id, reason) => {
@@ -102,10 +127,15 @@ pub fn decision(detail: Memo<TaskDetail>, reading: Reading, crews: Crews) -> Any
 }
 
 pub fn caution(text: String) -> AnyView {
+    // What stands between backticks is a command.
+    let piece = |(at, piece): (usize, &str)| match (at % 2, piece.to_owned()) {
+        (0, words) => words.into_any(),
+        (_, command) => view! { <code>{command}</code> }.into_any(),
+    };
     view! {
         <p class="caution">
             <Icon icon=LuTriangleAlert />
-            <span>{text}</span>
+            <span>{text.split('`').enumerate().map(piece).collect_view()}</span>
         </p>
     }
     .into_any()

@@ -8,7 +8,7 @@ use leptos_router::components::A;
 use leptos_router::hooks::use_params_map;
 use serde::de::IgnoredAny;
 
-use crate::components::{Field, Form, Icon, StatusBadge, TextInput, Title};
+use crate::components::{Field, Form, Icon, StatusBadge, TextInput, Title, standing};
 use crate::data::Submit;
 use crate::screens::{route, task_page};
 
@@ -24,7 +24,7 @@ pub fn header(detail: Memo<TaskDetail>) -> AnyView {
     let id = detail.read_untracked().task.id;
     let (title, status) = (
         Memo::new(move |_| detail.read().task.title.clone()),
-        Memo::new(move |_| detail.read().task.status),
+        Memo::new(move |_| standing(&detail.read().task)),
     );
     // While it is being edited: the title as it then was.
     let (was, typed) = (RwSignal::new(None::<String>), RwSignal::new(String::new()));
@@ -71,7 +71,7 @@ pub fn header(detail: Memo<TaskDetail>) -> AnyView {
                 </Form>
             </Show>
             <span role="status" aria-label="Task status">
-                {move || view! { <StatusBadge status=status.get() /> }}
+                {move || view! { <StatusBadge standing=status.get() /> }}
             </span>
         </header>
         <nav class="tabs" aria-label="Task">

@@ -9,17 +9,21 @@ mod decision;
 mod details;
 mod escalation;
 mod header;
+mod preview;
 mod progress;
 mod question;
 mod review;
 mod steering;
 mod summary;
+mod takeover;
 mod writings;
 
 use baton_model::Result;
 use baton_model::chain::Writing;
 use baton_model::diff::FileDiff;
-use baton_model::flow::Delivery;
+use baton_model::flow::{Delivery, Run, Stage};
+use baton_model::project::ProjectSummary;
+use baton_model::review::Review;
 use baton_model::task::TaskDetail;
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -38,12 +42,16 @@ struct Page {
     detail: TaskDetail,
     work: Option<Result<Work>>,
     crews: Crews,
+    /// Of the work in review.
+    conflicts_with: Vec<i64>,
+    has_preview: bool,
 }
 
 /// Each with the id of its handoff.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 enum Work {
-    Diff(i64, Vec<FileDiff>),
+    /// Where all the files are Markdown, they are there to read as well.
+    Diff(i64, Vec<FileDiff>, Vec<Writing>),
     Writings(i64, Vec<Writing>),
 }
 
@@ -72,12 +80,32 @@ impl Screen for Page {
                     .await
                     .map(|files| Work::Writings(id, files)),
             ),
-            (_, Some(id)) => Some(
-                api.get(&format!("reviews/{id}/diff")).await.map(|files| Work::Diff(id, files)),
-            ),
+            (_, Some(id)) => Some(Work::of_repository(api, id).await),
             (_, None) => None,
         };
-        Ok(Self { detail, work, crews })
+        let is_to_land = |run: &&Run| run.stage == Stage::Reviewing && run.delivery.lands();
+        let (mut conflicts_with, mut has_preview) = Default::default();
+        if let Some(id) = detail.run.as_ref().filter(is_to_land).and(handoff(&detail)) {
+            // It may have been decided just now.
+            conflicts_with = api
+                .get::<Review>(&format!("reviews/{id}"))
+                .await
+                .map(|it| it.conflicts_with)
+                .unwrap_or_default();
+            has_preview =
+                !api.get::<ProjectSummary>("summary").await?.project.settings.preview.is_empty();
+        }
+        Ok(Self { detail, work, crews, conflicts_with, has_preview })
+    }
+}
+
+impl Work {
+    async fn of_repository(api: &mut Api, handoff: i64) -> Result<Self> {
+        let files: Vec<FileDiff> = api.get(&format!("reviews/{handoff}/diff")).await?;
+        let is_prose = !files.is_empty() && files.iter().all(|it| writings::is_markdown(&it.path));
+        let documents =
+            if is_prose { api.get(&format!("reviews/{handoff}/files")).await? } else { Vec::new() };
+        Ok(Self::Diff(handoff, files, documents))
     }
 }
 
@@ -110,15 +138,33 @@ impl Parts {
     fn of(page: RwSignal<Page>) -> Self {
         let detail = Memo::new(move |_| page.read().detail.clone());
         let work = Memo::new(move |_| page.read().work.clone());
-        let reading =
-            Reading::new(detail, Signal::derive(move || matches!(*work.read(), Some(Ok(_)))));
+        let reading = Reading::new(
+            detail,
+            Signal::derive(move || matches!(*work.read(), Some(Ok(_)))),
+            Signal::derive(move || page.read().conflicts_with.clone()),
+        );
         let show = move |work| match work {
             Ok(Work::Writings(handoff, files)) => {
-                writings::writings(handoff, files, reading.anchor("changes"))
+                writings::writings(handoff, files, reading.anchor("changes"), reading.comments)
             }
-            Ok(Work::Diff(handoff, files)) => {
+            Ok(Work::Diff(handoff, files, documents)) => {
                 let reviewed = changes::last_reviewed(&detail.read().chain, handoff);
-                changes::changes(handoff, files, reviewed, reading)
+                let rendered = (!documents.is_empty()).then(|| {
+                    writings::writings(
+                        handoff,
+                        documents,
+                        reading.anchor("result"),
+                        reading.comments,
+                    )
+                });
+                let can_preview = Memo::new(move |_| page.read().has_preview);
+                let preview = move || can_preview.get().then(|| preview::preview(handoff));
+                view! {
+                    <div class="stack wide-gaps">
+                        {preview} {rendered} {changes::changes(handoff, files, reviewed, reading)}
+                    </div>
+                }
+                .into_any()
             }
             Err(error) => changes::unreadable(&error),
         };

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use baton_model::access::{BATON, OWNER};
-use baton_model::flow::{Branch, Delivery, Outcome, Run, Stage, Stop};
+use baton_model::flow::{Branch, Outcome, Run, Stage, Stop};
 use baton_model::task::TaskDetail;
 use baton_model::team::Approval;
 use leptos::prelude::*;
@@ -40,6 +40,7 @@ impl<'a> Way<'a> {
             Stage::Checking => (here, ("busy", "Being checked")),
             Stage::Reviewing if run.is_finishing() => (end, ("yours", "Your turn")),
             Stage::Reviewing => (here, ("yours", "Waits for you")),
+            _ if run.waits_for_pull_request() => (end + 1, ("busy", "In a pull request")),
             Stage::Merging { .. } => (end + 1, ("busy", "Merging")),
             _ => (end + 2, ("", "")),
         };
@@ -47,6 +48,7 @@ impl<'a> Way<'a> {
             Stage::Held { .. } => ("ahead", "Held"),
             Stage::Working { retry: Some(retry) } if retry.for_quota => ("ahead", "Rate-limited"),
             _ if run.question.is_some() => ("yours", "Waits for you"),
+            _ if run.is_taken_over => ("yours", "You have it"),
             Stage::Asking => there,
             _ if detail.task.needs_person() => ("stopped", "Blocked"),
             _ => there,
@@ -69,13 +71,14 @@ impl<'a> Way<'a> {
         if is_whole && (run.team.approval != Approval::None || self.reached == end) {
             seats.push(vec![self.seat(OWNER, end.cmp(&self.reached), "Approve", "Approved")]);
         }
-        if is_whole && run.delivery == Delivery::Merge {
+        if is_whole && run.delivery.lands() {
             let is_empty = run.handoff.as_ref().is_some_and(|handoff| handoff.empty);
             let (ahead, behind) = (
                 format!("Merges into {}", run.target),
                 if is_empty { "Nothing to merge" } else { "Merged" },
             );
-            seats.push(vec![self.seat(BATON, (end + 1).cmp(&self.reached), &ahead, behind)]);
+            let seat = self.seat(BATON, (end + 1).cmp(&self.reached), &ahead, behind);
+            seats.push(vec![if is_empty { Seat { state: "ahead", ..seat } } else { seat }]);
         }
         seats
     }

@@ -1,16 +1,17 @@
 //! A person's verdict on work: a review, or their turn as a member.
 
-use baton_model::attempt::{Finding, Rejection, Report};
-use baton_model::chain::Review;
-use baton_model::flow::{Delivery, PLAIN_FOLDER, Stage};
+use baton_model::attempt::{Conclusion, Finding, Rejection, Report};
+use baton_model::flow::{Delivery, PLAIN_FOLDER, Remark, Stage};
+use baton_model::proof::tally;
+use baton_model::review::Review;
 use baton_model::task::{Status, TaskDetail};
-use baton_model::text::{count, short_commit};
+use baton_model::text::short_commit;
 use icondata_lu::{LuCircleCheck, LuGitMerge, LuPlay, LuUndo2, LuX};
 use leptos::prelude::*;
 use serde::de::IgnoredAny;
 
 use super::decision::{callout, caution};
-use crate::components::{Button, Field, Form, Icon, TextArea, scroll_to};
+use crate::components::{Button, Field, Form, Icon, Markdown, TextArea, scroll_to};
 use crate::data::{Draft, Submit, lasting_draft};
 use crate::screens::diff::{Comments, Reader};
 use crate::screens::route;
@@ -22,12 +23,17 @@ pub struct Reading {
     pub reader: Reader,
     pub comments: Comments,
     work_is_shown: Signal<bool>,
+    conflicts_with: Signal<Vec<i64>>,
     /// The review that this page has shown, and that was not decided here.
     looked_at: RwSignal<Option<i64>>,
 }
 
 impl Reading {
-    pub fn new(detail: Memo<TaskDetail>, work_is_shown: Signal<bool>) -> Self {
+    pub fn new(
+        detail: Memo<TaskDetail>,
+        work_is_shown: Signal<bool>,
+        conflicts_with: Signal<Vec<i64>>,
+    ) -> Self {
         let task = detail.read_untracked().task.id;
         let stage = move |holds: fn(&Stage) -> bool| {
             Memo::new(move |_| detail.read().run.as_ref().is_some_and(|run| holds(&run.stage)))
@@ -42,7 +48,14 @@ impl Reading {
         };
         let (reader, is_done) = (Reader::new(task, Some(comments)), stage(|it| *it == Stage::Done));
         Effect::new(move |_| is_done.get().then(|| reader.forget()));
-        Self { task, reader, comments, work_is_shown, looked_at: RwSignal::default() }
+        Self {
+            task,
+            reader,
+            comments,
+            work_is_shown,
+            conflicts_with,
+            looked_at: RwSignal::default(),
+        }
     }
 
     /// Several tasks can be open on one page.
@@ -153,30 +166,50 @@ pub fn review_form(
         0 if review.target == PLAIN_FOLDER => {
             "Your folder stays as it is. The result is below, to read and download.".to_owned()
         }
+        _ if let Some(outcome @ (Conclusion::NoChange | Conclusion::CannotReproduce)) =
+            review.outcome =>
+        {
+            format!("{}, says the team. There is nothing to merge.", outcome.title())
+        }
         _ if review.empty => "The team changed nothing, so there is nothing to merge.".to_owned(),
-        0 => format!("This team has no checks, so nothing was run on {commit}."),
-        passed => format!(
-            "{} passed on {commit}. Your approval holds for that commit only.",
-            count(passed, "check")
+        0 => format!("No check was run on {commit}."),
+        _ => format!(
+            "{} on {commit}. Your approval holds for that commit only.",
+            tally(&review.checks)
         ),
     };
     let label = match (delivery, review.empty) {
         (None, _) => "Approve and pass on".to_owned(),
-        (Some(Delivery::Merge), true) => "Accept with no changes".to_owned(),
+        (Some(delivery), true) if delivery.lands() => "Accept with no changes".to_owned(),
         (Some(Delivery::Merge), false) => format!("Approve and merge into {}", review.target),
+        (Some(Delivery::PullRequest), false) => "Approve and push to GitHub".to_owned(),
         (Some(_), _) => "Approve".to_owned(),
     };
-    let icon = if delivery == Some(Delivery::Merge) { LuGitMerge } else { LuCircleCheck };
-    let cautions = review.cautions().into_iter().map(caution).collect_view();
+    let icon = if delivery.is_some_and(Delivery::lands) { LuGitMerge } else { LuCircleCheck };
+    let dissent = |Remark { by, text }| {
+        view! {
+            <div class="dissent">
+                <strong>{format!("{by} dissents")}</strong>
+                <Markdown text />
+            </div>
+        }
+    };
+    let (dissent, is_empty) =
+        (review.dissent.iter().cloned().map(dissent).collect_view(), review.empty);
+    let cautions = move || {
+        let review = Review { conflicts_with: reading.conflicts_with.get(), ..review.clone() };
+        review.cautions().into_iter().map(caution).collect_view()
+    };
     let form = view! {
         <Form class="stack" submit on_submit=reject>
             {notice}
             <p>
-                {proof} " " <a href=format!("#{}", reading.anchor("changes")) hidden=review.empty>
+                {proof} " " <a href=format!("#{}", reading.anchor("changes")) hidden=is_empty>
                     "See the changes"
                 </a>
             </p>
             {cautions}
+            {dissent}
             {reading.findings()}
             <Field label="Feedback">
                 <TextArea

@@ -1,7 +1,7 @@
 //! Beside the task: its packet, what it has used, and the ways to stop it.
 
 use baton_model::call::Call;
-use baton_model::flow::{Delivery, Run};
+use baton_model::flow::Run;
 use baton_model::packet::{Document, Part};
 use baton_model::task::TaskDetail;
 use baton_model::text::grouped;
@@ -9,7 +9,7 @@ use leptos::prelude::*;
 use serde::de::IgnoredAny;
 
 use super::details::details;
-use crate::components::{Form, Markdown, MemberName, duration};
+use crate::components::{Form, Markdown, MemberName, duration, pull_request_link};
 use crate::data::Submit;
 use crate::screens::packet::part_page;
 use crate::screens::{confirm_cancel, page, route};
@@ -41,6 +41,13 @@ pub fn summary(detail: Memo<TaskDetail>) -> AnyView {
     let id = detail.read_untracked().task.id;
     let can_pause =
         Signal::derive(move || detail.read().run.as_ref().is_some_and(Run::is_under_way));
+    let can_take_over = Signal::derive(move || {
+        detail
+            .read()
+            .run
+            .as_ref()
+            .is_some_and(|run| !run.is_taken_over && run.seat_to_take_over().is_some())
+    });
     let team_task = move || detail.read().run.as_ref().map_or(id, |run| run.team_task);
     let assignee = move || {
         let name = detail.read().task.assignee.clone();
@@ -59,7 +66,9 @@ pub fn summary(detail: Memo<TaskDetail>) -> AnyView {
         {move || detail.read().task.call.as_ref().map(caller)}
         {details(detail)}
         <a href=move || page(&format!("feed?task={}", team_task()))>"Messages about this task"</a>
-        <Show when=move || !detail.read().task.status.is_final()>{stopping(id, can_pause)}</Show>
+        <Show when=move || {
+            !detail.read().task.status.is_final()
+        }>{stopping(id, can_pause, can_take_over)}</Show>
     }
     .into_any()
 }
@@ -81,9 +90,16 @@ fn facts(run: &Run) -> AnyView {
             <h2>"Run"</h2>
             <dl class="facts">
                 {fact("Team", team.name.clone(), team.pattern.to_string())}
-                {(run.delivery == Delivery::Merge)
-                    .then(|| fact("Target", target.clone(), String::new()))}
-                {fact("Cost", cost, format!("{link} ${:.2}", allowance.usd))}
+                {run.delivery.lands().then(|| fact("Target", target.clone(), String::new()))}
+                {run
+                    .pull_request
+                    .as_ref()
+                    .map(|it| {
+                        view! {
+                            <dt>"Pull request"</dt>
+                            <dd>{pull_request_link(&it.url, format!("#{}", it.number))}</dd>
+                        }
+                    })} {fact("Cost", cost, format!("{link} ${:.2}", allowance.usd))}
                 {fact("Tokens", grouped(spent.tokens), format!("of {}", grouped(allowance.tokens)))}
                 {(spent.cached_tokens > 0)
                     .then(|| fact("Cache reads", grouped(spent.cached_tokens), String::new()))}
@@ -111,21 +127,30 @@ fn caller(Call { agent, state, .. }: &Call) -> AnyView {
     .into_any()
 }
 
-fn stopping(task: i64, can_pause: Signal<bool>) -> AnyView {
+fn stopping(task: i64, can_pause: Signal<bool>, can_take_over: Signal<bool>) -> AnyView {
     let submit = Submit::default();
-    let [cancellation, pause] =
-        ["cancel", "pause"].map(|verb| route(&format!("tasks/{task}/{verb}")));
+    let [cancellation, pause, takeover] =
+        ["cancel", "pause", "take-over"].map(|verb| route(&format!("tasks/{task}/{verb}")));
     let cancel = move || {
         if confirm_cancel() {
             submit.post(cancellation.clone(), &(), |_: IgnoredAny| ());
         }
     };
     let pause = move |_| submit.post(pause.clone(), &(), |_: IgnoredAny| ());
+    let take_over = move |_| submit.post(takeover.clone(), &(), |_: IgnoredAny| ());
     view! {
         <Form submit on_submit=cancel>
             <div class="actions">
                 <button type="button" class="button" hidden=move || !can_pause.get() on:click=pause>
                     "Pause"
+                </button>
+                <button
+                    type="button"
+                    class="button"
+                    hidden=move || !can_take_over.get()
+                    on:click=take_over
+                >
+                    "Take over"
                 </button>
                 <button class="button danger">"Cancel task"</button>
             </div>

@@ -177,6 +177,7 @@ fn team_shape(team: &Team) -> AnyView {
 /// Who is in a team, and the gates that its work passes.
 pub fn team_outline(team: &Team) -> AnyView {
     let checks = match team.checks.is_empty() {
+        true if team.merge_checks.is_empty() => "The project's, if it has any".into_any(),
         true => "None".into_any(),
         false => team
             .checks
@@ -192,6 +193,19 @@ pub fn team_outline(team: &Team) -> AnyView {
         <dl class="facts">
             <dt>"Checks"</dt>
             <dd>{checks}</dd>
+            {(!team.merge_checks.is_empty())
+                .then(|| {
+                    view! {
+                        <dt>"Before merging"</dt>
+                        <dd>
+                            {team
+                                .merge_checks
+                                .iter()
+                                .map(|it| view! { <code>{it.clone()}</code> })
+                                .collect_view()}
+                        </dd>
+                    }
+                })}
             {(!team.verdicts.is_empty())
                 .then(|| {
                     view! {

@@ -1,7 +1,7 @@
 //! The commands that a member runs inside its attempt, and a person on their own turn.
 
 use anyhow::{Context, Result, bail};
-use baton_model::attempt::{self, Finding, Report, Usage};
+use baton_model::attempt::{self, Conclusion, Finding, Report, Usage};
 use baton_model::flow::Delegation;
 use baton_model::task::{Note, Status, Task, TaskDetail};
 use baton_model::text::short_commit;
@@ -29,6 +29,12 @@ pub enum Attempt {
         /// Something that is still open
         #[arg(long = "question", value_name = "TEXT", allow_hyphen_values = true)]
         questions: Vec<String>,
+        /// Why you change nothing: no-change or cannot-reproduce
+        #[arg(long)]
+        outcome: Option<Conclusion>,
+        /// Where you disagree with the result. The person is shown this
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        dissent: Option<String>,
         #[command(flatten)]
         own: OwnTask,
     },
@@ -119,10 +125,10 @@ impl Attempt {
     pub fn run(self, session: &Session) -> Result<()> {
         let output = &session.output;
         match self {
-            Self::Done { summary, steps, constraints, questions, own } => {
+            Self::Done { summary, steps, constraints, questions, outcome, dissent, own } => {
                 session.tell(
                     &own.route("done")?,
-                    &Report { summary, steps, constraints, questions },
+                    &Report { summary, steps, constraints, questions, outcome, dissent },
                 )?;
                 output.confirm("Recorded. It is handed on when your turn ends.")
             }

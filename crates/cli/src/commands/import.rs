@@ -15,7 +15,14 @@ use crate::session::Session;
 #[derive(Args)]
 pub struct Import {
     /// A file, a repository, or a folder such as .ai-pack or ~/.a2a/NAME
-    path: PathBuf,
+    #[arg(required_unless_present = "github", conflicts_with = "github")]
+    path: Option<PathBuf>,
+    /// Queue a run for each open issue that this search finds, such as 'label:bug'
+    #[arg(long, value_name = "QUERY", requires = "to", allow_hyphen_values = true)]
+    github: Option<String>,
+    /// Do not ask before those start
+    #[arg(long, short)]
+    yes: bool,
     /// Say what would happen, and change nothing
     #[arg(long, visible_alias = "dry-run")]
     preview: bool,
@@ -26,10 +33,18 @@ pub struct Import {
 
 impl Import {
     pub fn run(self, session: &Session) -> Result<()> {
-        let path = self
-            .path
-            .canonicalize()
-            .with_context(|| format!("cannot read {}", self.path.display()))?;
+        if let (Some(query), Some(to)) = (self.github, &self.to) {
+            return super::issues::import(
+                session,
+                query,
+                give(to.clone(), None),
+                self.preview,
+                self.yes,
+            );
+        }
+        let path = self.path.unwrap_or_default();
+        let path =
+            path.canonicalize().with_context(|| format!("cannot read {}", path.display()))?;
         // The `a2a` tools keep each project in `.a2a/NAME/database.db`.
         let bus = path
             .ancestors()

@@ -4,8 +4,10 @@ mod call;
 mod context;
 mod import;
 mod install;
+mod issues;
 mod mcp;
 mod project;
+mod proposal;
 mod review;
 mod run;
 mod schedule;
@@ -13,6 +15,7 @@ pub mod server;
 mod settings;
 mod share;
 mod status;
+mod summary;
 mod task;
 mod team;
 
@@ -67,6 +70,12 @@ pub enum ClientCommand {
     Fork(run::Fork),
     /// Sum up the project: what needs you, what is under way and what is ready
     Status,
+    /// List each recent run with its outcome, its cost and what you have to do
+    Summary {
+        /// How far back to go for runs that have ended
+        #[arg(long, value_name = "N", default_value_t = baton_model::recap::DEFAULT_HOURS)]
+        hours: u32,
+    },
     /// Pause every run and end every spawned peer, in all projects
     StopAll,
     /// Go on with the runs that stop-all paused
@@ -106,7 +115,7 @@ pub enum ClientCommand {
         /// A folder of skills [default: ~/.claude/skills and ~/.agents/skills]
         folder: Option<PathBuf>,
     },
-    /// Bring in Beads issues, a CSV of tasks, packets, roles, a shared context or an a2a database
+    /// Bring in GitHub or Beads issues, a CSV of tasks, packets, roles, a shared context or an a2a database
     Import(import::Import),
     /// Write the board as Beads' issues.jsonl
     Export {
@@ -139,6 +148,7 @@ impl ClientCommand {
             Self::Agent(command) => command.run(session),
             Self::Fork(command) => command.run(session),
             Self::Status => status::status(session),
+            Self::Summary { hours } => summary::summary(session, hours),
             Self::StopAll => project::stop_all(session, true),
             Self::ResumeAll => project::stop_all(session, false),
             Self::Doctor => settings::doctor(session),

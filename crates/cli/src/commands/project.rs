@@ -19,6 +19,14 @@ pub enum Project {
         #[arg(long, value_name = "BRANCH")]
         target: Option<String>,
     },
+    /// Propose a set-up and checks for this repository, and try them once you accept
+    Init {
+        /// Accept them without being asked
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Run the set-up and every team's checks on the target branch
+    Prove,
     /// Change a setting
     Set(super::settings::Set),
     /// Print its settings
@@ -60,6 +68,8 @@ impl Project {
                     "The watchdog is running."
                 })
             }
+            Self::Init { yes } => super::proposal::init(session, yes),
+            Self::Prove => super::proposal::prove(session),
             Self::Set(settings) => settings.run(session),
             Self::Show => super::settings::show(session),
             Self::List => {

@@ -1,12 +1,14 @@
-use anyhow::{Context, Result};
-use baton_model::chain;
+use anyhow::Result;
 use baton_model::diff::FileDiff;
+use baton_model::proof::tally;
+use baton_model::review;
 use baton_model::task::TaskDetail;
-use baton_model::text::short_commit;
+use baton_model::text::{self, short_commit};
 use clap::Subcommand;
 use serde_json::json;
 
 use super::attempt::Rejection;
+use crate::output::remark;
 use crate::session::Session;
 
 #[derive(Subcommand)]
@@ -16,6 +18,13 @@ pub enum Review {
     List,
     /// Print a review's chain of handoffs, check results and diff
     Show { id: i64 },
+    /// Start that commit's dev server, and print its address
+    Preview {
+        id: i64,
+        /// Stop it, before its hour is up
+        #[arg(long)]
+        stop: bool,
+    },
     /// Approve that commit; the last approval of a run merges it
     Approve {
         id: i64,
@@ -34,32 +43,35 @@ pub enum Review {
 impl Review {
     pub fn run(self, session: &Session) -> Result<()> {
         let output = &session.output;
-        let open = || session.get::<Vec<chain::Review>>("reviews");
         match self {
-            Self::List => output.table(
-                &open()?,
-                ["ID", "TASK", "COMMIT", "INTO", "CHECKS", "TITLE"],
-                |review| {
-                    let passed = review.checks.iter().filter(|check| check.passed).count();
-                    let checks = match review.checks.len() {
-                        0 => "none".to_owned(),
-                        all => format!("{passed}/{all} passed"),
-                    };
+            Self::List => {
+                let header = ["ID", "TASK", "COMMIT", "INTO", "CHECKS", "CONFLICTS", "TITLE"];
+                output.table(&session.get::<Vec<review::Review>>("reviews")?, header, |review| {
                     let commit =
                         if review.empty { "no changes" } else { short_commit(&review.commit) };
                     [
                         review.id.to_string(),
                         review.task.to_string(),
-                        commit.into(),
+                        review.outcome.map_or(commit, |it| it.title()).into(),
                         review.target.clone(),
-                        checks,
+                        tally(&review.checks),
+                        text::tasks(&review.conflicts_with),
                         review.title.clone(),
                     ]
-                },
-            ),
-            Self::Show { id } => {
-                let review = open()?.into_iter().find(|review| review.id == id);
-                show(session, &review.with_context(|| format!("review {id} is not open"))?)
+                })
+            }
+            Self::Show { id } => show(session, &session.get(&format!("reviews/{id}"))?),
+            Self::Preview { id, stop: true } => {
+                session.tell(&format!("reviews/{id}/preview/stop"), &json!({}))?;
+                output.confirm("")
+            }
+            Self::Preview { id, stop: false } => {
+                let preview: review::Preview =
+                    session.post(&format!("reviews/{id}/preview"), &json!({}))?;
+                remark(
+                    "Open it in a private window, or from the review's page: its code is not yet approved.",
+                );
+                output.show(&preview, |it| it.url.clone())
             }
             Self::Approve { id, wait } => {
                 let detail: TaskDetail =
@@ -80,13 +92,15 @@ impl Review {
     }
 }
 
-fn show(session: &Session, review: &chain::Review) -> Result<()> {
+fn show(session: &Session, review: &review::Review) -> Result<()> {
     let detail: TaskDetail = session.get(&format!("tasks/{}", review.task))?;
     let files: Vec<FileDiff> = session.get(&format!("reviews/{}/diff", review.id))?;
     session.output.show(&json!({ "review": review, "task": detail, "diff": files }), |_| {
         let diff = patches(&files);
         let cautions: String = review.cautions().iter().map(|it| format!("Note: {it}\n")).collect();
-        format!("{}\n{cautions}{diff}", super::task::describe(&detail))
+        let dissent: String =
+            review.dissent.iter().map(|it| format!("{} dissents: {}\n", it.by, it.text)).collect();
+        format!("{}\n{cautions}{dissent}{diff}", super::task::describe(&detail))
     })
 }
 

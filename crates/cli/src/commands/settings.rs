@@ -33,6 +33,15 @@ pub struct Set {
     /// Ignored files to copy into each checkout, such as .env
     #[arg(long, value_name = "FILE", num_args = 1..)]
     copy: Option<Vec<String>>,
+    /// Checks for the teams that have none of their own
+    #[arg(long, value_name = "COMMAND", num_args = 1..)]
+    check: Option<Vec<String>>,
+    /// A shell command that serves a checkout on $PORT
+    #[arg(long, value_name = "COMMAND")]
+    preview: Option<String>,
+    /// Whether approved work is pushed to GitHub, as pull requests
+    #[arg(long, value_name = "true|false", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
+    pull_requests: Option<bool>,
     /// Whether members and checks are confined
     #[arg(long, value_name = "true|false", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
     confine: Option<bool>,
@@ -69,6 +78,10 @@ impl Set {
             writable,
             set_up: self.set_up,
             copies: self.copy,
+            checks: self.check,
+            preview: self.preview,
+            pull_requests: self.pull_requests,
+            environment: inheritable(std::env::vars_os()),
             push_to: self.allow_push,
             forget_grants: self.forget_permissions,
         };

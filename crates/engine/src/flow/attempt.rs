@@ -71,6 +71,7 @@ impl Job {
                 .await
                 .map(|()| None);
         }
+        workspace.lend_ports()?;
         let packet = workspace.checkout().join(&run.packet_folder).display().to_string();
         let own = [
             ("BATON_TOKEN", Some(token)),
@@ -234,7 +235,7 @@ impl Job {
             (None, _) => failed("it ended with neither `baton done` nor `baton reject`".into()),
             // Its model was lost only once the work was done.
             (Some(Verdict::Done(report)), _) => {
-                match self.collect(run, workspace, &attempt, report).await? {
+                match self.collect(run, workspace, attempt.id, report).await? {
                     Ok(handoff) => Input::HandedOff(handoff),
                     Err(reason) => failed(reason),
                 }
@@ -253,11 +254,11 @@ impl Job {
     }
 
     /// Brings the member's work into the mirror. The inner error is the member's own fault.
-    async fn collect(
+    pub(super) async fn collect(
         &self,
         run: &Run,
         workspace: &Workspace,
-        attempt: &Attempt,
+        attempt: i64,
         report: Report,
     ) -> Result<Result<Handoff, String>> {
         let mirror = self.scope.project.mirror_of(&run.target)?;
@@ -266,7 +267,7 @@ impl Job {
         let commit = async {
             let packet = Some(run.packet_folder.as_str()).filter(|_| run.commits_packet);
             workspace.commit(&subject, &run.target, packet, &private_paths(run, &settings)).await?;
-            mirror.take_work(&workspace.checkout(), Some(&workspace.launcher), attempt.id).await
+            mirror.take_work(&workspace.checkout(), Some(&workspace.launcher), attempt).await
         };
         match commit.await {
             Ok(commit) => self.scope.draft_handoff(self.task, run, commit, report).await,

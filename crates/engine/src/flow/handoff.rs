@@ -2,16 +2,15 @@
 
 use baton_model::Result;
 use baton_model::attempt::Report;
-use baton_model::chain::{Handoff, bears_on_checks};
+use baton_model::chain::{FILES_NAMED, Handoff};
 use baton_model::error::Error;
 use baton_model::flow::{Input, Run};
 use baton_model::packet::Part;
+use baton_model::proof::bears_on_checks;
 
 use super::Job;
 use crate::Scope;
 use crate::store::Tx;
-
-const FILES_NAMED: usize = 100;
 
 impl Scope {
     /// From the run's holder, and not yet numbered. The inner error is the commit's own fault.
@@ -23,9 +22,8 @@ impl Scope {
         report: Report,
     ) -> Result<Result<Handoff, String>> {
         let (project, mirror) = (self.project.id, self.project.mirror_of(&run.target)?);
-        let tip = mirror.refresh(&run.target).await?;
-        let last_base = run.handoff.as_ref().map_or(&run.base, |last| &last.base);
-        let Some(base) = mirror.base(&commit, last_base, &tip).await? else {
+        let tip = self.refresh(&run.target).await?;
+        let Some(base) = mirror.base(&commit, run.latest_base(), &tip).await? else {
             return Ok(Err(format!("its commit shares no history with {}", run.target)));
         };
         let (changes, altered) =
@@ -46,7 +44,12 @@ impl Scope {
         let files = changes.keys().filter(|path| !path.starts_with(&run.packet_folder));
         let files: Vec<String> =
             files.take(FILES_NAMED).map(|it| it.to_string_lossy().into_owned()).collect();
-        let checks = run.checks();
+        if let Some((outcome, file)) = report.outcome.zip(files.first()) {
+            return Ok(Err(format!(
+                "it reported the outcome {outcome}, and yet {file} is changed. Undo the changes, or hand them off with no outcome"
+            )));
+        }
+        let checks = [run.checks(), run.merge_checks()].concat();
 
         let mut db = self.read().await?;
         Ok(Ok(Handoff {
@@ -72,7 +75,10 @@ impl Scope {
 
 impl Tx {
     pub fn number_handoff(&mut self, input: &mut Input) {
-        if let Input::HandedOff(handoff) | Input::Combined { handoff, .. } = input {
+        if let Input::HandedOff(handoff)
+        | Input::HandedBack(handoff)
+        | Input::Combined { handoff, .. } = input
+        {
             handoff.id = self.next_id(|last| &mut last.handoff);
         }
     }

@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
-use baton_model::chain::{Action, Handoff};
+use baton_model::Result;
+use baton_model::chain::Action;
 use baton_model::flow::{Input, Progress, Run};
-use baton_model::{Error, Result};
+use baton_model::github::closing_line;
+use baton_model::proof::Proof;
 use baton_runner::git::{Identity, Merge};
 
 use super::Job;
@@ -20,26 +22,46 @@ struct Candidate {
     commit: String,
 }
 
+/// Merges take turns, so that each is checked against the target that it lands on.
+#[derive(Default)]
+pub(crate) struct MergeQueue {
+    turn: tokio::sync::Mutex<()>,
+    /// The tasks that could go along with whichever has the turn, oldest first, each with its fence.
+    pub(super) waiting: parking_lot::Mutex<Vec<(i64, i64)>>,
+}
+
 impl Job {
     pub(super) async fn merge(&self, run: &Run, progress: &Progress) -> Result<()> {
-        let handoff =
-            run.handoff.as_ref().ok_or_else(|| Error::conflict("nothing was handed off"))?;
-        let (project, mirror) = (&self.scope.project, self.scope.project.mirror()?);
+        let (queue, mirror) = (&self.scope.project.merge_queue, self.scope.project.mirror()?);
         let mut progress = progress.clone();
         let mut candidate: Option<Candidate> = None;
         let mut pause = FIRST_LOOK;
         loop {
-            let place_in_queue = project.merge_queue.lock().await;
+            queue
+                .waiting
+                .lock()
+                .extend(progress.obstacle.is_none().then_some((self.task, self.fence)));
+            let place_in_queue = queue.turn.lock().await;
+            queue.waiting.lock().retain(|&(task, _)| task != self.task);
             let tip = mirror.refresh(&run.target).await?;
             let merge = match candidate.take().filter(|built| built.onto == tip) {
                 Some(built) => built,
                 None => {
                     // After a crash, this is what tells whether it had landed.
-                    if let Some(commit) = mirror.landed_as(&handoff.commit, &tip).await? {
+                    if let Some(commit) = mirror.landed_as(&run.head, &tip).await? {
                         return self.report(Input::Merged { commit }).await;
                     }
                     self.note(&mut progress, Progress::default()).await?;
-                    let Some(commit) = self.build(run, handoff, &tip).await? else { return Ok(()) };
+                    let Some(commit) = self.build(run, &tip).await? else { return Ok(()) };
+                    if self.land_batch(run, &tip, &commit).await? {
+                        return Ok(());
+                    }
+                    if mirror.origin.tip(&run.target).await? != tip {
+                        continue;
+                    }
+                    if !self.prove_merge(run, &tip, &commit).await? {
+                        return Ok(());
+                    }
                     Candidate { onto: tip, commit }
                 }
             };
@@ -59,44 +81,57 @@ impl Job {
         }
     }
 
-    /// A merge commit that passes the checks, or nothing if the work had to go back.
-    async fn build(&self, run: &Run, handoff: &Handoff, tip: &str) -> Result<Option<String>> {
-        let (mirror, target) = (self.scope.project.mirror()?, &run.target);
-        let send_back =
-            async |feedback| self.report(Input::MergeRefused { feedback }).await.map(|()| None);
+    /// A merge commit, or nothing if the work had to go back.
+    pub(super) async fn build(&self, run: &Run, tip: &str) -> Result<Option<String>> {
+        match self.merge_onto(self.task, run, tip).await? {
+            Ok(commit) => Ok(Some(commit)),
+            Err(feedback) => self.report(Input::MergeRefused { feedback }).await.map(|()| None),
+        }
+    }
 
+    /// The inner error is for the work's author.
+    pub(super) async fn merge_onto(
+        &self,
+        task: i64,
+        run: &Run,
+        tip: &str,
+    ) -> Result<Result<String, String>> {
+        let (mirror, target, base) = (self.scope.project.mirror()?, &run.target, run.latest_base());
         // Merging would bring back the commits that were taken off, and nobody approved those.
-        if !mirror.is_ancestor(&handoff.base, tip).await? {
-            let base = &handoff.base;
-            return send_back(format!(
+        if !mirror.is_ancestor(base, tip).await? {
+            return Ok(Err(format!(
                 "The history of {target} was rewritten after your work was reviewed. Move only \
                  your own commits onto it, with `git rebase --onto origin/{target} {base}`."
-            ))
-            .await;
+            )));
         }
         let (message, by) =
-            (self.commit_message(run, handoff).await?, mirror.origin.identity().await?);
-        match mirror.merge(tip, &handoff.commit, &message, &by).await? {
-            Merge::Conflicts(files) => {
-                send_back(format!(
-                    "Your work now conflicts with {target}, in: {}. \
-                     Run `git merge origin/{target}` and resolve the conflicts.",
-                    files.join(", ")
-                ))
-                .await
-            }
-            Merge::Clean { commit, already_checked }
-                if already_checked || run.checks().is_empty() =>
-            {
-                Ok(Some(commit))
-            }
-            Merge::Clean { commit, .. } => {
-                let proof = self.check(run, &commit).await?;
-                let passed = proof.passed();
-                self.report(Input::Checked(proof)).await?;
-                Ok(passed.then_some(commit))
-            }
+            (self.commit_message(task, run).await?, mirror.origin.identity().await?);
+        Ok(match mirror.merge(tip, &run.head, &message, &by).await? {
+            Merge::Clean(commit) => Ok(commit),
+            Merge::Conflicts(files) => Err(format!(
+                "Your work now conflicts with {target}, in: {}. \
+                 Run `git merge origin/{target}` and resolve the conflicts.",
+                files.join(", ")
+            )),
+        })
+    }
+
+    /// Whether the merge may land. If not, the run has gone back to its author or to a person.
+    pub(super) async fn prove_merge(&self, run: &Run, tip: &str, commit: &str) -> Result<bool> {
+        let (bench, mut checks) = (self.scope.bench(self.task, run, tip).await?, Vec::new());
+        // What was approved has had the handoff's checks.
+        if bench.mirror.tree(commit).await? != bench.mirror.tree(&run.head).await? {
+            checks = bench.judge(commit, &run.checks(), &run.criteria).await?;
         }
+        if !checks.iter().any(|it| it.faults_the_work()) {
+            checks.extend(bench.judge(commit, &run.merge_checks(), &[]).await?);
+        }
+        let proof = Proof { commit: commit.to_owned(), checks, with: Vec::new() };
+        let may_land = run.may_land_with(&proof);
+        if !proof.checks.is_empty() {
+            self.report(Input::Checked(proof)).await?;
+        }
+        Ok(may_land)
     }
 
     /// Returns what was in the way, if it did not land.
@@ -115,7 +150,7 @@ impl Job {
         Ok(mirror.land(&run.target, onto, commit).await.err().map(|refusal| refusal.detail))
     }
 
-    async fn note(&self, progress: &mut Progress, new: Progress) -> Result<()> {
+    pub(super) async fn note(&self, progress: &mut Progress, new: Progress) -> Result<()> {
         if *progress != new {
             self.report(Input::MergeProgressed(new.clone())).await?;
             *progress = new;
@@ -123,8 +158,10 @@ impl Job {
         Ok(())
     }
 
-    async fn commit_message(&self, run: &Run, handoff: &Handoff) -> Result<String> {
-        let chain = self.scope.read().await?.chain(self.scope.project.id, self.task).await?;
+    async fn commit_message(&self, task: i64, run: &Run) -> Result<String> {
+        let (mut db, project) = (self.scope.read().await?, self.scope.project.id);
+        let (chain, old_id) =
+            (db.chain(project, task).await?, db.task(project, task).await?.old_id);
         let approval = chain.iter().rev().find_map(|step| match step.action {
             Action::Approved { .. } => Some(format!("Approved-by: {}", step.by)),
             Action::Overrode { .. } => Some(format!("Gates-overridden-by: {}", step.by)),
@@ -135,9 +172,9 @@ impl Job {
             format!("Co-authored-by: {name} <{email}>\n")
         });
         Ok(format!(
-            "{}\n\nBaton-Task: {}\nBaton-Team: {}\n{}\n{}",
-            handoff.objective,
-            self.task,
+            "{}\n\n{}Baton-Task: {task}\nBaton-Team: {}\n{}\n{}",
+            run.handoff.as_ref().map_or("", |it| &it.objective),
+            closing_line(old_id.as_deref()).map(|line| line + "\n\n").unwrap_or_default(),
             run.team.name,
             approval.unwrap_or_default(),
             co_authors.collect::<String>(),

@@ -2,32 +2,33 @@
 
 mod advance;
 mod attempt;
+mod batch;
 mod files;
 mod handoff;
 mod merge;
+mod pull_request;
 mod questions;
 mod quota;
 mod remote;
 mod start;
+mod takeover;
 mod transcript;
 mod watch;
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::sync::Arc;
 
-use baton_model::chain::Proof;
 use baton_model::environment::Environment;
 use baton_model::error::Code;
 use baton_model::event::Change;
 use baton_model::flow::{Delivery, Input, Run, Stage};
-use baton_model::project::Settings;
+use baton_model::proof::Proof;
 use baton_model::{Error, Result};
-use baton_runner::checks::SetUp;
-use baton_runner::{checks, remove_folder};
+use baton_runner::remove_folder;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::merge::MergeQueue;
 use crate::{Scope, outage};
 
 /// Keeps one job going for each run of the project that has an effect due.
@@ -98,14 +99,6 @@ impl Supervisor {
     }
 }
 
-/// A rehearsal runs nothing of the project's own.
-fn set_up<'a>(run: &Run, folder: &'a Path, settings: &'a Settings) -> SetUp<'a> {
-    match run.delivery {
-        Delivery::Rehearsal => SetUp { folder, copies: &[], command: "" },
-        _ => SetUp { folder, copies: &settings.copies, command: &settings.set_up },
-    }
-}
-
 /// The work of one stage of one run.
 struct Job {
     scope: Scope,
@@ -141,11 +134,17 @@ impl Job {
                 outage(&error).await;
             }
         }
+        // A merge may wait for a person for days.
+        let is_work = run.is_active() && !matches!(run.stage, Stage::Merging { .. });
+        let _awake = is_work.then(|| self.scope.engine.stay_awake());
         match &run.stage {
             // A member is stopped in good order, so that its last usage and output are kept.
             Stage::Working { retry } => self.work(&run, retry.as_ref()).await,
             Stage::Combining { .. } => self.unless_stopped(self.combine(&run)).await,
             Stage::Checking => self.unless_stopped(self.check_handoff(&run)).await,
+            Stage::Merging { progress } if run.delivery == Delivery::PullRequest => {
+                self.unless_stopped(self.follow_pull_request(&run, progress)).await
+            }
             Stage::Merging { progress } => self.unless_stopped(self.merge(&run, progress)).await,
             Stage::Done | Stage::Canceled => {
                 // Unless it has been given to someone again.
@@ -191,31 +190,14 @@ impl Job {
     }
 
     async fn check_handoff(&self, run: &Run) -> Result<()> {
-        let proof = self.check(run, &run.head).await?;
-        self.report(Input::Checked(proof)).await
-    }
-
-    async fn check(&self, run: &Run, commit: &str) -> Result<Proof> {
-        let engine = &self.scope.engine.0;
-        let _slot = engine.check_slots.acquire().await;
-        let settings = self.scope.settings().await?;
-        let root = self.scope.project.run_folder(self.task, run).join("checks");
-        let workspace = self.scope.bare_workspace(root, &self.starter(run), &settings);
-        let folder = self.scope.project.mirror()?.origin.path.clone();
-        let proof = checks::run(
-            &workspace,
-            &*self.scope.project.mirror_of(&run.target)?,
-            commit,
-            &set_up(run, &folder, &settings),
-            &run.checks(),
-        )
-        .await;
-        workspace.clear().await?;
-        self.scope.mask(proof?).await
+        let bench = self.scope.bench(self.task, run, run.latest_base()).await?;
+        let checks = bench.judge(&run.head, &run.checks(), &run.criteria).await?;
+        self.report(Input::Checked(Proof { commit: run.head.clone(), checks, with: Vec::new() }))
+            .await
     }
 
     fn starter(&self, run: &Run) -> Arc<Environment> {
-        self.scope.project.environments.lock().get(&run.root).cloned().unwrap_or_default()
+        self.scope.project.starter(run)
     }
 
     /// The run whose limits this one shares, as it now is.

@@ -3,6 +3,7 @@
 use baton_model::Result;
 use baton_model::attempt::Attempt;
 use baton_model::brief::Brief;
+use baton_model::environment::Environment;
 use baton_model::flow::Run;
 use baton_model::project::Settings;
 use baton_model::runtime::Runtime;
@@ -11,8 +12,8 @@ use baton_runner::git::Identity;
 use baton_runner::runtime::{Assignment, Session};
 use baton_runner::workspace::Workspace;
 
+use super::Job;
 use super::files::Files;
-use super::{Job, set_up};
 
 /// Says which turn the checkout was set up for.
 const SET_UP: &str = "set-up";
@@ -25,8 +26,17 @@ pub fn private_paths<'a>(run: &'a Run, settings: &'a Settings) -> Vec<&'a str> {
 impl Job {
     /// Its environment lacks what ends with an attempt.
     pub(super) fn workspace(&self, run: &Run, settings: &Settings) -> Workspace {
+        self.workspace_for(run, &self.starter(run), settings)
+    }
+
+    pub(super) fn workspace_for(
+        &self,
+        run: &Run,
+        starter: &Environment,
+        settings: &Settings,
+    ) -> Workspace {
         let (member, runtime) = (&run.team.members[run.holder], run.drive().0);
-        let mut variables = self.scope.member_environment(&member.id, &self.starter(run), runtime);
+        let mut variables = self.scope.member_environment(&member.id, starter, runtime);
         let (task, identity) = (self.task.to_string(), Identity::of(&member.id));
         let own = [
             ("BATON_TASK", task.as_str()),
@@ -43,8 +53,9 @@ impl Job {
         );
         let root = self.scope.project.member_folder(self.task, run);
         // One role's secrets must not be left where another's member lives.
-        let resident = format!("{}/{}", run.roles[run.holder].name, member.id);
-        self.scope.workspace(root, &resident, runtime, variables, settings)
+        let home =
+            self.scope.project.home_of(&format!("{}/{}", run.roles[run.holder].name, member.id));
+        self.scope.workspace(root, home, runtime, variables, settings)
     }
 
     pub(super) async fn start<'a>(
@@ -57,13 +68,12 @@ impl Job {
         let (project, mirror) = (self.scope.project.id, self.scope.project.mirror_of(&run.target)?);
         // The first turn starts from a mirror that was refreshed as the run began.
         if run.handoff.is_some() {
-            mirror.refresh(&run.target).await?;
+            self.scope.refresh(&run.target).await?;
         }
         let resumed =
             workspace.prepare(&mirror, &run.head, run.turn, &private_paths(run, settings)).await?;
         let is_remote = run.drive().0 == Runtime::A2a;
-        let trouble =
-            if is_remote { None } else { self.set_up_once(run, workspace, settings).await? };
+        let trouble = if is_remote { None } else { self.set_up_once(run, workspace).await? };
         let files = Files::open(self, run, workspace).await?;
         let (detail, context) =
             (self.scope.task(self.task).await?, self.scope.context(self.task).await?);
@@ -98,21 +108,16 @@ impl Job {
     }
 
     /// Returns a failure that the team's own work may have caused, and so may mend.
-    async fn set_up_once(
-        &self,
-        run: &Run,
-        workspace: &Workspace,
-        settings: &Settings,
-    ) -> Result<Option<String>> {
-        let (turn, mirror) = (run.turn.to_string().into_bytes(), self.scope.project.mirror()?);
+    async fn set_up_once(&self, run: &Run, workspace: &Workspace) -> Result<Option<String>> {
+        let turn = run.turn.to_string().into_bytes();
         if workspace.read_aside(SET_UP).as_ref() == Some(&turn) {
             return Ok(None);
         }
-        let Some(failure) = set_up(run, &mirror.origin.path, settings).run(workspace).await? else {
+        let bench = self.scope.bench(self.task, run, run.latest_base()).await?;
+        let Some(failure) = bench.set_up()?.run(workspace, &run.head).await? else {
             return workspace.write_aside(SET_UP, &turn).map(|_| None);
         };
-        let output = &failure.output
-            [failure.output.ceil_char_boundary(failure.output.len().saturating_sub(2000))..];
+        let output = text::tail(&failure.output, 2000);
         let trouble = format!(
             "the set-up command `{}` failed: {output}",
             text::headline(&failure.command, 200)

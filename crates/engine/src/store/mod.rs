@@ -5,6 +5,7 @@ mod sql;
 
 mod attempts;
 mod calls;
+mod check_results;
 mod claims;
 mod context;
 mod credentials;

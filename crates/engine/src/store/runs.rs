@@ -19,11 +19,10 @@ impl Db {
         self.numbers(active).await
     }
 
-    /// Leaves out those that wait to merge.
+    /// Those whose members are at work, or about to be.
     pub async fn count_busy_runs(&mut self, project: i64) -> Result<i64> {
         let count = sql!(
-            "SELECT COUNT(*) FROM runs r CROSS JOIN tasks t
-             WHERE r.project = $1 AND r.active = 1 AND t.project = $1 AND t.id = r.task AND t.status = 'in_progress'",
+            "SELECT COUNT(*) FROM runs WHERE project = $1 AND active = 1 AND wants_slot = 1",
             project
         );
         Ok(self.number(count).await?.unwrap_or(0))
@@ -80,14 +79,16 @@ impl Db {
 impl Tx {
     pub async fn save_run(&mut self, task: i64, run: &Run) -> Result<()> {
         let upsert = sql!(
-            "INSERT INTO runs (project, task, active, unfinished, json, root) VALUES ($1, $2, $3, $4, $5, $6)
-             ON CONFLICT (project, task) DO UPDATE SET active = $3, unfinished = $4, json = $5, root = $6",
+            "INSERT INTO runs (project, task, active, unfinished, json, root, wants_slot)
+             VALUES ($1, $2, $3, $4, $5, $6, $7)
+             ON CONFLICT (project, task) DO UPDATE SET active = $3, unfinished = $4, json = $5, root = $6, wants_slot = $7",
             self.project,
             task,
             run.is_active(),
             !run.has_ended(),
             to_json(run)?,
             run.root,
+ run.wants_a_slot(),
         );
         self.execute(upsert).await.map(drop)
     }

@@ -50,6 +50,7 @@ struct Fixture {
     /// The owner, in project `main`.
     owner: Scope,
     time: Arc<AtomicI64>,
+    slept: Arc<AtomicI64>,
     home: TempDir,
     database: Option<String>,
 }
@@ -61,7 +62,8 @@ impl Fixture {
     }
 
     async fn open(home: TempDir, database: Option<String>, time: Arc<AtomicI64>) -> Self {
-        let clock = time.clone();
+        let (clock, slept) = (time.clone(), Arc::new(AtomicI64::new(0)));
+        let asleep = slept.clone();
         let config = Config {
             home: home.path().into(),
             database: database.clone(),
@@ -69,11 +71,13 @@ impl Fixture {
             url: String::new(),
             parallel: crate::PARALLEL_ATTEMPTS,
             lends_sign_in: false,
+            parallel_checks: crate::PARALLEL_CHECKS,
+            slept: Arc::new(move || asleep.load(Ordering::SeqCst)),
             clock: Arc::new(move || clock.load(Ordering::SeqCst)),
         };
         let engine = Engine::open(config).await.unwrap();
         let owner = project(&engine, "main").await;
-        Self { engine, owner, time, home, database }
+        Self { engine, owner, time, slept, home, database }
     }
 
     async fn restart(self) -> Self {

@@ -1,3 +1,6 @@
+use std::sync::atomic::Ordering;
+
+use baton_model::claim::ClaimRequest;
 use baton_model::member::{Heartbeat, NewDuty, Presence, Registration};
 use baton_model::message::{Kind, NewMessage};
 
@@ -11,6 +14,7 @@ on_both_databases!(
     a_reused_pid_does_not_pass_for_the_member,
     an_overdue_member_is_woken_but_not_often,
     a_paused_watchdog_is_quiet_and_then_catches_up,
+    waking_from_sleep_times_nothing_out,
 );
 
 fn request(to: &str) -> NewMessage {
@@ -132,4 +136,21 @@ async fn a_paused_watchdog_is_quiet_and_then_catches_up(it: Fixture) {
     it.owner.pause_watchdog(false).await.unwrap();
     it.pass(0).await;
     assert_eq!(take(&it.owner).await.len(), 2);
+}
+
+async fn waking_from_sleep_times_nothing_out(it: Fixture) {
+    let (a, b) = (it.member("a").await, it.member("b").await);
+    let claim = || ClaimRequest { resource: "the build".into(), ..Default::default() };
+    a.claim(claim()).await.unwrap();
+    a.send(request("b"), None).await.unwrap();
+    a.set_duty(NewDuty { id: "a".into(), every_seconds: Some(60) }).await.unwrap();
+
+    let night = 8 * 60 * 60 * 1000;
+    it.slept.fetch_add(night, Ordering::SeqCst);
+    it.time.fetch_add(night, Ordering::SeqCst);
+    assert!(b.claim(claim()).await.unwrap_err().detail.contains("for 300 s more"));
+    it.pass(29).await;
+    assert!(take(&a).await.is_empty());
+    it.pass(1).await;
+    assert_eq!(take(&a).await.len(), 1);
 }

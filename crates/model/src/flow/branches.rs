@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::transition::Transition;
-use super::{Stage, Stop, Then};
+use super::{Remark, Stage, Stop, Then};
 use crate::access::BATON;
 use crate::attempt::Report;
 use crate::chain::{Action, Handoff};
@@ -47,7 +47,7 @@ pub struct Delegation {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Outcome {
-    Done { commit: String, summary: String, doubts: Vec<String> },
+    Done { commit: String, summary: String, doubts: Vec<String>, dissent: Vec<Remark> },
     Refused { reason: String },
     Canceled,
 }
@@ -232,7 +232,8 @@ impl Transition<'_> {
         for Branch { task, member, outcome, .. } in std::mem::take(&mut self.run.branches) {
             let name = self.run.member_name(member).to_owned();
             let words = match outcome {
-                Some(Outcome::Done { commit, summary, doubts }) => {
+                Some(Outcome::Done { commit, summary, doubts, dissent }) => {
+                    self.run.keep_dissent(dissent);
                     self.run.to_combine.push(commit);
                     self.run
                         .doubts

@@ -3,9 +3,11 @@
 use super::transition::Transition;
 use super::{Delivery, Progress, Remark, Stage, Stop};
 use crate::access::BATON;
-use crate::chain::{Action, Handoff, Proof};
+use crate::attempt::Conclusion;
+use crate::chain::{Action, Handoff};
+use crate::proof::{CheckResult, Proof};
 use crate::team::{Approval, Join, Pattern};
-use crate::text::{count, short_commit};
+use crate::text::{count, fenced, short_commit};
 
 /// Recorded as the approver where the team asks for no approval.
 const POLICY: &str = "approval policy";
@@ -26,9 +28,12 @@ impl Transition<'_> {
         }
         run.head.clone_from(&handoff.commit);
         (run.failures, run.handoff) = (0, Some(handoff.clone()));
-        (run.exchanges, run.waived) = Default::default();
-        // A pass holds for as long as the commit is the same.
-        run.proof.take_if(|proof| proof.commit != handoff.commit || !proof.passed());
+        (run.exchanges, run.waived, run.excused) = Default::default();
+        run.conclusion = handoff.report.outcome.or(run.conclusion).filter(|_| handoff.empty);
+        let dissent = handoff.report.dissent.clone().filter(|it| !it.trim().is_empty());
+        run.keep_dissent(dissent.map(|text| Remark { by: handoff.from.clone(), text }));
+        // What is not the work's fault holds for as long as the commit is the same.
+        run.proof.take_if(|proof| proof.commit != handoff.commit || proof.faults_the_work());
         let is_on_the_way = run.position < run.finishing_position() || !run.stirred.is_empty();
         // What Baton itself objected to is about to be tried again.
         run.feedback.retain(|feedback| feedback.from != BATON || is_on_the_way);
@@ -41,30 +46,50 @@ impl Transition<'_> {
     }
 
     pub fn note(&mut self, by: &str, text: &str) {
-        let is_record = self.run.team.pattern == Pattern::Conversation;
-        let remarks = &mut self.run.remarks;
-        remarks.retain(|it| is_record || it.by != by);
+        let (team, remarks) = (&self.run.team, &mut self.run.remarks);
         remarks.push(Remark { by: by.to_owned(), text: text.to_owned() });
-        remarks.drain(
-            ..remarks.len().saturating_sub(REMARKS_KEPT.max(self.run.team.members.len() + 1)),
-        );
+        // A conversation is read in full.
+        if team.pattern != Pattern::Conversation {
+            remarks.extract_if(..remarks.len() - 1, |it| it.by == by).for_each(drop);
+            remarks.drain(..remarks.len().saturating_sub(REMARKS_KEPT.max(team.members.len() + 1)));
+        }
     }
 
     pub fn judge(&mut self, proof: Proof) {
         self.record(BATON, Action::Checked(proof.clone()));
         self.run.proof = Some(proof.clone());
-        match proof.passed() {
-            true => self.pass_gate(),
-            false => self.spend_round(BATON, failure_report("on your commit", &proof).into()),
+        match proof.faults_the_work() {
+            true => self.spend_round(BATON, failure_report("on your commit", &proof).into()),
+            false => self.pass_gate(),
         }
     }
 
     pub fn judge_merge(&mut self, proof: Proof) {
         self.record(BATON, Action::Checked(proof.clone()));
-        if !proof.passed() {
+        if proof.faults_the_work() {
             let place =
                 format!("once your work was merged with the current `origin/{}`", self.run.target);
             self.spend_round(BATON, failure_report(&place, &proof).into());
+        } else if !self.run.may_land_with(&proof) {
+            let blank = Proof { commit: self.run.head.clone(), ..Proof::default() };
+            let shown = &mut self.run.proof.get_or_insert(blank).checks;
+            shown.retain(|old| proof.failures().all(|it| it.command != old.command));
+            shown.extend(proof.failures().cloned());
+            self.enter(Stage::Reviewing);
+        }
+    }
+
+    /// For work that a person sends back. They may want those failures mended, or another try.
+    pub fn tell_of_doubts(&mut self) {
+        if let Some(proof) = self.run.proof.take_if(|proof| !proof.passed()) {
+            let report = |check: &CheckResult| {
+                Some(format!(
+                    "The person saw that {}:\n\n{}",
+                    check.doubt()?,
+                    fenced(&check.output)
+                ))
+            };
+            self.remember(BATON, Vec::from_iter(proof.checks.iter().filter_map(report)).join("\n"));
         }
     }
 
@@ -81,8 +106,8 @@ impl Transition<'_> {
             // What a team within a team brings is approved with the whole.
             _ if self.run.parent.is_some() => self.go_on(),
             (Approval::Final, true) => self.enter(Stage::Reviewing),
-            // Changing nothing, or doing only a part, is not a success that a policy may claim.
-            (Approval::None, true) if self.is_empty() || !self.run.shortfalls().is_empty() => {
+            // Changing nothing, doing only a part or failing a check is not a success that a policy may claim.
+            (Approval::None, true) if self.is_empty() || !self.run.reservations().is_empty() => {
                 self.enter(Stage::Reviewing);
             }
             (Approval::None, true) => self.approve(POLICY),
@@ -117,6 +142,8 @@ impl Transition<'_> {
 
     pub fn approve(&mut self, by: &str) {
         let contract_revision = self.run.handoff.as_ref().map_or(0, |it| it.contract_revision);
+        let failed = self.run.proof.iter().flat_map(Proof::failures);
+        self.run.excused = failed.map(|it| it.command.clone()).collect();
         self.record(by, Action::Approved { commit: self.run.head.clone(), contract_revision });
         self.go_on();
     }
@@ -148,10 +175,11 @@ impl Transition<'_> {
                 "The rehearsal is over. Nothing was merged or spent.".to_owned()
             }
             (None, Delivery::Document) => "Approved. The result is ready to download.".to_owned(),
-            (None, Delivery::Merge) if self.is_empty() => {
-                "Accepted with no changes, so nothing was merged.".to_owned()
+            (None, _) if self.is_empty() => {
+                let conclusion = self.run.conclusion.unwrap_or(Conclusion::Empty);
+                format!("{}, so nothing was merged.", conclusion.title())
             }
-            (None, Delivery::Merge) => {
+            (None, Delivery::Merge | Delivery::PullRequest) => {
                 return self.enter(Stage::Merging { progress: Progress::default() });
             }
         };
@@ -191,6 +219,25 @@ impl super::Run {
             .cloned()
             .chain(left_out)
             .collect()
+    }
+
+    /// Its shortfalls, and the checks that it did not pass.
+    pub(super) fn reservations(&self) -> Vec<String> {
+        let doubts = self.proof.iter().flat_map(|it| &it.checks).filter_map(CheckResult::doubt);
+        self.shortfalls().into_iter().chain(doubts).collect()
+    }
+
+    /// Whether each failure is one that the person approved the work with.
+    pub fn may_land_with(&self, proof: &Proof) -> bool {
+        !proof.faults_the_work() && proof.failures().all(|it| self.excused.contains(&it.command))
+    }
+
+    /// A member's latest takes the place of its earlier one.
+    pub(super) fn keep_dissent(&mut self, remarks: impl IntoIterator<Item = Remark>) {
+        for remark in remarks {
+            self.dissent.retain(|it| it.by != remark.by);
+            self.dissent.push(remark);
+        }
     }
 
     /// Whether nobody else has passed its change. A judge's change has to be passed by the author.
@@ -234,6 +281,7 @@ impl super::Run {
 fn failure_report(place: &str, proof: &Proof) -> String {
     let reports: Vec<String> = proof
         .failures()
+        .filter(|check| check.faults_the_work())
         .map(|check| {
             // Indented, so that nothing in the output can close the block early.
             let output: Vec<String> = check.output.lines().map(|l| format!("    {l}")).collect();

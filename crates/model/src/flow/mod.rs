@@ -30,10 +30,13 @@ pub use self::people::Resumption;
 pub use self::route::Stop;
 pub use self::stage::{Input, Progress, Retry, Stage, Then};
 pub use self::tree::{Effects, Tree};
-use crate::attempt::{Cost, Report, Usage};
-use crate::chain::{Handoff, Proof, Review};
+use crate::attempt::{Conclusion, Cost, Report, Usage};
+use crate::chain::Handoff;
+use crate::github::PullRequest;
+use crate::proof::Proof;
 use crate::question::Question;
 use crate::rehearsal::Fault;
+use crate::review::Review;
 use crate::runtime::Runtime;
 use crate::task::{Status, Task};
 use crate::team::{Crew, Limits, Role, Team};
@@ -107,6 +110,15 @@ pub struct Run {
     pub proof: Option<Proof>,
     /// Checks that a person accepted the work without.
     pub waived: Vec<String>,
+    /// Checks that a person knew to be flaky or already failing, as they approved the work.
+    pub excused: Vec<String>,
+    /// The reason that a member gave for changing nothing.
+    pub conclusion: Option<Conclusion>,
+    /// No later member can take these out.
+    pub dissent: Vec<Remark>,
+    pub pull_request: Option<PullRequest>,
+    /// A person has the holder's checkout.
+    pub is_taken_over: bool,
     /// Oldest first.
     pub feedback: Vec<Feedback>,
     /// What members have reported so far, where one handoff does not say it all.
@@ -172,9 +184,17 @@ words! {
     Delivery, "delivery" {
         #[default]
         Merge = "merge",
+        PullRequest = "pull_request",
         /// In a plain folder, where a person downloads it.
         Document = "document",
         Rehearsal = "rehearsal",
+    }
+}
+
+impl Delivery {
+    /// Whether the work ends up on the target branch.
+    pub fn lands(self) -> bool {
+        matches!(self, Self::Merge | Self::PullRequest)
     }
 }
 
@@ -228,6 +248,7 @@ impl Run {
     }
 
     fn enter(&mut self, stage: Stage) {
+        self.is_taken_over &= matches!(stage, Stage::Blocked { .. });
         (self.stage, self.question) = (stage, None);
         self.fence += 1;
     }
@@ -237,6 +258,29 @@ impl Run {
         let own = self.criteria.iter().filter(|command| !self.team.checks.contains(command));
         let all = self.team.checks.iter().chain(own);
         all.filter(|command| !self.is_branch && !self.waived.contains(command)).cloned().collect()
+    }
+
+    /// Where the work last left the target branch.
+    pub fn latest_base(&self) -> &String {
+        self.handoff.as_ref().map_or(&self.base, |last| &last.base)
+    }
+
+    pub fn merge_checks(&self) -> Vec<String> {
+        let all = self.team.merge_checks.iter().filter(|_| self.parent.is_none());
+        all.filter(|command| !self.waived.contains(command)).cloned().collect()
+    }
+
+    /// Whether all that was approved is in its pull request.
+    pub fn waits_for_pull_request(&self) -> bool {
+        let is_pushed = self.pull_request.as_ref().is_some_and(|it| it.commit == self.head);
+        is_pushed && matches!(self.stage, Stage::Merging { .. })
+    }
+
+    /// Whether it has, or is about to take, one of the slots for attempts.
+    pub fn wants_a_slot(&self) -> bool {
+        let is_rate_limited = |retry: &Retry| retry.for_quota;
+        let is_ready = matches!(&self.stage, Stage::Working { retry } if !retry.as_ref().is_some_and(is_rate_limited));
+        is_ready && self.question.is_none()
     }
 
     /// What Baton puts into a checkout that stays out of its commits.
@@ -335,6 +379,14 @@ impl Run {
             ),
             Stage::Merging { progress: Progress { obstacle: Some(reason), .. } }
             | Stage::Blocked { reason, .. } => (Status::Blocked, Some(reason.clone())),
+            _ if let Some(request) =
+                self.pull_request.as_ref().filter(|_| self.waits_for_pull_request()) =>
+            {
+                (
+                    Status::InProgress,
+                    Some(format!("Waits for pull request {} to be merged.", request.number)),
+                )
+            }
             Stage::Working { .. }
             | Stage::Combining { .. }
             | Stage::Checking
@@ -350,10 +402,19 @@ impl Run {
         task.assignee = (is_held || self.is_branch).then(|| holder.to_owned());
         task.team = Some(self.team.name.clone());
         task.result.clone_from(&self.result);
+        task.outcome =
+            self.outcome().filter(|_| matches!(self.stage, Stage::Reviewing | Stage::Done));
         task.cost = Some(self.cost());
         // So that a new title does not move it.
         let folder = self.packet_folder.rsplit_once('/').map(|(_, name)| name.to_owned());
         task.work.packet_folder = folder.or(task.work.packet_folder.take());
+    }
+
+    /// A document can be its summary alone, and a branch can only have looked.
+    fn outcome(&self) -> Option<Conclusion> {
+        let is_empty = self.handoff.as_ref()?.empty;
+        let is_owed = self.delivery.lands() && self.parent.is_none() && self.is_finishing();
+        self.conclusion.or(is_owed.then_some(Conclusion::Empty)).filter(|_| is_empty)
     }
 
     pub fn review(&self, task: &Task) -> Option<Review> {
@@ -369,6 +430,9 @@ impl Run {
             commit: handoff.commit.clone(),
             target: self.target.clone(),
             empty: handoff.empty,
+            outcome: self.outcome(),
+            dissent: self.dissent.clone(),
+            conflicts_with: Vec::new(),
             checks: self.proof.iter().flat_map(|proof| proof.checks.clone()).collect(),
             changed_checks: handoff.changed_checks.clone(),
             missing,

@@ -108,6 +108,26 @@ impl Transition<'_> {
         heir.ok_or_else(|| Error::unknown("member that can take its place", name, &names))
     }
 
+    /// Stops the run at the turn of whoever does the work.
+    pub fn take_over(&mut self) -> Result<()> {
+        let (position, member) = self.run.seat_to_take_over().ok_or_else(|| {
+            Error::conflict("work cannot be taken over while it is with subtasks, or being merged")
+        })?;
+        let is_at_work =
+            self.run.is_taken_over || matches!(self.run.stage.underlying(), Stage::Working { .. });
+        if position != self.run.position || !is_at_work {
+            self.run.position = position;
+            self.begin_turn(member);
+        }
+        if !self.run.is_taken_over {
+            self.record(OWNER, Action::TookOver { from: self.holder() });
+        }
+        let resume = Box::new(self.run.stage.underlying().clone());
+        self.enter(Stage::Blocked { reason: "You have taken the work over.".to_owned(), resume });
+        self.run.is_taken_over = true;
+        Ok(())
+    }
+
     pub fn decide(&mut self, Permission { question, decision }: Permission) -> Result<()> {
         let question = self.run.question.take_if(|it| it.id == question && it.rule.is_some());
         let question =
@@ -136,7 +156,8 @@ impl Transition<'_> {
         let has_passed = |command: &String| {
             proof.iter().flat_map(|it| &it.checks).any(|it| it.passed && it.command == *command)
         };
-        run.waived = run.checks().into_iter().filter(|command| !has_passed(command)).collect();
+        let all = [run.waived.clone(), run.checks(), run.merge_checks()].concat();
+        run.waived = all.into_iter().filter(|command| !has_passed(command)).collect();
         let checks = run.waived.iter().map(|command| format!("the check `{command}`"));
         let verdicts =
             run.missing_verdicts().into_iter().map(|role| format!("the verdict of {role}"));
@@ -169,6 +190,25 @@ impl Transition<'_> {
 }
 
 impl Run {
+    /// The stop, and the member there: the one at work, unless it only judges, or else the author.
+    pub fn seat_to_take_over(&self) -> Option<(usize, usize)> {
+        let stage = self.stage.underlying();
+        let is_holders =
+            self.is_taken_over || matches!(stage, Stage::Working { .. }) && !self.is_judging();
+        let seat = match (self.author_position(), &self.route[self.author_position()]) {
+            _ if is_holders => (self.position, self.holder),
+            (position, &Stop::Member(member)) => (position, self.in_place_of(member)),
+            (position, Stop::Together(members) | Stop::Board(members)) => (position, members[0]),
+        };
+        let is_settled =
+            self.branches.is_empty() && self.to_combine.is_empty() && !self.has_ended();
+        Some(seat).filter(|it| {
+            is_settled
+                && self.team.members[it.1].team.is_none()
+                && !matches!(stage, Stage::Merging { .. })
+        })
+    }
+
     /// Who could take the holder's place. A judge and the work that it judges never change places.
     pub fn heirs(&self) -> Vec<usize> {
         let (team, holder) = (&self.team, self.holder);

@@ -31,7 +31,17 @@ impl Team {
         let between = match self.pattern {
             Pattern::RequestResponse => speakers.collect(),
             Pattern::FanOut => vec![Stop::Together(others.clone())],
-            _ => speakers.cycle().take(others.len() * self.turns() as usize).collect(),
+            // So that nobody's opening follows another's.
+            _ => {
+                let opening = if let [only] = others[..] {
+                    Stop::Member(only)
+                } else {
+                    Stop::Together(others.clone())
+                };
+                let replies =
+                    speakers.cycle().take(others.len() * (self.turns() as usize).saturating_sub(1));
+                [opening].into_iter().chain(replies).collect()
+            }
         };
         let own = match self.pattern {
             Pattern::Peer => vec![Stop::Together(workers)],
@@ -51,7 +61,7 @@ impl Team {
     pub fn can_gate(&self, member: usize) -> bool {
         match self.pattern {
             _ if self.judges(member) => true,
-            Pattern::FanOut | Pattern::Supervisor => member == 0,
+            Pattern::FanOut | Pattern::Supervisor | Pattern::Conversation => member == 0,
             pattern => pattern != Pattern::Peer,
         }
     }
@@ -155,7 +165,7 @@ impl Run {
             }
             // The moderator asks for one more turn from each.
             Pattern::Conversation if self.position == finishing => {
-                finishing - before / self.team.turns() as usize
+                finishing - ((finishing - 2) / (self.team.turns() as usize - 1).max(1)).max(1)
             }
             Pattern::Conversation => 0,
             _ => before,

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 
 use super::*;
 use crate::attempt::Rejection;
-use crate::chain::{Action, CheckResult};
+use crate::chain::Action;
+use crate::proof::{Cause, CheckResult};
 use crate::runtime::Runtime;
 use crate::team::{Approval, Join, Pattern, TeamMember};
 
@@ -92,6 +93,8 @@ struct World {
     /// Of the root: by commit, who has handed it off; the commits that passed; the last approval.
     handed: BTreeMap<String, Vec<String>>,
     passed: Vec<String>,
+    /// Those whose only failures were flaky or not new.
+    doubted: Vec<String>,
     approval: Option<(String, Action)>,
 }
 
@@ -115,11 +118,12 @@ impl World {
         let member = self.dice.pick(&run.team.members).id;
         Some(match (&run.stage, roll) {
             (Stage::Done | Stage::Canceled, _) => return None,
-            (_, 11) => match self.dice.roll(8) {
+            (_, 11) => match self.dice.roll(9) {
                 0 => Input::Cancel { by: "owner".into() },
                 1 | 2 => Input::ContractChanged { criteria: vec![] },
                 3 | 4 => Input::Halt { by: "owner".into(), reason: text() },
                 5 => Input::Approve { review },
+                6 => Input::TakeOver,
                 _ => Input::Stuck { reason: text() },
             },
             (Stage::Working { .. } | Stage::Asking, 0..=4) => {
@@ -155,15 +159,22 @@ impl World {
                 let check = CheckResult {
                     command: "make".into(),
                     passed: roll < 9,
-                    output: text(),
-                    millis: 1,
+                    cause: (roll >= 9).then(|| self.dice.pick(Cause::ALL)),
+                    ..CheckResult::default()
                 };
-                Input::Checked(Proof { commit: run.head.clone(), checks: vec![check] })
+                Input::Checked(Proof {
+                    commit: run.head.clone(),
+                    checks: vec![check],
+                    with: vec![],
+                })
             }
             (Stage::Merging { .. }, 6) => Input::MergeRefused { feedback: text() },
             (Stage::Merging { .. }, _) => Input::Merged { commit: text() },
             (Stage::Reviewing, ..8) => Input::Approve { review },
             (Stage::Reviewing, _) => Input::Reject { review, feedback: Rejection::from(text()) },
+            (_, 1..=5) if run.is_taken_over => {
+                Input::HandedBack(Handoff { from: "owner".into(), ..self.handoff(run, roll > 1) })
+            }
             (Stage::Blocked { .. }, 9) => Input::Accept { review },
             (Stage::Blocked { .. }, _) => Input::Resume(Resumption {
                 member: (roll > 6).then_some(member),
@@ -190,6 +201,9 @@ impl World {
                     self.handed.entry(handoff.commit).or_default().push(handoff.from);
                 }
                 Action::Checked(proof) if proof.passed() => self.passed.push(proof.commit),
+                Action::Checked(proof) if !proof.faults_the_work() => {
+                    self.doubted.push(proof.commit)
+                }
                 Action::SentBack { .. } => self.approval = None,
                 action @ (Action::Approved { .. } | Action::Overrode { .. }) => {
                     self.approval = Some((step.by, action))
@@ -232,7 +246,10 @@ impl World {
         );
         match (&root.stage, &self.approval) {
             (Stage::Merging { .. }, Some((by, Action::Approved { commit, .. }))) => {
-                assert!(*commit == root.head && self.passed.contains(commit));
+                assert!(*commit == root.head);
+                assert!(
+                    self.passed.contains(commit) || by == "owner" && self.doubted.contains(commit)
+                );
                 assert!(by == "owner" || root.team.approval == Approval::None);
                 let passers = &self.handed[commit];
                 for role in &root.team.verdicts {
@@ -302,7 +319,7 @@ fn every_run_ends_or_waits_on_a_person_within_its_limits_and_merges_only_through
         let mut run = Run::unstarted(crew(&mut dice, "m"), "main".into(), "base".into());
         run.start(ROOT, None);
         let (pattern, tree) = (run.team.pattern, Tree([(ROOT, run)].into()));
-        let (late, handed, passed, approval) = Default::default();
+        let (late, handed, passed, doubted, approval) = Default::default();
         let mut world = World {
             dice,
             tree,
@@ -312,6 +329,7 @@ fn every_run_ends_or_waits_on_a_person_within_its_limits_and_merges_only_through
             late,
             handed,
             passed,
+            doubted,
             approval,
         };
         world.deliver(ROOT, 1, Input::Used(Usage::default()));

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::{Delegation, Outcome, Resumption};
 use crate::Millis;
 use crate::attempt::{Rejection, Usage};
-use crate::chain::{Handoff, Proof};
+use crate::chain::Handoff;
+use crate::github::PullRequest;
+use crate::proof::Proof;
 use crate::question::{Permission, Question};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -126,6 +128,15 @@ pub enum Input {
     MergeRefused {
         feedback: String,
     },
+    Pushed(PullRequest),
+    /// The pull request was closed, and not merged.
+    Declined,
+    /// News from the pull request, with the names by which it is not told again.
+    Objected {
+        by: String,
+        feedback: Rejection,
+        told: Vec<String>,
+    },
     Merged {
         commit: String,
     },
@@ -154,6 +165,8 @@ pub enum Input {
     Accept {
         review: i64,
     },
+    TakeOver,
+    HandedBack(Handoff),
     /// With the commands that it now has.
     ContractChanged {
         criteria: Vec<String>,

@@ -1,7 +1,7 @@
 use super::*;
 use crate::attempt::Report;
 use crate::brief::Brief;
-use crate::chain::CheckResult;
+use crate::proof::CheckResult;
 use crate::team::{Approval, TeamMember};
 
 fn run_of(roles: &[&str], approval: Approval) -> Run {
@@ -50,9 +50,13 @@ fn handoff(run: &Run, commit: &str) -> Input {
 }
 
 fn checked(run: &Run, passed: bool) -> Input {
-    let check =
-        CheckResult { command: "make test".into(), passed, output: "1 != 2".into(), millis: 1 };
-    Input::Checked(Proof { commit: run.head.clone(), checks: vec![check] })
+    let check = CheckResult {
+        command: "make test".into(),
+        passed,
+        output: "1 != 2".into(),
+        ..Default::default()
+    };
+    Input::Checked(Proof { commit: run.head.clone(), checks: vec![check], with: vec![] })
 }
 
 /// Hands off `commit`, and answers the checks if the run asks for them.

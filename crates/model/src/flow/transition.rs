@@ -2,6 +2,7 @@ use super::{Feedback, Input, Progress, Retry, Run, Stage, Stop, Then};
 use crate::access::{BATON, OWNER};
 use crate::attempt::Rejection;
 use crate::chain::{Action, Step};
+use crate::github::PullRequest;
 use crate::runtime::Runtime;
 use crate::text::{count, short_commit};
 use crate::{Error, Millis, Result};
@@ -46,6 +47,7 @@ impl Transition<'_> {
             (Stage::Reviewing, Input::Reject { review, feedback }) if self.is_latest(review) => {
                 self.run.rounds = 0;
                 self.send_back(OWNER, feedback);
+                self.tell_of_doubts();
             }
             (_, Input::Approve { review } | Input::Reject { review, .. }) => {
                 return Err(Error::conflict(format!(
@@ -97,6 +99,20 @@ impl Transition<'_> {
             (Stage::Merging { .. }, Input::MergeRefused { feedback }) => {
                 self.spend_round(BATON, feedback.into())
             }
+            (Stage::Merging { .. }, Input::Pushed(request)) => {
+                let PullRequest { commit, number, url, .. } = request.clone();
+                self.record(BATON, Action::Pushed { commit, number, url });
+                self.run.pull_request = Some(request);
+                self.run.stage = Stage::Merging { progress: Progress::default() };
+            }
+            (Stage::Merging { .. }, Input::Declined) => {
+                let PullRequest { number, .. } = self.run.pull_request.take().unwrap_or_default();
+                self.block(format!("Pull request {number} was closed without being merged. Resuming opens a new one."));
+            }
+            (Stage::Merging { .. }, Input::Objected { by, feedback, told }) => {
+                self.run.pull_request.iter_mut().for_each(|it| it.told.extend(told.clone()));
+                self.spend_round(&by, feedback);
+            }
             (Stage::Merging { .. }, Input::Merged { commit }) => {
                 let target = self.run.target.clone();
                 self.finish(format!("Merged into {target} as {}.", short_commit(&commit)));
@@ -119,9 +135,18 @@ impl Transition<'_> {
                 self.enter_afresh(*resume);
             }
             (stage, Input::Resume(resumption)) => self.resume(stage, resumption)?,
+            (_, Input::TakeOver) => self.take_over()?,
+            (_, Input::HandedBack(handoff)) if self.run.is_taken_over => {
+                self.run.rounds = 0;
+                self.hand_off(handoff);
+            }
             (stage, Input::Accept { review }) => self.accept(&stage, review)?,
             (stage, Input::ContractChanged { criteria }) => self.change_contract(stage, criteria),
             (_, Input::Cancel { by }) => {
+                self.run.result =
+                    self.run.pull_request.as_ref().map(|it| {
+                        format!("Canceled. Pull request {} was left as it is.", it.number)
+                    });
                 self.record(&by, Action::Canceled);
                 self.enter(Stage::Canceled);
             }

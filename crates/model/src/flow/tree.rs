@@ -106,7 +106,7 @@ impl Tree {
                         let ended = Input::BranchEnded {
                             task: id,
                             member: run.is_branch.then_some(run.holder),
-                            outcome: run.outcome(),
+                            outcome: run.ending(),
                         };
                         return self.give(above, ended, now, effects).map(|()| true);
                     }
@@ -166,12 +166,13 @@ impl Tree {
 }
 
 impl Run {
-    fn outcome(&self) -> Outcome {
+    fn ending(&self) -> Outcome {
         match (&self.stage, self.result.clone()) {
             (Stage::Done, summary) => Outcome::Done {
                 commit: self.head.clone(),
                 summary: summary.unwrap_or_default(),
-                doubts: self.shortfalls(),
+                doubts: self.reservations(),
+                dissent: self.dissent.clone(),
             },
             (_, Some(reason)) => Outcome::Refused { reason },
             (_, None) => Outcome::Canceled,
@@ -203,7 +204,7 @@ impl Run {
             self.branches.iter().filter(|_| delegation.is_some()).filter_map(Branch::commit);
         child.to_combine = self.to_combine.iter().chain(earlier).cloned().collect();
         child.remarks.clone_from(&self.remarks);
-        child.base.clone_from(self.handoff.as_ref().map_or(&self.base, |last| &last.base));
+        child.base.clone_from(self.latest_base());
         child.begin();
         for feedback in &self.feedback {
             let turn =

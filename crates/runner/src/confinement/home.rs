@@ -1,10 +1,9 @@
-//! A confined process's home and temporary folder, as its keeper looks after them.
+//! A confined process's home, as its keeper looks after it.
 //!
 //! The process can put a link anywhere in its home, so the keeper goes there only by a handle that
 //! no link can lead out of.
 
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -21,18 +20,11 @@ const WRITING: Duration = Duration::from_secs(2);
 pub struct Stay {
     home: Option<Dir>,
     sign_ins: Vec<(PathBuf, PathBuf)>,
-    pub temporary: PathBuf,
 }
 
 impl Stay {
-    /// `lock` names the checkout, and is held.
-    pub fn begin(confinement: &mut Confinement, lock: &Path) -> io::Result<Self> {
-        // Short, since sockets are made in it and their paths are limited.
-        let mut hasher = DefaultHasher::new();
-        lock.hash(&mut hasher);
-        let temporary = confinement.scratch.join(format!("{:x}", hasher.finish() >> 16));
-        let _ = fs::remove_dir_all(&temporary);
-        for folder in confinement.home.iter().chain([&temporary]) {
+    pub fn begin(confinement: &mut Confinement) -> io::Result<Self> {
+        if let Some(folder) = &confinement.home {
             fs::create_dir_all(folder)?;
             confinement.own_writable.push(folder.clone());
         }
@@ -47,7 +39,7 @@ impl Stay {
                 let _ = make_parent(home, place).and_then(|()| home.symlink_contents(users, place));
             }
         }
-        let stay = Self { home, sign_ins: confinement.sign_ins.clone(), temporary };
+        let stay = Self { home, sign_ins: confinement.sign_ins.clone() };
         stay.share_all(Duration::ZERO);
         Ok(stay)
     }
@@ -70,7 +62,6 @@ impl Stay {
 impl Drop for Stay {
     fn drop(&mut self) {
         self.share_sign_ins();
-        let _ = fs::remove_dir_all(&self.temporary);
     }
 }
 

@@ -45,8 +45,6 @@ pub struct Confinement {
     /// Exceptions to `secret`.
     pub own_readable: Vec<PathBuf>,
     pub own_writable: Vec<PathBuf>,
-    /// Its temporary folder is made in here.
-    pub scratch: PathBuf,
     /// That of whoever started the run, and the server's.
     pub user_homes: Vec<PathBuf>,
     /// Absent where the user has opened their own home to it.

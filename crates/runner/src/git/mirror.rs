@@ -7,7 +7,7 @@ use baton_model::Result;
 use baton_model::access::BATON;
 use tokio::sync::Mutex;
 
-use super::{Identity, Repository, Source, failure, fetch, fields, git, line, path};
+use super::{Identity, Repository, Source, Upstream, failure, fetch, fields, git, line, path};
 use crate::process::Launcher;
 use crate::{io_error, remove_folder};
 
@@ -21,11 +21,7 @@ pub struct Mirror {
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Merge {
-    Clean {
-        commit: String,
-        /// It has the same files as the approved commit, so that commit's checks hold for it.
-        already_checked: bool,
-    },
+    Clean(String),
     Conflicts(Vec<String>),
 }
 
@@ -36,19 +32,29 @@ impl Mirror {
 
     /// Catches up with the user's repository, and returns the tip of `branch`.
     pub async fn refresh(&self, branch: &str) -> Result<String> {
+        self.refresh_from(None, branch).await
+    }
+
+    /// The same, from `upstream` if there is one.
+    pub async fn refresh_from(&self, upstream: Option<&Upstream>, branch: &str) -> Result<String> {
         let mut git_folder = self.refreshing.lock().await;
-        let tip = self.copy_branches(branch, &mut git_folder).await?;
+        let tip = match upstream {
+            Some(upstream) => {
+                self.make_ready("HEAD", &mut git_folder).await?;
+                self.follow_upstream(upstream, branch).await?
+            }
+            None => {
+                let tip = self.origin.tip(branch).await?;
+                self.make_ready(&tip, &mut git_folder).await?;
+                self.copy_branches(branch, tip).await?
+            }
+        };
         self.take_submodules(&tip, self.origin.path.as_path().into()).await.map(|_| tip)
     }
 
-    async fn copy_branches(
-        &self,
-        branch: &str,
-        git_folder: &mut Option<PathBuf>,
-    ) -> Result<String> {
-        let tip = self.origin.tip(branch).await?;
+    async fn make_ready(&self, tip: &str, git_folder: &mut Option<PathBuf>) -> Result<()> {
         if !self.path.exists() {
-            self.origin.check_complete(&tip).await?;
+            self.origin.check_complete(tip).await?;
             self.create().await?;
         }
         let git_folder = match &*git_folder {
@@ -61,6 +67,10 @@ impl Mirror {
         if std::fs::read(&copy).ok().as_ref() != Some(&ignored) {
             std::fs::write(&copy, ignored).map_err(io_error(&copy))?;
         }
+        Ok(())
+    }
+
+    async fn copy_branches(&self, branch: &str, tip: String) -> Result<String> {
         let copy = Repository { path: self.path.clone() };
         if copy.tip(branch).await.as_ref() == Ok(&tip) {
             return Ok(tip);
@@ -116,10 +126,6 @@ impl Mirror {
             .answer()
             .await?
             .is_some())
-    }
-
-    async fn same_files(&self, one: &str, other: &str) -> Result<bool> {
-        Ok(git(&self.path, &["diff-tree", "-r", "--quiet", one, other]).answer().await?.is_some())
     }
 
     /// Where `work` leaves the branch whose tip is `tip`. If it still holds commits of
@@ -191,7 +197,7 @@ impl Mirror {
                     .merge(&head, other, "Combine the members' work", &Identity::of(BATON))
                     .await?
                 {
-                    Merge::Clean { commit, .. } => head = commit,
+                    Merge::Clean(commit) => head = commit,
                     Merge::Conflicts(_) => conflicts.push(other.clone()),
                 }
             }
@@ -228,7 +234,6 @@ impl Mirror {
             (tree, None) => tree,
         };
         let commit = git(&self.path, &["commit-tree", &tree, "-p", tip, "-p", work, "-m", message]);
-        let commit = commit.by(by).text().await?;
-        Ok(Merge::Clean { already_checked: self.same_files(&commit, work).await?, commit })
+        commit.by(by).text().await.map(Merge::Clean)
     }
 }

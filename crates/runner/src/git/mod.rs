@@ -2,10 +2,12 @@
 
 mod diff;
 mod documents;
+mod files;
 mod landing;
 mod mirror;
 mod repository;
 mod submodules;
+mod upstream;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -18,6 +20,7 @@ use tokio::process::Command;
 
 pub use self::mirror::{Merge, Mirror};
 pub use self::repository::Repository;
+pub use self::upstream::Upstream;
 use crate::confinement;
 use crate::process::Launcher;
 

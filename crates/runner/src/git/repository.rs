@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use baton_model::access::BATON;
 use baton_model::{Error, Result};
 
-use super::{Identity, git};
+use super::{Identity, fields, git, line};
 
 #[derive(Clone, Debug)]
 pub struct Repository {
@@ -83,6 +83,26 @@ impl Repository {
                 false => error,
             }
         })
+    }
+
+    /// Each with its address as it was written, `origin` first.
+    pub async fn remotes(&self) -> Result<Vec<(String, String)>> {
+        let list =
+            git(&self.path, &["config", "--get-regexp", r"^remote\..*\.url$"]).answer().await?;
+        let remote = |line: &str| {
+            let (name, url) = line.strip_prefix("remote.")?.split_once(".url ")?;
+            Some((name.to_owned(), url.to_owned()))
+        };
+        let mut all = Vec::from_iter(list.unwrap_or_default().lines().filter_map(remote));
+        all.sort_by_key(|(name, _)| name != "origin");
+        Ok(all)
+    }
+
+    /// A folder that is ignored as a whole is one of them.
+    pub async fn ignored(&self) -> Result<Vec<String>> {
+        let options =
+            ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        Ok(fields(&git(&self.path, &options).bytes().await?).map(line).collect())
     }
 
     /// Who the user commits as here.

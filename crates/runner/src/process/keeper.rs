@@ -16,10 +16,13 @@ use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group
 use tokio::signal::unix::{self, SignalKind, signal};
 use tokio::sync::oneshot;
 
+use super::temporary::Temporary;
 use super::{Order, table};
 use crate::confinement::{self, Stay};
 
-pub const SUBCOMMAND: &str = "keep";
+pub const SUBCOMMAND: &str = baton_model::runtime::KEEPER;
+/// Holds its first order where it runs in a person's terminal, with no server.
+pub(super) const ORDER: &str = "BATON_ORDER";
 /// As in a shell.
 pub const CANNOT_START: i32 = 127;
 /// Names the lock in each descendant's environment, to find those whose keeper was killed.
@@ -43,12 +46,16 @@ pub(super) fn exit_code(status: ExitStatus) -> i32 {
 }
 
 async fn keep() -> io::Result<i32> {
-    let Some(Order::Start { lock, command, confinement }) = read_order() else {
+    let in_terminal = std::env::var(ORDER).ok().and_then(|json| serde_json::from_str(&json).ok());
+    let is_attended = in_terminal.is_some();
+    let Some(Order::Start { lock, command, confinement, scratch }) =
+        in_terminal.or_else(read_order)
+    else {
         return Err(io::Error::other("only the Baton server starts a keeper"));
     };
     let (input, queued_input) = mpsc::channel::<String>();
     let (connected, mut disconnected) = oneshot::channel::<()>();
-    std::thread::spawn(move || {
+    let follow_orders = move || {
         let mut input = Some(input);
         while let Some(order) = read_order() {
             match (order, &input) {
@@ -57,9 +64,20 @@ async fn keep() -> io::Result<i32> {
             }
         }
         drop(connected);
-    });
+    };
+    // A terminal is the child's to read, and Ctrl-C there is the child's to act on.
+    let _unused = match is_attended {
+        true => Some((follow_orders, signal(SignalKind::interrupt())?)),
+        false => {
+            std::thread::spawn(follow_orders);
+            None
+        }
+    };
 
     let mut held = File::options().create(true).append(true).open(&lock)?;
+    if is_attended && held.try_lock().is_err() {
+        return Err(io::Error::other("something else is running in that checkout"));
+    }
     held.lock()?;
     // A keeper empties the file as it leaves, so the last one here was killed.
     if held.metadata()?.len() > 0 {
@@ -79,22 +97,29 @@ async fn keep() -> io::Result<i32> {
         rustix::thread::set_name(c"keeper")?;
     }
     let child_ended = signal(SignalKind::child())?;
-    let mut terminate = signal(SignalKind::terminate())?;
+    let (mut terminate, mut hang_up) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
 
     held.write_all(b"in use")?;
+    let temporary = scratch.map(|scratch| Temporary::make(&scratch, &lock)).transpose()?;
     let (mut child, mut stay) = (Command::new(program), None);
     if let Some(mut confinement) = confinement {
+        confinement.own_writable.extend(temporary.iter().map(|it| it.0.clone()));
+        confinement.own_writable.extend(is_attended.then(|| "/dev/tty".into()));
+        stay = Some(Stay::begin(&mut confinement)?);
         // A process of its own puts it in force, since the keeper has to stay out of reach.
-        let Stay { temporary, .. } = &*stay.insert(Stay::begin(&mut confinement, &lock)?);
         child = Command::new("/proc/self/exe");
-        child.arg(confinement::SUBCOMMAND).arg(program).env("TMPDIR", temporary);
+        child.arg(confinement::SUBCOMMAND).arg(program);
         child.env(confinement::VARIABLE, serde_json::to_string(&confinement)?);
+    }
+    if !is_attended {
+        child.stdin(Stdio::piped()).process_group(0);
     }
     let mut child = child
         .args(arguments)
+        .envs(temporary.iter().map(|it| ("TMPDIR", &it.0)))
         .env(MARK, &lock)
-        .stdin(Stdio::piped())
-        .process_group(0)
+        .env_remove(ORDER)
         .spawn()
         .map_err(|error| io::Error::other(format!("cannot start {program:?}: {error}")))?;
     // On its own thread, so that a child that never reads cannot hide the closing of the pipe.
@@ -109,10 +134,11 @@ async fn keep() -> io::Result<i32> {
         () = family.reap_until(|family| family.code.is_some()) => {}
         _ = disconnected => {}
         _ = terminate.recv() => {}
+        _ = hang_up.recv() => {}
         () = keep_signed_in(stay.as_ref()) => {}
     }
     family.end().await;
-    drop(stay);
+    drop((stay, temporary));
     held.set_len(0)?;
     Ok(family.code.unwrap_or(1))
 }

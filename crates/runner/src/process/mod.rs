@@ -3,6 +3,7 @@
 pub mod keeper;
 mod table;
 mod tail;
+mod temporary;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -10,6 +11,8 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use baton_model::environment::Environment;
+use baton_model::import::MAX_IMPORT;
+use baton_model::runtime::Terminal;
 use baton_model::{Error, Result};
 use futures::TryFutureExt;
 use futures::stream::{self, BoxStream, StreamExt};
@@ -28,6 +31,8 @@ const MAX_LINE: u64 = 16 << 20;
 /// A filter in a checkout can make git hang.
 const SCRIPT_TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 
+const TOOL_TIME_LIMIT: Duration = Duration::from_secs(120);
+
 /// What the server tells a keeper, one JSON line each, on the pipe whose closing ends it.
 #[derive(Serialize, Deserialize)]
 enum Order {
@@ -36,6 +41,7 @@ enum Order {
         lock: PathBuf,
         command: Vec<OsString>,
         confinement: Option<Box<Confinement>>,
+        scratch: Option<PathBuf>,
     },
     Write(String),
     CloseInput,
@@ -49,6 +55,8 @@ pub struct Launcher {
     pub lock: PathBuf,
     pub environment: Environment,
     pub confinement: Option<Confinement>,
+    /// Where its temporary folder is made, if it gets one of its own.
+    pub scratch: Option<PathBuf>,
 }
 
 pub enum Line {
@@ -97,12 +105,50 @@ impl Launcher {
             stream::select(lines(stdout).map(Line::Stdout), lines(stderr).map(Line::Stderr));
         let process =
             Process { launcher: self.clone(), keeper, orders: Some(orders), lines: lines.boxed() };
-        process.order(Order::Start {
-            lock: self.lock.clone(),
-            command,
-            confinement: self.confinement.clone().map(Box::new),
-        });
+        process.order(self.start(command));
         Ok(process)
+    }
+
+    fn start(&self, command: Vec<OsString>) -> Order {
+        let (lock, scratch) = (self.lock.clone(), self.scratch.clone());
+        Order::Start { lock, command, confinement: self.confinement.clone().map(Box::new), scratch }
+    }
+
+    /// For a person's own `baton` to run under a keeper, in their terminal.
+    pub fn in_terminal(&self, folder: &Path, command: Vec<OsString>) -> Result<Terminal> {
+        let mut environment = self.environment.clone();
+        let order = serde_json::to_string(&self.start(command)).map_err(Error::unavailable)?;
+        environment.insert(keeper::ORDER.to_owned(), order);
+        Ok(Terminal { folder: folder.display().to_string(), environment })
+    }
+
+    /// Runs one of the user's tools. Returns its exit code, all that it printed, and the end of its complaints.
+    pub(crate) async fn capture(
+        &self,
+        folder: &Path,
+        command: &[&str],
+        input: &str,
+    ) -> Result<(i32, String, String)> {
+        let mut process = self.spawn(folder, command.iter().map(Into::into).collect())?;
+        process.write(input);
+        process.close_input();
+        let (mut printed, mut complaints) = (String::new(), Tail::new(2000));
+        let finish = async {
+            while let Some(line) = process.next_line().await {
+                match line {
+                    _ if printed.len() > MAX_IMPORT => process.stop(),
+                    Line::Stdout(line) => printed.extend([&line, "\n"]),
+                    Line::Stderr(line) => complaints.push(&line),
+                }
+            }
+            process.wait().await
+        };
+        let code = tokio::time::timeout(TOOL_TIME_LIMIT, finish).await.map_err(|_| {
+            let (name, seconds) =
+                (command[..command.len().min(2)].join(" "), TOOL_TIME_LIMIT.as_secs());
+            Error::unavailable(format!("`{name}` did not finish in {seconds} seconds"))
+        })??;
+        Ok((code, printed, complaints.text()))
     }
 
     /// Runs one of Baton's own shell scripts, and fails with what it printed.

@@ -54,6 +54,8 @@ impl Codex {
         // Its commands have to see the member's token and secrets, and to reach Baton.
         config.insert("shell_environment_policy.ignore_default_excludes".into(), true.into());
         config.insert("sandbox_workspace_write.network_access".into(), true.into());
+        let may_search = assignment.role.tools.iter().any(|it| it == "WebSearch");
+        config.insert("web_search".into(), if may_search { "live" } else { "disabled" }.into());
         let mut params = json!({
             "cwd": launch.checkout(),
             "model": assignment.model,

@@ -5,6 +5,7 @@ mod packet;
 mod reply;
 mod show;
 mod steer;
+mod takeover;
 
 use anyhow::Result;
 use baton_model::board::{Order, TaskFilter};
@@ -69,6 +70,8 @@ pub enum Task {
     },
     #[command(flatten)]
     Steer(steer::Steering),
+    #[command(flatten)]
+    Takeover(takeover::Takeover),
     /// Comment on a task
     Comment {
         id: String,
@@ -173,6 +176,7 @@ impl Task {
                 output.confirm(&format!("Task {id} has failed."))
             }
             Self::Reply(reply) => reply.run(session),
+            Self::Takeover(command) => command.run(session),
             Self::Steer(command) => command.run(session),
             Self::Comment { id, text } => {
                 session.tell(&route(&id, "comments"), &Note { text })?;
@@ -230,7 +234,9 @@ impl Filter {
                 .map(|it| format!(" — {}", baton_model::text::headline(it, 200)));
             [
                 task.id.to_string(),
-                task.status.to_string(),
+                task.outcome
+                    .filter(|_| task.status.is_final())
+                    .map_or(task.status.to_string(), |it| it.to_string()),
                 format!("P{}", task.priority),
                 or_dash(task.holder()),
                 format!("{}{labels}{}", task.title, reason.unwrap_or_default()),

@@ -3,7 +3,6 @@
 use anyhow::Result;
 use baton_model::attempt::{Attempt, TranscriptPage};
 use baton_model::chain::{Action, Step};
-use baton_model::flow::Delivery;
 use baton_model::question::Question;
 use baton_model::task::{Status, Task, TaskDetail};
 use serde_json::json;
@@ -34,11 +33,12 @@ pub fn transcripts(session: &Session, attempts: Vec<Attempt>) -> Result<()> {
     session.output.show(&all, |_| text)
 }
 
-pub fn standing(Task { id, status, reason, given_to, .. }: &Task) -> String {
+pub fn standing(Task { id, status, reason, given_to, outcome, .. }: &Task) -> String {
     match (status, given_to, reason) {
         (Status::Open, Some(name), _) => {
             format!("Task {id} is given to {name}, and starts now or as soon as there is room.")
         }
+        _ if let Some(outcome) = outcome => format!("Task {id} is {status}. {}.", outcome.title()),
         (.., Some(reason)) => format!("Task {id} is {status}. {reason}"),
         _ => format!("Task {id} is {status}."),
     }
@@ -55,17 +55,13 @@ pub fn describe(
     };
     let facts = [
         ("Status", Some(task.status.to_string())),
+        ("Outcome", task.outcome.map(|it| it.title().to_owned())),
         ("Priority", Some(format!("P{}", task.priority))),
         ("Labels", Some(task.labels.join(", "))),
         ("Old id", task.old_id.clone()),
         ("Given to", task.given_to.clone()),
         ("Team", task.team.clone()),
-        (
-            "Target",
-            run.as_ref()
-                .filter(|run| run.delivery == Delivery::Merge)
-                .map(|run| run.target.clone()),
-        ),
+        ("Target", run.as_ref().filter(|run| run.delivery.lands()).map(|run| run.target.clone())),
         ("Assignee", task.assignee.clone()),
         ("Spent", task.cost.map(|cost| format!("{} tokens, {cost}", cost.tokens))),
         ("Reason", task.reason.clone()),
@@ -94,9 +90,9 @@ pub fn describe(
 fn describe_step(Step { by, action, .. }: &Step) -> String {
     let mut details = action.note();
     if let Action::Checked(proof) = action {
-        details.extend(proof.checks.iter().map(|check| {
-            format!("{}  {}\n", if check.passed { "passed" } else { "FAILED" }, check.command)
-        }));
+        details.extend(
+            proof.checks.iter().map(|check| format!("{}: {}\n", check.outcome(), check.command)),
+        );
     }
     format!("{by} {}\n{}", action.phrase(), indent(&details))
 }

@@ -1,0 +1,207 @@
+//! Runs checks, and finds out whose fault a failure is.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use baton_model::Result;
+use baton_model::environment::Environment;
+use baton_model::flow::{Delivery, Run};
+use baton_model::project::Settings;
+use baton_model::proof::{Cause, CheckResult};
+use baton_runner::checks;
+use baton_runner::git::Mirror;
+use baton_runner::set_up::SetUp;
+use baton_runner::workspace::Workspace;
+
+use crate::Scope;
+use crate::store::hash;
+
+/// Where the code of commits that build on one base is run.
+pub(crate) struct Bench<'a> {
+    pub scope: &'a Scope,
+    pub mirror: Arc<Mirror>,
+    pub settings: Settings,
+    pub starter: Arc<Environment>,
+    /// A commit of the target branch.
+    pub base: String,
+    pub folder: PathBuf,
+}
+
+impl Scope {
+    pub(crate) async fn bench(&self, task: i64, run: &Run, base: &str) -> Result<Bench<'_>> {
+        let mut settings = self.settings().await?;
+        // A rehearsal runs nothing of the project's own.
+        if run.delivery == Delivery::Rehearsal {
+            (settings.set_up, settings.copies) = Default::default();
+        }
+        Ok(Bench {
+            scope: self,
+            mirror: self.project.mirror_of(&run.target)?,
+            settings,
+            starter: self.project.starter(run),
+            base: base.to_owned(),
+            folder: self.project.run_folder(task, run).join("checks"),
+        })
+    }
+}
+
+impl Bench<'_> {
+    pub fn workspace(&self, folder: PathBuf) -> Workspace {
+        self.scope.bare_workspace(folder, &self.starter, &self.settings)
+    }
+
+    pub fn set_up(&self) -> Result<SetUp<'_>> {
+        Ok(SetUp {
+            folder: self.scope.project.mirror()?.origin.path.clone(),
+            copies: &self.settings.copies,
+            command: &self.settings.set_up,
+            mirror: &self.mirror,
+            base: &self.base,
+            cache: &self.scope.project.set_up_cache,
+            bare_workspace: Box::new(|folder| self.workspace(folder)),
+        })
+    }
+
+    /// Each failure comes with its cause. Those among `asked_for` are what the work was to put
+    /// right, so their failing on the base says nothing.
+    pub async fn judge(
+        &self,
+        commit: &str,
+        commands: &[String],
+        asked_for: &[String],
+    ) -> Result<Vec<CheckResult>> {
+        if let Some(known) =
+            self.known(commit, commands).await?.filter(|all| all.iter().all(|it| it.passed))
+        {
+            return Ok(known);
+        }
+        let mut results = self.run_twice(commit, commands).await?;
+        for result in results.iter_mut().filter(|it| !it.passed && it.cause.is_none()) {
+            result.cause = asked_for.contains(&result.command).then_some(Cause::New);
+        }
+        self.compare_with_base(commands, &mut results).await.map(|()| results)
+    }
+
+    /// One run at most, and none if these files have had one.
+    pub async fn glance(&self, commit: &str, commands: &[String]) -> Result<Vec<CheckResult>> {
+        if let Some(known) = self.known(commit, commands).await? {
+            return Ok(known.into_iter().map(|it| CheckResult { cause: None, ..it }).collect());
+        }
+        let results = self.run_once(commit, commands).await?;
+        self.remember(commit, commands, &results).await.map(|()| results)
+    }
+
+    /// Gives a cause to each failure that has none.
+    pub async fn compare_with_base(
+        &self,
+        commands: &[String],
+        results: &mut [CheckResult],
+    ) -> Result<()> {
+        let is_open = |it: &CheckResult| !it.passed && it.cause.is_none();
+        let Some(needed) = up_to_last(commands, results, is_open) else { return Ok(()) };
+        // Many runs meet the same failure at once, and one look serves them all.
+        let _alone = self.scope.project.checking_base.lock().await;
+        let is_settled = |all: &Vec<CheckResult>| !all.iter().any(is_open);
+        let on_base = match self.known(&self.base, needed).await?.filter(is_settled) {
+            Some(known) => known,
+            None => self.run_twice(&self.base, needed).await?,
+        };
+        for result in results.iter_mut().filter(|it| is_open(it)) {
+            let failed = |it: &&CheckResult| {
+                it.command == result.command && !it.passed && it.cause != Some(Cause::Flaky)
+            };
+            result.base_output = on_base.iter().find(failed).map(|it| it.output.clone());
+            result.cause =
+                Some(if result.base_output.is_some() { Cause::Base } else { Cause::New });
+        }
+        Ok(())
+    }
+
+    /// A second run follows a failure. One that passes then is flaky, and the rest get no cause yet.
+    pub async fn run_twice(&self, commit: &str, commands: &[String]) -> Result<Vec<CheckResult>> {
+        let mut results = self.run_once(commit, commands).await?;
+        if let Some(needed) = up_to_last(commands, &results, |it| !it.passed) {
+            let mut again = self.run_once(commit, needed).await?;
+            let has_run = |all: &[CheckResult]| all.iter().all(|it| commands.contains(&it.command));
+            for result in results.iter_mut().filter(|it| !it.passed) {
+                let has_passed = again
+                    .iter()
+                    .find(|it| it.command == result.command)
+                    .map_or(has_run(&again), |it| it.passed);
+                result.cause = has_passed.then_some(Cause::Flaky);
+            }
+            // Where the set-up failed at first, this was the checks' first run.
+            if !has_run(&results) && has_run(&again) {
+                results.append(&mut again);
+            }
+        }
+        // Whatever is later built on these files finds them already failing.
+        let as_base = |it: &CheckResult| CheckResult {
+            cause: it.cause.or((!it.passed).then_some(Cause::Base)),
+            ..it.clone()
+        };
+        self.remember(commit, commands, &Vec::from_iter(results.iter().map(as_base))).await?;
+        Ok(results)
+    }
+
+    async fn run_once(&self, commit: &str, commands: &[String]) -> Result<Vec<CheckResult>> {
+        let engine = &self.scope.engine;
+        let (_awake, _slot) = (engine.stay_awake(), engine.0.check_slots.acquire().await);
+        let mut workspace = self.workspace(self.folder.clone());
+        workspace.lend_ports()?;
+        let results = checks::run(&workspace, commit, &self.set_up()?, commands).await;
+        workspace.clear().await?;
+        self.scope.mask(results?).await
+    }
+
+    /// One for each command. A check may need what those before it did, so they are part of it.
+    async fn keys(&self, commit: &str, commands: &[String]) -> Result<Vec<String>> {
+        let mut key =
+            format!("{} {}", self.mirror.tree(commit).await?, self.set_up()?.fingerprint());
+        let next = |command| {
+            key = hash(&format!("{key} {command}"));
+            key.clone()
+        };
+        Ok(commands.iter().map(next).collect())
+    }
+
+    async fn known(&self, commit: &str, commands: &[String]) -> Result<Option<Vec<CheckResult>>> {
+        let (keys, mut results) = (self.keys(commit, commands).await?, Vec::new());
+        let mut db = self.scope.read().await?;
+        for key in keys {
+            match db.check_result(self.scope.project.id, &key, self.scope.engine.now()).await? {
+                Some(result) => results.push(CheckResult { reused: true, ..result }),
+                None => return Ok(None),
+            }
+        }
+        Ok(Some(results))
+    }
+
+    async fn remember(
+        &self,
+        commit: &str,
+        commands: &[String],
+        results: &[CheckResult],
+    ) -> Result<()> {
+        if commands.iter().eq(results.iter().map(|it| &it.command)) {
+            let (keys, mut tx) = (self.keys(commit, commands).await?, self.scope.write().await?);
+            for (key, result) in keys.iter().zip(results) {
+                tx.save_check_result(key, result).await?;
+            }
+            tx.commit().await?;
+        }
+        Ok(())
+    }
+}
+
+/// The commands that have to be run to reach each such result. For the set-up's, that is all.
+fn up_to_last<'a>(
+    commands: &'a [String],
+    results: &[CheckResult],
+    is_meant: impl Fn(&CheckResult) -> bool,
+) -> Option<&'a [String]> {
+    let last = results.iter().rfind(|it| is_meant(it))?;
+    Some(
+        commands.iter().rposition(|it| *it == last.command).map_or(commands, |at| &commands[..=at]),
+    )
+}

@@ -1,0 +1,107 @@
+//! A person at work in a member's checkout.
+
+use baton_model::access::{Access, OWNER};
+use baton_model::attempt::{Report, Verdict};
+use baton_model::chain::Handoff;
+use baton_model::flow::{Input, Run};
+use baton_model::review::Checkout;
+use baton_model::runtime::{Talk, Terminal};
+use baton_model::{Error, Result};
+use baton_runner::workspace::CHECKOUT;
+
+use super::Job;
+use super::start::private_paths;
+use crate::Scope;
+
+impl Scope {
+    /// Stops the run, and readies the checkout of whoever does the work. Asking again is harmless.
+    pub async fn take_over(&self, task: i64) -> Result<Checkout> {
+        self.caller.require(Access::Operator, "take work over")?;
+        let mut tx = self.write().await?;
+        let run = self.advance(&mut tx, task, None, Input::TakeOver).await?;
+        tx.void_last_verdict(task).await?;
+        let keep_as = tx.next_id(|last| &mut last.attempt);
+        tx.commit().await?;
+
+        let (settings, mirror) = (self.settings().await?, self.project.mirror_of(&run.target)?);
+        let (workspace, private) =
+            (self.job(task, &run).workspace(&run, &settings), private_paths(&run, &settings));
+        if workspace.prepare(&mirror, &run.head, run.turn, &private).await? {
+            // The person's git is not confined, and would run any command that the member has set in there.
+            let commit =
+                mirror.take_work(&workspace.checkout(), Some(&workspace.launcher), keep_as).await?;
+            workspace.disarm(&mirror, &commit, &private).await?;
+        } else {
+            workspace.copy_in(&self.project.mirror()?.origin.path, &settings.copies)?;
+        }
+        self.checkout(task).await
+    }
+
+    /// The one that has been taken over.
+    pub async fn checkout(&self, task: i64) -> Result<Checkout> {
+        self.caller.require(Access::Operator, "take work over")?;
+        let folder = self.project.member_folder(task, &self.taken_over(task).await?).join(CHECKOUT);
+        Ok(Checkout { folder: folder.display().to_string() })
+    }
+
+    /// The person's files go on as that member's handoff would, through the checks and the verdicts.
+    pub async fn hand_back(&self, task: i64, report: Report) -> Result<()> {
+        self.caller.require(Access::Operator, "take work over")?;
+        Verdict::Done(report.clone()).validate()?;
+        let (run, mut tx) = (self.taken_over(task).await?, self.write().await?);
+        let keep_as = tx.next_id(|last| &mut last.attempt);
+        tx.commit().await?;
+
+        let job = self.job(task, &run);
+        let mut workspace = job.workspace(&run, &self.settings().await?);
+        let identity = self.project.mirror()?.origin.identity().await?;
+        workspace
+            .launcher
+            .environment
+            .extend(identity.variables().map(|(name, value)| (name.to_owned(), value.to_owned())));
+        let handoff =
+            job.collect(&run, &workspace, keep_as, report).await?.map_err(Error::conflict)?;
+        let (mut input, mut tx) =
+            (Input::HandedBack(Handoff { from: OWNER.to_owned(), ..handoff }), self.write().await?);
+        tx.number_handoff(&mut input);
+        self.advance(&mut tx, task, Some(run.fence), input).await?;
+        tx.commit().await
+    }
+
+    /// The member's own CLI, on its last conversation, and confined as the member was.
+    pub async fn talk(&self, task: i64, Talk { arguments, environment }: Talk) -> Result<Terminal> {
+        self.caller.require(Access::Admin, "open a member's conversation")?;
+        let mut run = self.taken_over(task).await?;
+        let (name, attempts) = (
+            run.member_name(run.holder).to_owned(),
+            self.read().await?.attempts(self.project.id, task).await?,
+        );
+        let last = attempts.iter().rev().filter(|it| it.member == name).find_map(|it| {
+            Some((it.runtime, it.runtime.resumption(&it.conversation.as_ref()?.id)?))
+        });
+        let (runtime, command) = last.ok_or_else(|| {
+            Error::conflict(format!("{name} has no conversation that its CLI can open"))
+        })?;
+        run.falls_back = runtime != run.team.members[run.holder].runtime();
+        let workspace =
+            self.job(task, &run).workspace_for(&run, &environment, &self.settings().await?);
+        workspace.launcher.in_terminal(
+            &workspace.checkout(),
+            command.iter().chain(&arguments).map(Into::into).collect(),
+        )
+    }
+
+    async fn taken_over(&self, task: i64) -> Result<Run> {
+        let run =
+            self.read().await?.run(self.project.id, task).await?.filter(|run| run.is_taken_over);
+        run.ok_or_else(|| {
+            Error::conflict(format!(
+                "task {task} is not taken over; `baton task take-over {task}` does that"
+            ))
+        })
+    }
+
+    fn job(&self, task: i64, run: &Run) -> Job {
+        Job { scope: self.clone(), task, fence: run.fence, stop: Default::default() }
+    }
+}
