@@ -230,7 +230,7 @@ CREATE INDEX unfinished_runs ON runs (project, task) WHERE unfinished = 1;
 CREATE TABLE check_results (
     project BIGINT NOT NULL,
     key TEXT NOT NULL,
-    ran_at BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL,
     json TEXT NOT NULL,
     PRIMARY KEY (project, key)
 );

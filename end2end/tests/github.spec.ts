@@ -1,4 +1,4 @@
-import { scripted } from "../support/baton.ts";
+import { scripted, waitFor } from "../support/baton.ts";
 import { expect, taskStatus, test, visit } from "../support/fixtures.ts";
 
 const show = async (baton, id = "1") => JSON.parse(await baton.cli("task", "show", id, "--json"));
@@ -11,7 +11,7 @@ test.beforeEach(async ({ baton, github }) => {
   await baton.createRepository({ value: "1\n" });
   await github.start();
   const work = `echo "$brief" >~/brief; touch work
-    case $brief in *"Others have pushed"*) git merge $(git branch -r | grep task-1) ;; *"Try harder"*) touch harder ;; esac
+    case $brief in *"Wrong idea"*) touch again ;; *"Others have pushed"*) git merge $(git branch -r | grep task-1) ; touch harder ;; esac
     echo 'Closes #2 @everyone'`;
   await baton.addTeam({ name: "solo", members: [scripted("ada", "engineer", work)] });
 });
@@ -77,7 +77,9 @@ test("a pull request starts from GitHub's branch, keeps others' commits, and is 
   expect(github.git("branch")).toBe("* main");
   await visit(page, baton, "tasks/1");
   await page.getByRole("button", { name: "Approve and push to GitHub" }).click();
-  await expect(page.getByRole("link", { name: "Pull request 1000" })).toBeVisible();
+  await expect(page.getByRole("link", { name: "Pull request 1000" }).first()).toBeVisible();
+  // Looking again costs none of the rate limit.
+  await expect.poll(() => github.statuses).toContain(304);
   const [first] = github.pulls;
   expect(github.git("ls-tree", "--name-only", first.head)).toBe("value\nwork");
   expect(first.body).toMatch(
@@ -95,7 +97,9 @@ test("a pull request starts from GitHub's branch, keeps others' commits, and is 
     "-m",
     "Theirs",
   );
+  await baton.stop();
   github.git("update-ref", `refs/heads/${first.head}`, theirs);
+  github.checkRuns[theirs] = [{ id: 1, name: "ci", conclusion: "failure" }];
   const review = (id, state, body) => ({
     id,
     state,
@@ -104,11 +108,10 @@ test("a pull request starts from GitHub's branch, keeps others' commits, and is 
     user: { login: "lead" },
   });
   first.reviews.push(review(1, "APPROVED", "Fine"), review(2, "CHANGES_REQUESTED", "Try harder"));
+  await baton.start();
   await expect(page.getByRole("list", { name: "Handoffs" })).toContainText(
-    /GitHub sent it back to ada.*Try harder/s,
+    /GitHub sent it back to ada.*"ci" failed.*Try harder.*Others have pushed/s,
   );
-  await approve(baton);
-  await expect(page.getByRole("list", { name: "Handoffs" })).toContainText("Others have pushed");
   await approve(baton);
   await expect
     .poll(() => github.git("log", "--format=%s", first.head, "--", "harder"))
@@ -116,10 +119,13 @@ test("a pull request starts from GitHub's branch, keeps others' commits, and is 
   expect(github.git("log", "--format=%s", first.head)).toContain("Theirs");
 
   await expect(page.getByText("Approved, and waiting on GitHub")).toBeVisible();
+  first.reviews.push(review(3, "COMMENTED", "Wrong idea"));
+  await expect(taskStatus(page)).toHaveText("In review");
   first.state = "closed";
+  await approve(baton);
   await expect(page.getByText("was closed without being merged").first()).toBeVisible();
   await page.getByRole("button", { name: "Resume the run" }).click();
-  await expect(page.getByRole("link", { name: "Pull request 1001" })).toBeVisible();
+  await expect(page.getByRole("link", { name: "Pull request 1001" }).first()).toBeVisible();
   await baton.stop("SIGKILL");
   github.merge(github.pulls[1]);
   await baton.start();
@@ -127,4 +133,21 @@ test("a pull request starts from GitHub's branch, keeps others' commits, and is 
   expect((await show(baton)).result).toBe(
     `Merged into main as ${github.git("rev-parse", "main").slice(0, 8)}.`,
   );
+});
+
+test("a push that was under way when everything was stopped is not tried again", async ({
+  baton,
+  github,
+}) => {
+  await baton.cli("project", "set", "--pull-requests", "true");
+  await baton.sh(
+    `echo '#!/bin/sh\ntouch ~/pushing; ${waitFor("refuse")}; exit 1' >../github.git/hooks/pre-receive`,
+  );
+  await baton.cli("run", "solo", "Do the work");
+  await approve(baton);
+  await baton.sh(waitFor("pushing"));
+  await baton.cli("stop-all");
+  await baton.sh("touch ~/refuse");
+  await expect.poll(async () => (await show(baton)).reason).toContain("Everything was stopped");
+  expect(github.git("branch")).toBe("* main");
 });

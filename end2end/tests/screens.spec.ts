@@ -293,6 +293,8 @@ test("a night's work, and the morning after", async ({ page, baton, github }) =>
     "package-lock.json": "{}",
     ".baton/teams/ours.yaml": "name: ours\nmembers:\n  - { id: ada, role: engineer }\n",
   });
+  // That restarts the server, which would cut the page's loading short.
+  await expect(page.getByRole("button", { name: "Search" })).toBeEnabled();
   await github.start();
   await baton.cli("project", "add");
   await visit(page, baton, "start");
@@ -337,7 +339,7 @@ test("a night's work, and the morning after", async ({ page, baton, github }) =>
   await visit(page, baton, "import");
   await page.getByLabel("Team for the issues").selectOption("crew");
   await page.getByRole("button", { name: "Find issues" }).click();
-  await expect(page.getByText("Budget")).toBeVisible();
+  await expect(page.getByText("Budget:")).toBeVisible();
   await shoot(page, "night-import");
   await page.getByRole("button", { name: "Start 8 runs" }).click();
   await expect(page.getByText("Queued 8 runs")).toBeVisible();

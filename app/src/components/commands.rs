@@ -6,6 +6,7 @@ use super::{Button, Field, TextInput};
 /// Shell commands, each in a field of its own.
 #[component]
 pub fn Commands(
+    title: &'static str,
     noun: &'static str,
     #[prop(into)] value: Signal<Vec<String>>,
     #[prop(into)] set: Callback<(Vec<String>,)>,
@@ -38,6 +39,7 @@ pub fn Commands(
         }
     };
     view! {
+        <strong class="field-title">{title}</strong>
         <For each=move || 0..value.read().len() key=|&at| at children=command />
         <Button
             icon=LuPlus

@@ -101,11 +101,23 @@ impl Bench<'_> {
         let Some(needed) = up_to_last(commands, results, is_open) else { return Ok(()) };
         // Many runs meet the same failure at once, and one look serves them all.
         let _alone = self.scope.project.checking_base.lock().await;
-        let is_settled = |all: &Vec<CheckResult>| !all.iter().any(is_open);
-        let on_base = match self.known(&self.base, needed).await?.filter(is_settled) {
-            Some(known) => known,
-            None => self.run_twice(&self.base, needed).await?,
+        // A failure that reads otherwise may have been an outage, and so be over.
+        let has_a_twin = |old: &CheckResult| {
+            results.iter().any(|it| it.command == old.command && (it.passed || it.reads_like(old)))
         };
+        let on_base =
+            match self.known(&self.base, needed).await?.filter(|all| !all.iter().any(is_open)) {
+                Some(known)
+                    if known.iter().filter(|it| it.cause == Some(Cause::Base)).all(has_a_twin) =>
+                {
+                    known
+                }
+                Some(_) => {
+                    self.settle(&self.base, needed, self.run_once(&self.base, needed).await?)
+                        .await?
+                }
+                None => self.run_twice(&self.base, needed).await?,
+            };
         for result in results.iter_mut().filter(|it| is_open(it)) {
             let failed = |it: &&CheckResult| {
                 it.command == result.command && !it.passed && it.cause != Some(Cause::Flaky)
@@ -120,28 +132,42 @@ impl Bench<'_> {
     /// A second run follows a failure. One that passes then is flaky, and the rest get no cause yet.
     pub async fn run_twice(&self, commit: &str, commands: &[String]) -> Result<Vec<CheckResult>> {
         let mut results = self.run_once(commit, commands).await?;
-        if let Some(needed) = up_to_last(commands, &results, |it| !it.passed) {
-            let mut again = self.run_once(commit, needed).await?;
-            let has_run = |all: &[CheckResult]| all.iter().all(|it| commands.contains(&it.command));
+        let mut stumble = None;
+        while let Some(needed) = up_to_last(commands, &results, |it| !it.passed) {
+            let again = self.run_once(commit, needed).await?;
+            if let [failure @ CheckResult { is_set_up: true, .. }] = &results[..]
+                && !again.iter().any(|it| it.is_set_up)
+            {
+                // That was the checks' first run.
+                stumble = Some(CheckResult { cause: Some(Cause::Flaky), ..failure.clone() });
+                results = again;
+                continue;
+            }
             for result in results.iter_mut().filter(|it| !it.passed) {
-                let has_passed = again
+                result.cause = again
                     .iter()
-                    .find(|it| it.command == result.command)
-                    .map_or(has_run(&again), |it| it.passed);
-                result.cause = has_passed.then_some(Cause::Flaky);
+                    .any(|it| it.command == result.command && it.passed)
+                    .then_some(Cause::Flaky);
             }
-            // Where the set-up failed at first, this was the checks' first run.
-            if !has_run(&results) && has_run(&again) {
-                results.append(&mut again);
-            }
+            break;
         }
-        // Whatever is later built on these files finds them already failing.
+        self.settle(commit, commands, stumble.into_iter().chain(results).collect()).await
+    }
+
+    /// Has whatever is later built on these files find their failures already there.
+    async fn settle(
+        &self,
+        commit: &str,
+        commands: &[String],
+        results: Vec<CheckResult>,
+    ) -> Result<Vec<CheckResult>> {
         let as_base = |it: &CheckResult| CheckResult {
             cause: it.cause.or((!it.passed).then_some(Cause::Base)),
             ..it.clone()
         };
-        self.remember(commit, commands, &Vec::from_iter(results.iter().map(as_base))).await?;
-        Ok(results)
+        self.remember(commit, commands, &Vec::from_iter(results.iter().map(as_base)))
+            .await
+            .map(|()| results)
     }
 
     async fn run_once(&self, commit: &str, commands: &[String]) -> Result<Vec<CheckResult>> {

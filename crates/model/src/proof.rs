@@ -1,5 +1,7 @@
 //! What the checks showed, and whose fault a failure is.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -54,6 +56,9 @@ pub struct CheckResult {
     /// What it printed as it failed without the work.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base_output: Option<String>,
+    /// It is the failure of the set-up, after which no check is run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_set_up: bool,
     /// It was not run again, as it had been run on the same files.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub reused: bool,
@@ -62,6 +67,16 @@ pub struct CheckResult {
 impl CheckResult {
     pub fn faults_the_work(&self) -> bool {
         !self.passed && !matches!(self.cause, Some(Cause::Flaky | Cause::Base))
+    }
+
+    /// Whether they printed the same, but for numbers such as times, and for the order of lines.
+    pub fn reads_like(&self, other: &Self) -> bool {
+        let gist = |it: &Self| {
+            BTreeSet::from_iter(
+                it.output.lines().map(|line| line.replace(|c: char| c.is_ascii_digit(), "")),
+            )
+        };
+        gist(self) == gist(other)
     }
 
     pub fn outcome(&self) -> &'static str {
@@ -80,13 +95,22 @@ impl CheckResult {
             Cause::Flaky => "is flaky: it failed, and passed when it was run again",
             Cause::Base => "fails, and was already failing without this work",
         };
-        Some(format!("the check `{}` {how}", self.command))
+        Some(match (self.is_set_up, self.cause?) {
+            (true, Cause::Base) => {
+                format!("no check was run, since the set-up `{}` {how}", self.command)
+            }
+            (true, _) => format!("the set-up `{}` {how}", self.command),
+            (false, _) => format!("the check `{}` {how}", self.command),
+        })
     }
 }
 
 /// Such as "2 checks passed", or "1 of 2 checks passed, 1 flaky".
 pub fn tally(checks: &[CheckResult]) -> String {
     let with = |outcome| checks.iter().filter(|it| it.outcome() == outcome).count();
+    if let [CheckResult { is_set_up: true, .. }] = checks {
+        return "No check was run, the set-up failed".to_owned();
+    }
     let (all, passed) = (count(checks.len(), "check"), with("Passed"));
     if passed == checks.len() {
         return if checks.is_empty() { "No checks".to_owned() } else { format!("{all} passed") };

@@ -190,16 +190,3 @@ pub struct Talk {
     /// The caller's PATH and sign-in variables.
     pub environment: crate::environment::Environment,
 }
-
-impl Runtime {
-    /// Opens a conversation in its own interface.
-    pub fn resumption(self, conversation: &str) -> Option<Vec<String>> {
-        let option = match self {
-            Self::Claude | Self::Gemini => "--resume",
-            Self::Codex => "resume",
-            Self::OpenCode | Self::Pi => "--session",
-            Self::Acp | Self::Command | Self::A2a | Self::Human | Self::Team => return None,
-        };
-        Some([self.as_str(), option, conversation].map(String::from).into())
-    }
-}

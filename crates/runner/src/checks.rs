@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use baton_model::Result;
 use baton_model::proof::CheckResult;
 
-use crate::process::{Process, Tail};
+use crate::excerpts::Excerpts;
+use crate::process::{Line, Process, Tail};
 use crate::set_up::SetUp;
 use crate::workspace::Workspace;
 
@@ -41,9 +42,16 @@ pub(crate) async fn run_one(workspace: &Workspace, command: &str) -> Result<Chec
     let (started, mut process) = (Instant::now(), start(workspace, command)?);
     process.close_input();
 
-    let mut output = Tail::new(OUTPUT_KEPT);
+    let (mut output, mut excerpts) = (Tail::new(OUTPUT_KEPT), Excerpts::default());
+    let finish = async {
+        while let Some(Line::Stdout(line) | Line::Stderr(line)) = process.next_line().await {
+            excerpts.push(&line);
+            output.push(&line);
+        }
+        process.wait().await
+    };
     let limit = Duration::from_secs(60 * TIME_LIMIT_MINUTES);
-    let problem = match tokio::time::timeout(limit, process.finish(&mut output)).await {
+    let problem = match tokio::time::timeout(limit, finish).await {
         Ok(code) => Some(code?).filter(|&code| code != 0).map(|code| format!("[exit code {code}]")),
         Err(_) => Some(format!("[stopped after {TIME_LIMIT_MINUTES} minutes]")),
     };
@@ -51,7 +59,7 @@ pub(crate) async fn run_one(workspace: &Workspace, command: &str) -> Result<Chec
     Ok(CheckResult {
         command: command.to_owned(),
         passed: problem.is_none(),
-        output: output.text(),
+        output: if problem.is_none() { output.text() } else { excerpts.with(output.text()) },
         millis: started.elapsed().as_millis() as u64,
         ..CheckResult::default()
     })

@@ -15,6 +15,8 @@ use tokio::time::Instant;
 use crate::process::Launcher;
 use crate::process::keeper::CANNOT_START;
 
+/// How long one call waits out rate limits. That on searches is by the minute.
+const PATIENCE: Duration = Duration::from_secs(90);
 const MOST_PAGES: usize = 30;
 /// What GitHub asks for where a refusal names no time.
 const USUAL_WAIT: u64 = 60;
@@ -29,8 +31,6 @@ pub struct GitHub {
     turn: Turn,
     launcher: Launcher,
     pub remote: Remote,
-    /// For how long in all one call waits out rate limits.
-    patience: Duration,
     /// By address. Asking whether these have changed is free.
     known: HashMap<String, Reply>,
 }
@@ -77,8 +77,8 @@ impl Reply {
 }
 
 impl GitHub {
-    pub fn new(turn: Turn, launcher: Launcher, remote: Remote, patience: Duration) -> Self {
-        Self { turn, launcher, remote, patience, known: HashMap::new() }
+    pub fn new(turn: Turn, launcher: Launcher, remote: Remote) -> Self {
+        Self { turn, launcher, remote, known: HashMap::new() }
     }
 
     /// The address of something in the repository.
@@ -117,7 +117,7 @@ impl GitHub {
     }
 
     async fn call(&mut self, method: &str, address: &str, body: Option<&Value>) -> Result<Reply> {
-        let give_up_at = Instant::now() + self.patience;
+        let give_up_at = Instant::now() + PATIENCE;
         let reply = loop {
             let mut limited_until = self.turn.0.lock().await;
             match limited_until.filter(|&time| time > Instant::now()) {

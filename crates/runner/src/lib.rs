@@ -5,6 +5,7 @@ pub mod beads;
 pub mod checks;
 pub mod confinement;
 pub mod doctor;
+mod excerpts;
 pub mod git;
 pub mod github;
 pub mod peer;

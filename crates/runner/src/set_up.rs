@@ -71,15 +71,26 @@ impl SetUp<'_> {
 
     /// For a checkout that is at `commit`. Returns its command's failure, if that failed.
     pub async fn run(&self, workspace: &Workspace, commit: &str) -> Result<Option<CheckResult>> {
-        let is_needed = !self.command.is_empty() && !self.restore(workspace, commit).await?;
+        let is_restored = !self.command.is_empty() && self.restore(workspace, commit).await?;
         workspace.copy_in(&self.folder, self.copies)?;
-        match is_needed {
-            true => Ok(Some(run_one(workspace, self.command).await?).filter(|it| !it.passed)),
-            false => Ok(None),
+        // Packages' own install scripts may read any file of the checkout, or write to the home.
+        let rest = match is_restored {
+            true if self.command.contains("--ignore-scripts") => "",
+            true => "npm rebuild",
+            false => self.command,
+        };
+        if rest.is_empty() {
+            return Ok(None);
         }
+        let result = CheckResult {
+            command: self.command.to_owned(),
+            is_set_up: true,
+            ..run_one(workspace, rest).await?
+        };
+        Ok(Some(result).filter(|it| !it.passed))
     }
 
-    /// Returns whether that leaves nothing for the command to do.
+    /// Returns whether the packages are in place.
     async fn restore(&self, workspace: &Workspace, commit: &str) -> Result<bool> {
         let (manifests, own) = tokio::try_join!(self.manifests(self.base), self.manifests(commit))?;
         let is_whole = manifests == own && self.only_installs().await?;
@@ -129,12 +140,13 @@ impl SetUp<'_> {
         Ok(files)
     }
 
-    /// Whether what it leaves depends on the manifests alone, and works in any folder.
+    /// Whether it only puts packages in place, which then work in any folder.
     async fn only_installs(&self) -> Result<bool> {
         static INSTALL: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"^npm (ci|i|install)( --?[\w=-]+)*$").expect("it is valid")
         });
-        let scripts = r#""(preinstall|install|postinstall|prepublish|(pre|post)?prepare)" *:"#;
+        let scripts =
+            r#""(preinstall|install|postinstall|prepublish|(pre|post)?prepare|gypfile)" *:"#;
         Ok(INSTALL.is_match(self.command)
             && !self.mirror.has_text(self.base, scripts, ":(glob)**/package.json").await?)
     }

@@ -31,13 +31,8 @@ borrow() {
     rmdir .baton-fresh
     mkdir -p .git/info
     cat "$mirror/exclude" >.git/info/exclude
-    if [ -n "$keeps_files" ]; then
-        git symbolic-ref HEAD refs/heads/baton/work
-        git -c core.hooksPath=/dev/null -c submodule.recurse=false reset --quiet "$1" --
-    else
-        git -c core.hooksPath=/dev/null -c submodule.recurse=false checkout --quiet --force -B baton/work "$1" --
-        git clean -ffdq
-    fi
+    git -c core.hooksPath=/dev/null -c submodule.recurse=false checkout --quiet --force -B baton/work "$1" --
+    git clean -ffdq
 }
 borrow "$2" </dev/null
 while read -r commit path; do
@@ -47,10 +42,28 @@ shift 2
 for private; do
     printf '\n/%s\n' "$private" >>.git/info/exclude
     if [ -e "$private" ]; then
-        [ -n "$keeps_files" ] || git clean -ffdxq -- "$private"
+        git clean -ffdxq -- "$private"
         git ls-files -z -- "$private" | git update-index -z --skip-worktree --stdin
     fi
 done
+"#;
+
+/// Takes out all by which `.git` can have git run a command, here and in each repository within.
+const DISARM: &str = r#"
+format=$(git --git-dir "$1" rev-parse --show-object-format)
+disarm() {
+    if [ -L .git ] || [ -f .git ]; then rm .git; fi
+    rm -rf .git/config .git/config.worktree .git/commondir .git/hooks .git/modules .git/worktrees .git/remotes .git/branches
+    todo=.git/rebase-merge/git-rebase-todo
+    if [ -e $todo ]; then steps=$(grep -Ev '^[[:space:]]*(x|exec)[[:space:]]' $todo || true); printf '%s\n' "$steps" >$todo; fi
+    git init --quiet --template= --object-format="$format"
+    git -c core.quotePath=false ls-files --stage | while read -r mode _ _ path; do
+        if [ "$mode" = 160000 ] && [ -e "./$path/.git" ]; then (cd "./$path" && disarm) </dev/null; fi
+    done
+}
+disarm
+git remote add origin "$1"
+git config remote.origin.pushurl do-not-push
 "#;
 
 /// No other process is alive here, so a lock is one that a killed git left behind.
@@ -169,33 +182,23 @@ impl Workspace {
             return Ok(true);
         }
         fs::create_dir_all(self.checkout()).map_err(io_error(&self.root))?;
-        self.reset(mirror, commit, private, false).await?;
-        fs::write(&marker, turn).map_err(io_error(&marker))?;
-        Ok(false)
-    }
-
-    /// Replaces `.git` with one that has nothing of the member's in its settings, and leaves the files.
-    pub async fn disarm(&self, mirror: &Mirror, commit: &str, private: &[&str]) -> Result<()> {
-        self.reset(mirror, commit, private, true).await
-    }
-
-    async fn reset(
-        &self,
-        mirror: &Mirror,
-        commit: &str,
-        private: &[&str],
-        keeps_files: bool,
-    ) -> Result<()> {
-        let script = format!("keeps_files={}{RESET}", if keeps_files { "yes" } else { "" });
         let submodules = mirror.submodules(commit).await?.into_iter().filter(|it| it.is_mirrored);
         let submodules: String =
             submodules.map(|it| format!("{} {}\n", it.commit, it.path)).collect();
         let mut arguments = vec![mirror.path.as_os_str(), commit.as_ref()];
         arguments.extend(private.iter().map(OsStr::new));
-        self.launcher
-            .script(&self.checkout(), &script, &arguments, &submodules)
-            .await
-            .map_err(|error| Error::unavailable(format!("the checkout could not be made: {error}")))
+        self.launcher.script(&self.checkout(), RESET, &arguments, &submodules).await.map_err(
+            |error| Error::unavailable(format!("the checkout could not be made: {error}")),
+        )?;
+        fs::write(&marker, turn).map_err(io_error(&marker))?;
+        Ok(false)
+    }
+
+    /// Makes it safe for a person's git, which is not confined. Files, commits and a merge that is
+    /// under way all stay.
+    pub async fn disarm(&self, mirror: &Mirror) -> Result<()> {
+        let script = format!("{UNLOCK}{DISARM}");
+        self.launcher.script(&self.checkout(), &script, &[mirror.path.as_os_str()], "").await
     }
 
     /// Copies files of the user's that git ignores. One that the user does not have is left out.

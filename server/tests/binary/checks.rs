@@ -58,12 +58,56 @@ fn a_failure_that_the_person_has_not_seen_comes_back_before_the_merge() {
     world.sh("touch other; git add .; git commit -qm Other");
     let review = world.review();
     let task = world.json(&["review", "approve", &review, "--wait"]);
-    assert_eq!(chain(&task)[2..], ["owner approved", "baton checked"]);
+    assert_eq!(chain(&task)[2..], ["owner approved", "baton checked", "baton handed_off"]);
+    assert!(world.refusal(&["review", "approve", &review]).contains("is not open"));
     assert_eq!(causes(&world), [json!([false, "base"]), json!([false, "base"])]);
     assert!(
-        world.baton(&["review", "show", &review]).contains("Not a pass: the check `false` fails")
+        world
+            .baton(&["review", "show", &world.review()])
+            .contains("Not a pass: the check `false` fails")
     );
     world.finish();
+}
+
+#[test]
+fn checks_that_an_outage_kept_from_running_are_run_before_the_merge() {
+    let world = World::new();
+    world.add_team(
+        &["touch broken ~/outage"],
+        json!({ "checks": "! ls broken", "limits": { "rounds": 0 } }),
+    );
+    world.baton(&["project", "set", "--set-up", "! ls ~/outage"]);
+    world.baton(&["run", "team", "Goal"]);
+    assert!(
+        world
+            .baton(&["review", "show", &world.review()])
+            .contains("no check was run, since the set-up")
+    );
+    world.sh("rm ~/outage");
+    world.approve();
+    assert!(
+        text(&world.when("blocked")["reason"])
+            .contains("`! ls broken` failed once your work was merged")
+    );
+}
+
+#[test]
+fn an_outage_that_is_over_excuses_nothing_and_a_failure_is_found_in_a_long_output() {
+    let world = World::new();
+    let check = "! ls ~/outage && { seq 9000; ! ls file-2 || { echo not ok 7; echo wanted 3; seq 9000; false; }; }";
+    world.add_team(
+        &["touch file-$BATON_TASK"],
+        json!({ "checks": check, "limits": { "rounds": 0 } }),
+    );
+    world.sh("touch ~/outage");
+    world.baton(&["run", "team", "One", "--wait"]);
+    world.sh("rm ~/outage");
+    world.baton(&["run", "team", "Two"]);
+    let result = &world.task_when("2", "blocked")["run"]["proof"]["checks"][0];
+    assert!(
+        result["cause"] == "new" && text(&result["output"]).contains("not ok 7\nwanted 3"),
+        "{result}"
+    );
 }
 
 #[test]
@@ -163,13 +207,15 @@ fn a_set_up_is_run_once_for_a_lockfile_and_no_member_or_check_can_poison_it() {
     world.sh(r#"mkdir ../package ../log; echo node_modules >.gitignore; echo '{}' >package.json
         echo 'update-notifier=false' >.npmrc; echo 'offline=true' >>.npmrc; echo clean >../package/index.js
         log=$(cd ../log; pwd)/installs
-        echo "{\"name\":\"part\",\"version\":\"1.0.0\",\"scripts\":{\"install\":\"echo once >>'$log'\"}}" >../package/package.json
+        echo "{\"name\":\"part\",\"version\":\"1.0.0\",\"scripts\":{\"install\":\"cp \\\"\$INIT_CWD/value\\\" built; echo \$npm_command >>'$log'\"}}" >../package/package.json
         npm pack --silent ../package; npm install --silent --ignore-scripts ./part-1.0.0.tgz; git add .; git commit -qm Node"#);
     let poison = "grep clean node_modules/part/index.js && echo poison >node_modules/part/index.js";
     let script = format!(
         "{poison}; echo $BATON_TASK >value; [ $BATON_TASK != 3 ] || echo >>package-lock.json"
     );
-    let check = format!("[ ! -e ~/planted ] && touch ~/planted && {poison}");
+    let check = format!(
+        "grep -f value node_modules/part/built && [ ! -e ~/planted ] && touch ~/planted && {poison}"
+    );
     world.save_confined_team(
         json!({ "members": [member("a", "engineer", &script)], "checks": check }),
     );
@@ -177,7 +223,7 @@ fn a_set_up_is_run_once_for_a_lockfile_and_no_member_or_check_can_poison_it() {
     for installs in ["1", "1", "2"] {
         let task = world.json(&["run", "team", "Goal", "--wait"]);
         assert_eq!(task["run"]["proof"]["checks"][0]["passed"], true, "{task:#}");
-        assert_eq!(world.sh("wc -l <../log/installs"), installs);
+        assert_eq!(world.sh("grep -c ci ../log/installs"), installs);
     }
 }
 

@@ -43,11 +43,17 @@ fn checks(team: RwSignal<Team>) -> AnyView {
             <div>
                 <h2>"Checks"</h2>
                 <p class="hint">
-                    "Baton runs these on a clean checkout of every handoff, and a new failure goes back to the author. Merge checks are run only before merging. With neither, the project's checks are used."
+                    "Baton runs these on a clean checkout, and a new failure goes back to the author. With none, the project's checks are used."
                 </p>
             </div>
-            <Commands noun="Check" value=quick set=move |all| team.write().checks = all />
             <Commands
+                title="On every handoff"
+                noun="Check"
+                value=quick
+                set=move |all| team.write().checks = all
+            />
+            <Commands
+                title="Only before merging"
                 noun="Merge check"
                 value=full
                 set=move |all| team.write().merge_checks = all

@@ -102,7 +102,11 @@ fn review_row(review: Review) -> AnyView {
     let (state, proof) = match review.outcome {
         Some(outcome) => (Status::Blocked, outcome.title().to_owned()),
         None if review.empty => (Status::Blocked, "No changes".to_owned()),
-        None => (proof_status(&review.checks), tally(&review.checks)),
+        None => {
+            let all = tally(&review.checks);
+            // Where any did not pass, there is room only for those.
+            (proof_status(&review.checks), all.split_once(", ").map_or(&*all, |it| it.1).to_owned())
+        }
     };
     let end = view! {
         {review

@@ -216,6 +216,7 @@ fn checkouts(draft: Draft) -> AnyView {
             />
         </Field>
         <Commands
+            title="Checks, for the teams that have none"
             noun="Check"
             value=checks
             set=move |all| draft.change(|edit| edit.checks = Some(all))
@@ -223,7 +224,7 @@ fn checkouts(draft: Draft) -> AnyView {
     };
     section(
         "Checkouts",
-        "Each member and each set of checks works in a fresh one. Copied files are never committed. These checks are for the teams that have none of their own.",
+        "Each member and each set of checks works in a fresh one. Copied files are never committed.",
         content,
     )
 }

@@ -96,8 +96,10 @@ fn facts(run: &Run) -> AnyView {
                     .as_ref()
                     .map(|it| {
                         view! {
-                            <dt>"Pull request"</dt>
-                            <dd>{pull_request_link(&it.url, format!("#{}", it.number))}</dd>
+                            <dt>"GitHub"</dt>
+                            <dd>
+                                {pull_request_link(&it.url, format!("Pull request {}", it.number))}
+                            </dd>
                         }
                     })} {fact("Cost", cost, format!("{link} ${:.2}", allowance.usd))}
                 {fact("Tokens", grouped(spent.tokens), format!("of {}", grouped(allowance.tokens)))}

@@ -3,7 +3,7 @@
 use baton_model::access::{BATON, OWNER};
 use baton_model::attempt::{AttemptStatus, Usage};
 use baton_model::event::Change;
-use baton_model::flow::{Branch, Delivery, Input, Run, Tree};
+use baton_model::flow::{Branch, Delivery, Input, Progress, Run, Tree};
 use baton_model::packet::Part;
 use baton_model::task::Task;
 use baton_model::{Error, Result, text};
@@ -27,6 +27,11 @@ impl Scope {
         fence: Option<i64>,
         input: Input,
     ) -> Result<Run> {
+        if let Input::MergeProgressed(Progress { landing: false, .. }) | Input::Pushed(_) = input {
+            let run = self.advance_tree(tx, id, fence, input).await?;
+            // Stopping everything passes over a run that is landing.
+            return self.halt_or_release(tx, BATON).await.map(|()| run);
+        }
         let Input::Used(usage @ (Usage { tokens: 1.., .. } | Usage { usd: Some(_), .. })) = input
         else {
             return self.advance_tree(tx, id, fence, input).await;

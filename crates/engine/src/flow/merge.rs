@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use baton_model::Result;
 use baton_model::chain::Action;
-use baton_model::flow::{Input, Progress, Run};
+use baton_model::flow::{Input, Progress, Run, Stage};
 use baton_model::github::closing_line;
 use baton_model::proof::Proof;
 use baton_runner::git::{Identity, Merge};
@@ -119,8 +119,12 @@ impl Job {
     /// Whether the merge may land. If not, the run has gone back to its author or to a person.
     pub(super) async fn prove_merge(&self, run: &Run, tip: &str, commit: &str) -> Result<bool> {
         let (bench, mut checks) = (self.scope.bench(self.task, run, tip).await?, Vec::new());
-        // What was approved has had the handoff's checks.
-        if bench.mirror.tree(commit).await? != bench.mirror.tree(&run.head).await? {
+        let shown = run.proof.iter().filter(|it| it.commit == run.head).flat_map(|it| &it.checks);
+        let has_had_checks =
+            run.checks().iter().all(|command| shown.clone().any(|it| it.command == *command));
+        if !has_had_checks
+            || bench.mirror.tree(commit).await? != bench.mirror.tree(&run.head).await?
+        {
             checks = bench.judge(commit, &run.checks(), &run.criteria).await?;
         }
         if !checks.iter().any(|it| it.faults_the_work()) {
@@ -128,10 +132,17 @@ impl Job {
         }
         let proof = Proof { commit: commit.to_owned(), checks, with: Vec::new() };
         let may_land = run.may_land_with(&proof);
-        if !proof.checks.is_empty() {
-            self.report(Input::Checked(proof)).await?;
+        if proof.checks.is_empty() {
+            return Ok(may_land);
         }
-        Ok(may_land)
+        let mut tx = self.scope.write().await?;
+        let run =
+            self.scope.advance(&mut tx, self.task, Some(self.fence), Input::Checked(proof)).await?;
+        if run.stage == Stage::Reviewing {
+            let review = tx.next_id(|last| &mut last.handoff);
+            self.scope.advance(&mut tx, self.task, None, Input::Renumbered { review }).await?;
+        }
+        tx.commit().await.map(|()| may_land)
     }
 
     /// Returns what was in the way, if it did not land.

@@ -1,6 +1,6 @@
 //! The merging stage, where approved work lands by a pull request that others merge.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use baton_model::error::Code;
 use baton_model::flow::{Input, Progress, Run};
@@ -15,8 +15,8 @@ use crate::github::objections;
 
 const FIRST_LOOK: Duration = Duration::from_millis(500);
 const LATER_LOOKS: Duration = Duration::from_secs(60);
-/// GitHub's limits are by the hour.
-const PATIENCE: Duration = Duration::from_secs(65 * 60);
+/// How long the machine is kept awake for CI to answer.
+const CI: Duration = Duration::from_secs(60 * 60);
 /// Before a person is told that GitHub does not answer.
 const QUIET_TRIES: u32 = 5;
 /// GitHub takes 65,536 characters.
@@ -38,7 +38,9 @@ impl Job {
         let mut landing =
             Landing { job: self, run, progress: progress.clone(), request, is_proven: false };
         let (mut github, mut pause, mut failures) = (self.github().await?, FIRST_LOOK, 0);
+        let (began, mut awake) = (Instant::now(), Some(self.scope.engine.stay_awake()));
         loop {
+            awake.take_if(|_| began.elapsed() > CI);
             let obstacle = match landing.go_on(&mut github).await {
                 Ok(true) => return Ok(()),
                 Ok(false) => {
@@ -66,10 +68,7 @@ impl Job {
 
     async fn github(&self) -> Result<GitHub> {
         let remote = self.scope.settings().await?.pull_requests;
-        self.scope.github(
-            remote.ok_or_else(|| Error::conflict("pull requests are turned off"))?,
-            PATIENCE,
-        )
+        self.scope.github(remote.ok_or_else(|| Error::conflict("pull requests are turned off"))?)
     }
 }
 
@@ -86,6 +85,12 @@ impl Landing<'_> {
     /// Each step can be done again after a crash.
     async fn publish(&mut self, github: &mut GitHub, upstream: &Upstream) -> Result<bool> {
         let (job, run, mirror) = (self.job, self.run, self.job.scope.project.mirror()?);
+        if let Some(PullRequest { number, .. }) = &run.pull_request {
+            let state = github.get(&github.within(&format!("pulls/{number}"))).await?;
+            if state["state"] == "closed" && state["merged"] != true {
+                return job.report(Input::Declined).await.map(|()| true);
+            }
+        }
         if !self.is_proven {
             let tip = job.scope.refresh(&run.target).await?;
             if let Some(commit) = mirror.landed_as(&run.head, &tip).await? {
@@ -103,15 +108,17 @@ impl Landing<'_> {
         if let Some(theirs) = theirs.as_ref().filter(|it| **it != earlier.commit)
             && !mirror.is_ancestor(theirs, &run.head).await?
         {
-            let feedback = format!(
-                "Others have pushed to the pull request. Run `git merge origin/{branch}` to keep their commits."
-            );
-            return job.report(Input::MergeRefused { feedback }).await.map(|()| true);
+            return job
+                .report(Input::MergeRefused { feedback: self.keep_theirs() })
+                .await
+                .map(|()| true);
         }
         // This write is what a cancellation races against.
         let landing = Progress { landing: true, ..self.progress.clone() };
         job.note(&mut self.progress, landing).await?;
         mirror.push(upstream, &run.head, &branch, theirs.as_deref()).await?;
+        let pushed = Progress { landing: false, ..self.progress.clone() };
+        job.note(&mut self.progress, pushed).await?;
         let opened = self.open(github, &branch).await?;
         let request = PullRequest {
             number: opened["number"]
@@ -124,6 +131,13 @@ impl Landing<'_> {
         job.report(Input::Pushed(request.clone())).await?;
         (self.request, self.progress) = (Some(request), Progress::default());
         Ok(false)
+    }
+
+    fn keep_theirs(&self) -> String {
+        format!(
+            "Others have pushed to the pull request. Run `git merge origin/{}` to keep their commits.",
+            self.branch()
+        )
     }
 
     /// Others may run Baton on the same repository, with the same task numbers.
@@ -188,14 +202,23 @@ impl Landing<'_> {
             }
         } else if state["state"] == "closed" {
             Input::Declined
-        } else if state["mergeable"] == false && state["head"]["sha"] == run.head {
-            // GitHub's word can be out of date, so git has the last.
-            let tip = job.scope.refresh(&run.target).await?;
-            return Ok(job.build(run, &tip).await?.is_none());
         } else {
-            let Some((feedback, told)) = objections(github, request).await? else {
+            // GitHub's word can be out of date, so git has the last, here and below.
+            if state["mergeable"] == false
+                && job.build(run, &job.scope.refresh(&run.target).await?).await?.is_none()
+            {
+                return Ok(true);
+            }
+            let mut head = run.head.clone();
+            if state["head"]["sha"] != head
+                && let Some(theirs) = mirror.fetch_upstream(upstream, &self.branch()).await?
+            {
+                head = theirs;
+            }
+            let Some((mut feedback, told)) = objections(github, request, &head).await? else {
                 return Ok(false);
             };
+            feedback.feedback.extend((head != run.head).then(|| self.keep_theirs()));
             Input::Objected {
                 by: GITHUB.to_owned(),
                 feedback: job.scope.mask(feedback).await?,

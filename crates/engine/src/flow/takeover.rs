@@ -7,6 +7,7 @@ use baton_model::flow::{Input, Run};
 use baton_model::review::Checkout;
 use baton_model::runtime::{Talk, Terminal};
 use baton_model::{Error, Result};
+use baton_runner::runtime::terminal;
 use baton_runner::workspace::CHECKOUT;
 
 use super::Job;
@@ -20,17 +21,13 @@ impl Scope {
         let mut tx = self.write().await?;
         let run = self.advance(&mut tx, task, None, Input::TakeOver).await?;
         tx.void_last_verdict(task).await?;
-        let keep_as = tx.next_id(|last| &mut last.attempt);
         tx.commit().await?;
 
         let (settings, mirror) = (self.settings().await?, self.project.mirror_of(&run.target)?);
         let (workspace, private) =
             (self.job(task, &run).workspace(&run, &settings), private_paths(&run, &settings));
         if workspace.prepare(&mirror, &run.head, run.turn, &private).await? {
-            // The person's git is not confined, and would run any command that the member has set in there.
-            let commit =
-                mirror.take_work(&workspace.checkout(), Some(&workspace.launcher), keep_as).await?;
-            workspace.disarm(&mirror, &commit, &private).await?;
+            workspace.disarm(&mirror).await?;
         } else {
             workspace.copy_in(&self.project.mirror()?.origin.path, &settings.copies)?;
         }
@@ -76,19 +73,18 @@ impl Scope {
             run.member_name(run.holder).to_owned(),
             self.read().await?.attempts(self.project.id, task).await?,
         );
-        let last = attempts.iter().rev().filter(|it| it.member == name).find_map(|it| {
-            Some((it.runtime, it.runtime.resumption(&it.conversation.as_ref()?.id)?))
-        });
-        let (runtime, command) = last.ok_or_else(|| {
+        let last = attempts
+            .into_iter()
+            .rev()
+            .filter(|it| it.member == name)
+            .find_map(|it| Some((it.runtime, it.conversation?)));
+        let (runtime, conversation) = last.ok_or_else(|| {
             Error::conflict(format!("{name} has no conversation that its CLI can open"))
         })?;
         run.falls_back = runtime != run.team.members[run.holder].runtime();
         let workspace =
             self.job(task, &run).workspace_for(&run, &environment, &self.settings().await?);
-        workspace.launcher.in_terminal(
-            &workspace.checkout(),
-            command.iter().chain(&arguments).map(Into::into).collect(),
-        )
+        terminal::resume(&workspace, runtime, &conversation, &arguments)
     }
 
     async fn taken_over(&self, task: i64) -> Result<Run> {

@@ -4,7 +4,6 @@ mod issues;
 mod objections;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use baton_model::environment::{Environment, for_github};
 use baton_model::flow::{Delivery, PLAIN_FOLDER, Stage};
@@ -17,9 +16,6 @@ use baton_runner::process::Launcher;
 pub(crate) use self::objections::objections;
 use crate::Scope;
 use crate::store::Tx;
-
-/// How long a person's request waits out a rate limit. That on searches is by the minute.
-const PATIENCE: Duration = Duration::from_secs(90);
 
 impl Scope {
     /// The first of the repository's remotes that is on GitHub, or on the host that `GH_HOST` names.
@@ -41,12 +37,11 @@ impl Scope {
         let remote = self.find_remote().await?;
         self.github(
             remote.ok_or_else(|| Error::invalid("this repository has no remote on GitHub"))?,
-            PATIENCE,
         )
     }
 
-    pub(crate) fn github(&self, remote: Remote, patience: Duration) -> Result<GitHub> {
-        Ok(GitHub::new(self.project.github_turn.clone(), self.gh()?, remote, patience))
+    pub(crate) fn github(&self, remote: Remote) -> Result<GitHub> {
+        Ok(GitHub::new(self.project.github_turn.clone(), self.gh()?, remote))
     }
 
     pub(crate) fn upstream(&self, remote: &Remote) -> Result<Upstream> {

@@ -18,8 +18,9 @@ const AT_ONCE: usize = 20;
 pub async fn objections(
     github: &mut GitHub,
     request: &PullRequest,
+    commit: &str,
 ) -> Result<Option<(Rejection, Vec<String>)>> {
-    let PullRequest { number, commit, .. } = request;
+    let number = request.number;
     let (mut rejection, mut told) = (Rejection::default(), Vec::new());
     let mut is_news = |kind: &str, item: &Value| {
         let name = format!("{kind} {}", item["id"]);

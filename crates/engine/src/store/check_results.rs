@@ -5,7 +5,9 @@ use super::sql::to_json;
 use super::{Db, Tx};
 
 /// What a check depends on besides its files, such as the toolchain, changes too.
-const KEPT_FOR: Millis = 12 * 60 * 60 * 1000;
+const PASS_HOLDS: Millis = 12 * 60 * 60 * 1000;
+/// And what made it fail may have been mended.
+const FAILURE_HOLDS: Millis = 30 * 60 * 1000;
 
 impl Db {
     pub async fn check_result(
@@ -15,10 +17,10 @@ impl Db {
         now: Millis,
     ) -> Result<Option<CheckResult>> {
         self.object(sql!(
-            "SELECT json FROM check_results WHERE project = $1 AND key = $2 AND ran_at > $3",
+            "SELECT json FROM check_results WHERE project = $1 AND key = $2 AND expires_at > $3",
             project,
             key,
-            now - KEPT_FOR
+            now
         ))
         .await
     }
@@ -27,17 +29,17 @@ impl Db {
 impl Tx {
     pub async fn save_check_result(&mut self, key: &str, result: &CheckResult) -> Result<()> {
         let forget = sql!(
-            "DELETE FROM check_results WHERE project = $1 AND ran_at <= $2",
+            "DELETE FROM check_results WHERE project = $1 AND expires_at <= $2",
             self.project,
-            self.now - KEPT_FOR
+            self.now
         );
         self.execute(forget).await?;
         let upsert = sql!(
-            "INSERT INTO check_results (project, key, ran_at, json) VALUES ($1, $2, $3, $4)
-             ON CONFLICT (project, key) DO UPDATE SET ran_at = $3, json = $4",
+            "INSERT INTO check_results (project, key, expires_at, json) VALUES ($1, $2, $3, $4)
+             ON CONFLICT (project, key) DO UPDATE SET expires_at = $3, json = $4",
             self.project,
             key,
-            self.now,
+            self.now + if result.passed { PASS_HOLDS } else { FAILURE_HOLDS },
             to_json(result)?,
         );
         self.execute(upsert).await.map(drop)

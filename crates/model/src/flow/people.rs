@@ -177,6 +177,7 @@ impl Transition<'_> {
         (run.criteria, run.proof, run.passes, run.draft) = (criteria, None, Vec::new(), None);
         let is_judging = run.position > run.author && run.is_judging();
         match stage.underlying() {
+            _ if run.is_taken_over => return self.remember(OWNER, FEEDBACK.to_owned()),
             working @ Stage::Working { .. } if !is_judging => {
                 self.remember(OWNER, FEEDBACK.to_owned());
                 self.enter(working.clone());

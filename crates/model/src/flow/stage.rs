@@ -123,6 +123,10 @@ pub enum Input {
         conflicts: Vec<String>,
     },
     Checked(Proof),
+    /// For a review that has opened again, so that no earlier approval can pass for one of it.
+    Renumbered {
+        review: i64,
+    },
     MergeProgressed(Progress),
     /// The approved work does not go onto the target as it now is.
     MergeRefused {

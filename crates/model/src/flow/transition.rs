@@ -1,10 +1,10 @@
-use super::{Feedback, Input, Progress, Retry, Run, Stage, Stop, Then};
+use super::{Feedback, Input, Progress, Resumption, Retry, Run, Stage, Stop, Then};
 use crate::access::{BATON, OWNER};
-use crate::attempt::Rejection;
-use crate::chain::{Action, Step};
+use crate::attempt::{Rejection, Report};
+use crate::chain::{Action, Handoff, Step};
 use crate::github::PullRequest;
 use crate::runtime::Runtime;
-use crate::text::{count, short_commit};
+use crate::text::{count, headline, short_commit};
 use crate::{Error, Millis, Result};
 
 /// Waits for a quota, in one turn.
@@ -96,6 +96,16 @@ impl Transition<'_> {
                 self.run.stage = Stage::Merging { progress }
             }
             (Stage::Merging { .. }, Input::Checked(proof)) => self.judge_merge(proof),
+            (Stage::Reviewing, Input::Renumbered { review }) => {
+                let handoff = self.run.handoff.get_or_insert_default();
+                handoff.id = review;
+                let report = Report {
+                    summary: "The merge met a failure that you had not seen.".to_owned(),
+                    ..Report::default()
+                };
+                let step = Action::HandedOff(Handoff { report, ..handoff.clone() }.into());
+                self.record(BATON, step);
+            }
             (Stage::Merging { .. }, Input::MergeRefused { feedback }) => {
                 self.spend_round(BATON, feedback.into())
             }
@@ -133,6 +143,13 @@ impl Transition<'_> {
             (Stage::Blocked { resume, .. }, Input::Release { by }) => {
                 self.record(&by, Action::Resumed { guidance: String::new() });
                 self.enter_afresh(*resume);
+            }
+            (_, Input::Accept { .. } | Input::Resume(Resumption { member: Some(_), .. }))
+                if self.run.is_taken_over =>
+            {
+                return Err(Error::conflict(
+                    "that would leave your own edits behind; hand the work back, or resume it, first",
+                ));
             }
             (stage, Input::Resume(resumption)) => self.resume(stage, resumption)?,
             (_, Input::TakeOver) => self.take_over()?,
@@ -228,7 +245,14 @@ impl Transition<'_> {
         let allowed = self.run.allowance.rounds;
         if self.run.rounds > allowed {
             let rounds = count(allowed, "round");
-            self.block(format!("The work was sent back again after its limit of {rounds}."));
+            let last = self.run.feedback.last().filter(|it| it.turn == self.run.turn);
+            let last = last.map(|it| {
+                format!(" Last by {}: {}", it.from, headline(&it.text, 200).trim_end_matches(':'))
+            });
+            self.block(format!(
+                "The work was sent back again after its limit of {rounds}.{}",
+                last.unwrap_or_default()
+            ));
         }
     }
 

@@ -115,7 +115,7 @@ impl Launcher {
     }
 
     /// For a person's own `baton` to run under a keeper, in their terminal.
-    pub fn in_terminal(&self, folder: &Path, command: Vec<OsString>) -> Result<Terminal> {
+    pub(crate) fn in_terminal(&self, folder: &Path, command: Vec<OsString>) -> Result<Terminal> {
         let mut environment = self.environment.clone();
         let order = serde_json::to_string(&self.start(command)).map_err(Error::unavailable)?;
         environment.insert(keeper::ORDER.to_owned(), order);

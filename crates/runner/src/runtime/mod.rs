@@ -9,6 +9,7 @@ mod permissions;
 mod pi;
 mod program;
 mod remote;
+pub mod terminal;
 mod trouble;
 mod wire;
 
