@@ -61,7 +61,7 @@ function allText(content: Content = []): string {
 
 function named(tools: Node[] = [], namespace?: string): Tool[] {
   return tools.flatMap((it) =>
-    it.tools ? named(it.tools, it.name) : [{ name: it.name ?? "", namespace }],
+    it.tools ? named(it.tools, it.name) : [{ name: it.name ?? it.type ?? "", namespace }],
   );
 }
 

@@ -27,6 +27,14 @@ const ONE_MORE_TURN = {
   pi: ["--print"],
 };
 
+const WEB_TOOLS = {
+  claude: ["WebFetch", "WebSearch"],
+  codex: ["web_search"],
+  opencode: ["webfetch"],
+  gemini: ["google_web_search", "web_fetch"],
+  pi: [],
+};
+
 const DONE = { call: "task_complete", input: { summary: "Through" } };
 
 function inTurn(...replies: Reply[]): Script {
@@ -203,6 +211,19 @@ for (const [runtime, { model: modelName, instructions, isPriced }] of Object.ent
         );
       });
     }
+
+    test("gives a researcher its tools for the web", async ({ baton, model }) => {
+      let offered: string[] = [];
+      model.script = (prompt) => {
+        offered = offered.concat(prompt.tools);
+        return inTurn(DONE)(prompt);
+      };
+      await start(baton, { role: "researcher" });
+      await when(baton, inReview);
+      expect([...new Set(offered.filter((it) => /web/i.test(it)))].sort()).toEqual(
+        WEB_TOOLS[runtime],
+      );
+    });
 
     test("says that its key is refused, and then that it is rate-limited", async ({
       baton,
