@@ -25,18 +25,19 @@ test("the pictures", async ({ page, baton, model }) => {
   await take(page, "run", 900);
 
   await visit(page, baton, "tasks/1");
+  await page.locator("summary", { hasText: "Failed in" }).click();
   await page.getByRole("button", { name: "Comment on line 2" }).click();
   await page.keyboard.type("Refuse a percentage above 100.");
   await expect(page.locator(".keyword").first()).toBeVisible();
   await page.evaluate(() => scrollTo(0, 0));
-  await take(page, "review", 1480);
+  await take(page, "review", 1380);
 
   await visit(page, baton, "teams/edit?team=parallel-audit");
   await page.locator("[data-member='1']").click();
   await take(page, "designer", 780);
 
   const work = `case $brief in
-    *Export*) baton bus send owner 'Should the export include refunds?' --type request; sleep 600 ;;
+    *Export*) baton bus send owner 'Should the export include refunds?' --type request; baton bus recv --wait 600 ;;
     *Migrate*) echo 'cannot connect to the staging database' >&2; exit 2 ;;
     *) baton usage --tokens 48211 --usd 0.62; sleep 600 ;; esac`;
   await baton.addTeam({
@@ -53,5 +54,5 @@ test("the pictures", async ({ page, baton, model }) => {
   await baton.cli("demo");
   await expect(page).toHaveTitle(/^\(4\)/);
   await visit(page, baton, "../..");
-  await take(page, "home", 760);
+  await take(page, "home", 830);
 });

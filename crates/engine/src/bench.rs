@@ -192,6 +192,9 @@ impl Bench<'_> {
     }
 
     async fn known(&self, commit: &str, commands: &[String]) -> Result<Option<Vec<CheckResult>>> {
+        if commands.is_empty() {
+            return Ok(Some(Vec::new()));
+        }
         let (keys, mut results) = (self.keys(commit, commands).await?, Vec::new());
         let mut db = self.scope.read().await?;
         for key in keys {

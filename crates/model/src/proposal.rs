@@ -11,15 +11,21 @@ use crate::github::Remote;
 #[serde(remote = "Self", default, deny_unknown_fields)]
 #[schemars(rename = "Recipe")]
 pub struct Recipe {
-    #[serde(alias = "setup", alias = "set-up")]
+    #[serde(alias = "setup", alias = "set-up", deserialize_with = "command")]
     pub set_up: String,
     #[serde(deserialize_with = "crate::team::checks")]
     pub checks: Vec<String>,
     #[serde(alias = "copy", deserialize_with = "crate::team::checks")]
     pub copies: Vec<String>,
+    #[serde(deserialize_with = "command")]
     pub preview: String,
 }
 keys_in_any_case!(Recipe, "settings such as set_up, checks, copies and preview");
+
+/// A key with nothing after it is none.
+fn command<'de, D: serde::Deserializer<'de>>(input: D) -> Result<String, D::Error> {
+    Option::deserialize(input).map(Option::unwrap_or_default)
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Proposal {

@@ -34,7 +34,7 @@ fn commands_are_proposed_from_the_files_that_are_committed() {
 fn a_repositorys_own_folder_runs_only_once_it_is_seen_and_accepted() {
     let world = World::new();
     world.sh(r#"mkdir -p .baton/teams .baton/roles; cd .baton
-        printf '\357\273\277Set_Up: touch built\r\n\r\nCHECKS: test -e built && ! touch "%s/escaped"\r\n' "$HOME" >settings.yaml
+        printf '\357\273\277Set_Up: touch built\r\npreview:\r\n\r\nCHECKS: test -e built && ! touch "%s/escaped"\r\n' "$HOME" >settings.yaml
         echo '{name: all, members: [{id: part, role: scribe, team: solo}]}' >teams/all.yaml
         echo '{name: solo, members: [{id: pen, role: scribe, command: touch notes}]}' >teams/solo.yml
         echo 'Take notes.' >roles/scribe.md; git add .; git commit -qm Baton"#);

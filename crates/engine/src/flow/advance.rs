@@ -30,7 +30,10 @@ impl Scope {
         if let Input::MergeProgressed(Progress { landing: false, .. }) | Input::Pushed(_) = input {
             let run = self.advance_tree(tx, id, fence, input).await?;
             // Stopping everything passes over a run that is landing.
-            return self.halt_or_release(tx, BATON).await.map(|()| run);
+            if tx.budget(self.project.id, self.engine.now()).await?.0.stopped {
+                self.halt_or_release(tx, BATON).await?;
+            }
+            return Ok(run);
         }
         let Input::Used(usage @ (Usage { tokens: 1.., .. } | Usage { usd: Some(_), .. })) = input
         else {

@@ -1,12 +1,17 @@
-//! Roles and teams, as people write them.
+//! Teams, as people write them.
+
+mod limits;
+mod role;
 
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
+pub use self::limits::{Limits, MemberLimits};
+pub use self::role::{OTHER_TOOLS, Role, USUAL_TOOLS, tool_name};
 use crate::member::check_member_name;
-use crate::runtime::{McpServer, Runtime};
+use crate::runtime::Runtime;
 use crate::{Error, Result, text};
 
 pub const MAX_MEMBERS: usize = 200;
@@ -15,61 +20,6 @@ pub const MAX_DEPTH: u32 = 4;
 pub const MAX_PARALLEL: u32 = 64;
 pub const MAX_CHECKS: usize = 50;
 pub const MAX_COMMAND: usize = 10_000;
-const HIGHEST_LIMIT: f64 = 1e12;
-
-/// For a role that lists none.
-pub const USUAL_TOOLS: [&str; 6] = ["Read", "Glob", "Grep", "Edit", "Write", "Bash"];
-pub const OTHER_TOOLS: [&str; 4] = ["WebFetch", "WebSearch", "NotebookEdit", "TodoWrite"];
-
-/// As Claude Code spells it, if it is a known one.
-pub fn tool_name(written: &str) -> String {
-    let mut known = USUAL_TOOLS.into_iter().chain(OTHER_TOOLS);
-    known.find(|it| text::same(it, &written.replace('_', ""))).unwrap_or(written.trim()).to_owned()
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Role {
-    pub name: String,
-    pub description: String,
-    pub capabilities: Vec<String>,
-    pub tools: Vec<String>,
-    pub instructions: String,
-    /// For a member that names none of its own.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub model: Option<String>,
-    /// Its limit on minutes where it works alone.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub minutes: Option<u32>,
-    /// The project's secrets that it gets, as variables.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub secrets: Vec<String>,
-    /// By name. One with no settings is the user's own of that name.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub mcp_servers: BTreeMap<String, Option<McpServer>>,
-}
-
-impl Role {
-    /// A role that judges work is never the one that work is sent back to.
-    pub fn reviews(&self) -> bool {
-        self.capabilities.iter().any(|capability| capability == "review")
-    }
-
-    pub fn find<'a>(roles: &'a [Self], name: &str) -> Result<&'a Self> {
-        roles.iter().find(|role| role.is_named(name)).ok_or_else(|| {
-            let names: Vec<&str> = roles.iter().map(|role| role.name.as_str()).collect();
-            Error::invalid(Error::unknown("role", name, &names))
-        })
-    }
-
-    pub fn is_named(&self, name: &str) -> bool {
-        text::same(&self.name, name)
-    }
-
-    /// By its name, or by a capability.
-    pub fn offers(&self, wanted: &str) -> bool {
-        self.capabilities.iter().chain([&self.name]).any(|it| text::same(it, wanted))
-    }
-}
 
 words! {
     #[derive(Default)]
@@ -262,98 +212,6 @@ impl<'de> de::Visitor<'de> for ListOrLine {
 
     fn visit_seq<A: de::SeqAccess<'de>>(self, list: A) -> Result<Vec<String>, A::Error> {
         Vec::deserialize(de::value::SeqAccessDeserializer::new(list))
-    }
-}
-
-/// How much one run may use before it stops and asks a person.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(remote = "Self", default, deny_unknown_fields)]
-#[schemars(rename = "Limits")]
-pub struct Limits {
-    /// Times that checks or members may send the work back.
-    pub rounds: u32,
-    /// Further tries after an attempt fails.
-    pub retries: u32,
-    pub messages: u64,
-    /// Time that members work; waiting is free.
-    pub minutes: f64,
-    /// Tokens other than cache reads.
-    pub tokens: u64,
-    pub usd: f64,
-    /// How far subtasks may be delegated on.
-    pub depth: u32,
-    /// Branches or subtasks of one task that work at once.
-    pub parallel: u32,
-    /// Minutes that a member may work without any output.
-    pub silence: f64,
-}
-keys_in_any_case!(Limits, "limits such as rounds, minutes and usd");
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            rounds: 5,
-            retries: 3,
-            messages: 500,
-            minutes: 120.0,
-            tokens: 5_000_000,
-            usd: 25.0,
-            depth: 2,
-            parallel: 4,
-            silence: 30.0,
-        }
-    }
-}
-
-impl Limits {
-    pub fn validate(&self) -> Result<()> {
-        let Self { minutes, usd, tokens, depth, parallel, silence, .. } = *self;
-        let all = [
-            ("minutes", minutes, HIGHEST_LIMIT),
-            ("silence", silence, 1e6),
-            ("usd", usd, HIGHEST_LIMIT),
-            ("tokens", tokens as f64, HIGHEST_LIMIT),
-            ("depth", depth.into(), MAX_DEPTH.into()),
-            ("parallel", parallel.into(), MAX_PARALLEL.into()),
-        ];
-        match all.into_iter().find(|&(_, value, most)| !(value > 0.0 && value <= most)) {
-            Some((name, _, most)) => Err(Error::invalid(format!(
-                "the limit on {name} must be above 0, and at most {most}"
-            ))),
-            None => Ok(()),
-        }
-    }
-}
-
-/// How much one member may use in a run, within the team's limits.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(remote = "Self", default, deny_unknown_fields)]
-#[schemars(rename = "MemberLimits")]
-pub struct MemberLimits {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub usd: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub minutes: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tokens: Option<u64>,
-}
-keys_in_any_case!(MemberLimits, "a member's limits: usd, minutes and tokens");
-
-impl MemberLimits {
-    pub fn are_none(&self) -> bool {
-        *self == Self::default()
-    }
-
-    /// With the highest that can be, where it has none.
-    pub fn in_full(self) -> Limits {
-        let Self { usd, minutes, tokens } = self;
-        Limits {
-            usd: usd.unwrap_or(HIGHEST_LIMIT),
-            minutes: minutes.unwrap_or(HIGHEST_LIMIT),
-            tokens: tokens.unwrap_or(HIGHEST_LIMIT as u64),
-            messages: u64::MAX,
-            ..Limits::default()
-        }
     }
 }
 
