@@ -91,7 +91,12 @@ impl Dialect {
         sqlx::any::install_default_drivers();
         let (readers, writers, set_up) = match self {
             // SQLite takes one writer at a time, and a pool queues them more fairly than its lock.
-            Self::Sqlite => (4, 1, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"),
+            // What undoes a savepoint would otherwise go to a file in /var/tmp, which may be closed to us.
+            Self::Sqlite => (
+                4,
+                1,
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY",
+            ),
             Self::Postgres => (8, 8, "SET synchronous_commit = on"),
         };
         let pool = |size| {
