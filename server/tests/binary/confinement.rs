@@ -183,7 +183,7 @@ fn a_server_that_can_write_only_to_its_own_folders_starts_its_runs() {
     let world = World::new();
     let inner = r#"unset BATON_URL BATON_TOKEN BATON_TASK A2A_PROJECT; export BATON_HOME=$TMPDIR/data; cd "$TMPDIR"; unset TMPDIR
         mkdir inner; cd inner; echo '{name: solo, members: [{id: a, role: writer, command: "true"}]}' | baton team add -
-        baton task create One --to solo; baton task wait 1"#;
+        baton task create One --to solo; baton task wait 1 2>&1"#;
     world.save_confined_team(
         json!({ "members": [member("a", "engineer", inner)], "limits": { "retries": 0 } }),
     );
