@@ -26,6 +26,8 @@ use crate::activity::Activity;
 use crate::{a2a, api, assets, auth, guard, mcp, pages, sessions};
 
 const DEFAULT_PORT: u16 = 7420;
+/// Unoptimised, the flow's nested futures need more than the usual 2 MiB. Only what is used is paid for.
+const STACK: usize = 16 << 20;
 /// For replies already on their way. Streams and long polls are cut; their clients ask again.
 const LAST_REPLIES: Duration = Duration::from_millis(200);
 
@@ -58,7 +60,10 @@ pub fn serve(home: Home, options: Serve) -> Result<()> {
         }
         std::thread::sleep(Duration::from_millis(20));
     }
-    let runtime = tokio::runtime::Runtime::new()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .thread_stack_size(STACK)
+        .enable_all()
+        .build()?;
     let outcome = runtime.block_on(run(&home, options));
     // Deleting a large checkout is not worth waiting for; the next start takes it up again.
     runtime.shutdown_background();

@@ -27,23 +27,28 @@ impl Scope {
         fence: Option<i64>,
         input: Input,
     ) -> Result<Run> {
-        if let Input::MergeProgressed(Progress { landing: false, .. }) | Input::Pushed(_) = input {
-            let run = self.advance_tree(tx, id, fence, input).await?;
-            // Stopping everything passes over a run that is landing.
-            if tx.budget(self.project.id, self.engine.now()).await?.0.stopped {
-                self.halt_or_release(tx, BATON).await?;
+        let may_have_left_landing = matches!(
+            input,
+            Input::MergeProgressed(Progress { landing: false, .. }) | Input::Pushed(_)
+        );
+        let usage = match input {
+            Input::Used(usage @ (Usage { tokens: 1.., .. } | Usage { usd: Some(_), .. })) => {
+                Some(usage)
             }
-            return Ok(run);
-        }
-        let Input::Used(usage @ (Usage { tokens: 1.., .. } | Usage { usd: Some(_), .. })) = input
-        else {
-            return self.advance_tree(tx, id, fence, input).await;
+            _ => None,
         };
-        let run = self.advance_tree(tx, id, fence, input).await?;
-        if run.delivery != Delivery::Rehearsal {
-            self.add_to_spending(tx, usage).await?;
+        // Boxed, or else each of its many callers would hold a copy of this large future.
+        let run = Box::pin(self.advance_tree(tx, id, fence, input)).await?;
+        if let Some(usage) = usage {
+            if run.delivery != Delivery::Rehearsal {
+                Box::pin(self.add_to_spending(tx, usage)).await?;
+            }
+            tx.amend_tally(&run, |tally| tally.charge(&run, usage)).await?;
         }
-        tx.amend_tally(&run, |tally| tally.charge(&run, usage)).await?;
+        // Stopping everything passes over a run that is landing.
+        if may_have_left_landing && tx.budget(self.project.id, self.engine.now()).await?.0.stopped {
+            Box::pin(self.halt_or_release(tx, BATON)).await?;
+        }
         Ok(run)
     }
 
