@@ -20,7 +20,9 @@ def word(status):
 
 async def call(url):
     async def send(config, words, task=None):
-        message = helpers.new_text_message(words, role=types.Role.ROLE_USER, task_id=task)
+        message = helpers.new_text_message(
+            words, role=types.Role.ROLE_USER, task_id=task
+        )
         client = await create_client(url, config)
         request = types.SendMessageRequest(message=message)
         return [event async for event in client.send_message(request)]
