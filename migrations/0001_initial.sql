@@ -8,7 +8,12 @@ CREATE TABLE projects (
     uuid TEXT NOT NULL,
     name TEXT NOT NULL UNIQUE,
     path TEXT UNIQUE,
+    url TEXT UNIQUE,
     target TEXT,
+    -- 'open', 'archived' or 'deleted'. The row stays, so that its id is never used again.
+    state TEXT NOT NULL DEFAULT 'open',
+    -- The server that sees to it, for as long as that is in `servers`.
+    leader TEXT,
     demo BIGINT NOT NULL,
     paused BIGINT NOT NULL DEFAULT 0,
     settings TEXT NOT NULL DEFAULT '{}',
@@ -16,12 +21,15 @@ CREATE TABLE projects (
     spending TEXT NOT NULL DEFAULT '{}',
     -- The search index holds the news up to this event.
     last_indexed BIGINT NOT NULL DEFAULT 0,
+    -- Events up to this one may have been removed.
+    last_forgotten BIGINT NOT NULL DEFAULT 0,
     -- Ids are handed out under this row's lock, so they commit in order.
     last_event BIGINT NOT NULL DEFAULT 0,
     last_task BIGINT NOT NULL DEFAULT 0,
     last_message BIGINT NOT NULL DEFAULT 0,
     last_attempt BIGINT NOT NULL DEFAULT 0,
-    last_handoff BIGINT NOT NULL DEFAULT 0
+    last_handoff BIGINT NOT NULL DEFAULT 0,
+    last_parcel BIGINT NOT NULL DEFAULT 0
 );
 
 CREATE TABLE events (
@@ -335,6 +343,92 @@ CREATE TABLE remotes (
     PRIMARY KEY (project, name)
 );
 
+-- Commits that are in no branch of the repository, as git packs. With these a mirror can be rebuilt.
+CREATE TABLE parcels (
+    project BIGINT NOT NULL,
+    id BIGINT NOT NULL,
+    -- 0 for those of a plain folder, each of which builds on those before.
+    task BIGINT NOT NULL,
+    pack TEXT NOT NULL,
+    json TEXT NOT NULL,
+    PRIMARY KEY (project, id)
+);
+
+CREATE TABLE packs (
+    project BIGINT NOT NULL,
+    pack TEXT NOT NULL,
+    position BIGINT NOT NULL,
+    base64 TEXT NOT NULL,
+    PRIMARY KEY (project, pack, position)
+);
+
+CREATE TABLE hooks (
+    project BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    -- Its address, and the key that it is signed with.
+    sealed TEXT NOT NULL,
+    json TEXT NOT NULL,
+    PRIMARY KEY (project, name)
+);
+
+-- What each webhook has yet to be told.
+CREATE TABLE outbox (
+    project BIGINT NOT NULL,
+    hook TEXT NOT NULL,
+    seq BIGINT NOT NULL,
+    failures BIGINT NOT NULL,
+    json TEXT NOT NULL,
+    PRIMARY KEY (project, hook, seq)
+);
+
+CREATE TABLE accounts (
+    name TEXT PRIMARY KEY,
+    -- By Argon2id.
+    password TEXT,
+    -- The provider, and who it says this is.
+    subject TEXT UNIQUE,
+    json TEXT NOT NULL
+);
+
+-- Since the last good one. A name need not be an account's, or this would tell which are.
+CREATE TABLE sign_in_tries (
+    name TEXT PRIMARY KEY,
+    tries BIGINT NOT NULL,
+    last_at BIGINT NOT NULL
+);
+
+-- `id` begins with the time. `place` is a project's name, and outlasts that project.
+CREATE TABLE audit (
+    id TEXT PRIMARY KEY,
+    place TEXT,
+    who TEXT NOT NULL,
+    json TEXT NOT NULL
+) /* clustered */;
+
+-- A lease each. One whose `beat` stands still is removed by another.
+CREATE TABLE servers (
+    id TEXT PRIMARY KEY,
+    -- Its host and data folder, which only one server can have at a time.
+    place TEXT NOT NULL,
+    beat BIGINT NOT NULL,
+    -- The public half of a key to which another server is to seal secrets.key, and then that.
+    key_request TEXT,
+    key_reply TEXT,
+    json TEXT NOT NULL
+);
+
+CREATE TABLE runners (
+    name TEXT PRIMARY KEY,
+    server TEXT,
+    draining BIGINT NOT NULL,
+    json TEXT NOT NULL
+);
+
+CREATE TABLE facts (
+    name TEXT PRIMARY KEY,
+    value TEXT NOT NULL
+);
+
 -- These secrets are stored only as SHA-256 hashes.
 CREATE TABLE shares (
     hash TEXT PRIMARY KEY,
@@ -348,14 +442,18 @@ CREATE TABLE tokens (
     member TEXT,
     -- Set where it ends with a process: the id of an attempt, or 0 for a spawned peer.
     attempt BIGINT,
-    json TEXT NOT NULL,
-    created_at BIGINT NOT NULL
+    account TEXT,
+    expires_at BIGINT,
+    used_at BIGINT,
+    json TEXT NOT NULL
 );
 CREATE INDEX tokens_by_member ON tokens (project, member);
 
 CREATE TABLE sign_in_codes (
     hash TEXT PRIMARY KEY,
-    expires_at BIGINT NOT NULL
+    account TEXT,
+    expires_at BIGINT NOT NULL,
+    json TEXT NOT NULL
 );
 
 CREATE TABLE sessions (

@@ -1,9 +1,12 @@
 //! The HTML around the app, which only the server renders.
 
+use baton_model::account::SHORTEST_PASSWORD;
+use baton_model::paths;
 use leptos::nonce::use_nonce;
 use leptos::prelude::*;
 
 use crate::App;
+use crate::components::Field;
 
 pub fn shell(assets: &'static str) -> impl IntoView {
     view! {
@@ -32,8 +35,79 @@ pub fn shell(assets: &'static str) -> impl IntoView {
     }
 }
 
-pub fn signed_out_page(assets: &'static str, link_was_used: bool) -> String {
-    let title = if link_was_used { "That link no longer works" } else { "Sign in to Baton" };
+/// What the sign-in page offers.
+#[derive(Default)]
+pub struct Door {
+    pub has_passwords: bool,
+    pub has_provider: bool,
+    /// Its code, where a password is to be chosen.
+    pub invitation: Option<String>,
+    pub link_was_used: bool,
+    pub name: String,
+    pub next: String,
+    pub problem: Option<String>,
+}
+
+pub fn sign_in_page(assets: &'static str, door: Door) -> String {
+    let Door { has_passwords, has_provider, invitation, link_was_used, name, next, problem } = door;
+    let is_invited = invitation.is_some();
+    let title = match (is_invited, link_was_used) {
+        (true, _) => "Choose a password",
+        (_, true) => "That link no longer works",
+        _ => "Sign in to Baton",
+    };
+    let provider = has_provider.then(|| {
+        let class = if has_passwords || is_invited { "button" } else { "button primary" };
+        view! {
+            <a class=class href=format!("/sign-in/provider?next={}", paths::encode(&next))>
+                "Use single sign-on"
+            </a>
+        }
+    });
+    let form = (has_passwords || is_invited).then(|| {
+        view! {
+            <form class="stack" method="post" action="/sign-in">
+                <input type="hidden" name="code" value=invitation />
+                <input type="hidden" name="next" value=next />
+                <Field label="Name">
+                    <input
+                        name="name"
+                        autocomplete="username"
+                        autocapitalize="none"
+                        required
+                        readonly=is_invited
+                        value=name
+                    />
+                </Field>
+                <Field label="Password">
+                    <input
+                        type="password"
+                        name="password"
+                        required
+                        minlength=is_invited.then_some(SHORTEST_PASSWORD)
+                        placeholder=is_invited
+                            .then(|| format!("At least {SHORTEST_PASSWORD} characters"))
+                        autocomplete=if is_invited { "new-password" } else { "current-password" }
+                    />
+                </Field>
+                <button class="button primary">"Sign in"</button>
+            </form>
+        }
+    });
+    let advice = match (is_invited, has_passwords || has_provider) {
+        (true, _) => None,
+        (_, true) => Some(view! {
+            <p class="hint">
+                "An admin can give you an account, or a link to choose a new password."
+            </p>
+        }.into_any()),
+        _ => Some(view! {
+            <p>
+                "A sign-in link works once, within an hour. For a new one, run this where Baton runs:"
+            </p>
+            <code>"baton open"</code>
+        }.into_any()),
+    };
     view! {
         <!DOCTYPE html>
         <html lang="en">
@@ -42,10 +116,17 @@ pub fn signed_out_page(assets: &'static str, link_was_used: bool) -> String {
                 <main class="notice-page">
                     <img src=format!("{assets}/icon.svg") alt="" width="40" height="40" />
                     <h1>{title}</h1>
-                    <p>
-                        "A sign-in link works once, within an hour. For a new one, run this where Baton runs:"
-                    </p>
-                    <code>"baton open"</code>
+                    {problem
+                        .map(|it| {
+                            view! {
+                                <p class="form-error sentence" role="alert">
+                                    {it}
+                                </p>
+                            }
+                        })}
+                    {form}
+                    {provider}
+                    {advice}
                 </main>
             </body>
         </html>

@@ -3,8 +3,9 @@
 use baton_model::project::{ProjectSummary, StopAll};
 use baton_model::{Error, Result, paths};
 use icondata_lu::{
-    LuCalendarClock, LuChartColumn, LuChevronsUpDown, LuFlaskConical, LuGitMerge, LuGlobe, LuInbox,
-    LuMessageSquare, LuOctagonX, LuPlay, LuSearch, LuSettings, LuSquareKanban, LuSunrise, LuUsers,
+    LuArchive, LuCalendarClock, LuChartColumn, LuChevronsUpDown, LuFlaskConical, LuGitMerge,
+    LuGlobe, LuInbox, LuMessageSquare, LuOctagonX, LuPlay, LuSearch, LuSettings, LuSquareKanban,
+    LuSunrise, LuUsers,
 };
 use leptos::prelude::*;
 use leptos_router::components::{A, Outlet};
@@ -120,7 +121,20 @@ fn navigation(Snapshot { data, seq }: Snapshot<Overview>) -> AnyView {
                     </p>
                 }
             })}
-        {brake(data, page("settings"))}
+        {project
+            .archived
+            .then(|| {
+                view! {
+                    <p class="demo-note">
+                        <Icon icon=LuArchive />
+                        <span>
+                            <strong>"Archived. "</strong>
+                            "Nothing here changes until an admin opens it again in Settings."
+                        </span>
+                    </p>
+                }
+            })}
+        {(!project.archived).then(|| brake(data, page("settings")))}
         <ConnectionState connection=live.connection />
     }
     .into_any()

@@ -16,12 +16,12 @@ use leptos_router::path;
 
 pub use crate::data::{Reply, Transport};
 #[cfg(not(target_arch = "wasm32"))]
-pub use crate::document::{shell, signed_out_page};
+pub use crate::document::{Door, shell, sign_in_page};
 use crate::layout::ProjectLayout;
 use crate::screens::{
-    ApiDocs, Board, Compare, Context, Designer, Dialog, Feed, Fork, Home, Import, Insights, NewRun,
-    NewTask, NotFound, Packet, Palette, Peers, Reviews, Roles, Run, Schedules, Settings, Start,
-    Summary, Task, Teams,
+    Account, ApiDocs, Audit, Board, Compare, Context, Designer, Dialog, Feed, Fork, Home, Import,
+    Insights, Machines, NewRun, NewTask, NotFound, Packet, Palette, Peers, People, Reviews, Roles,
+    Run, Schedules, Settings, Start, Summary, Task, Teams,
 };
 
 #[component]
@@ -36,6 +36,10 @@ pub fn App() -> impl IntoView {
             <Routes fallback=NotFound>
                 <Route path=path!("/") view=Home />
                 <Route path=path!("/docs") view=ApiDocs />
+                <Route path=path!("/account") view=Account />
+                <Route path=path!("/people") view=People />
+                <Route path=path!("/machines") view=Machines />
+                <Route path=path!("/audit") view=Audit />
                 <ParentRoute path=path!("/p/:project") view=ProjectLayout>
                     <Route path=path!("") view=Board />
                     <Route path=path!("board") view=Board />

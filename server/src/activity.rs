@@ -13,6 +13,8 @@ const IDLE_SPELL: Duration = Duration::from_secs(30 * 60);
 pub struct Activity {
     seen: AtomicBool,
     open: TaskTracker,
+    /// Requests that a stopping server waits for.
+    pub replies: TaskTracker,
 }
 
 impl Activity {

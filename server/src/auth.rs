@@ -1,27 +1,97 @@
-//! Finds out who is calling: from a bearer token, or from a browser's session.
+//! Finds out who is calling, and ends what they have open once their token or session has.
 
-use axum::Router;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, Method, header};
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Redirect, Response};
-use axum::routing::get;
+use axum::response::{IntoResponse, Response};
+use baton_engine::{Credential, Pass};
 use baton_model::access::Caller;
 use baton_model::error::Code;
-use baton_model::{Error, Result};
-use serde::Deserialize;
+use baton_model::{Error, Result, paths};
+use futures::StreamExt;
 use subtle::ConstantTimeEq;
 use tower_sessions::Session;
 
-use crate::api::Query;
-use crate::pages;
 use crate::problem::Problem;
-use crate::serve::{Server, Shared};
+use crate::serve::Shared;
+use crate::sign_in;
 
-const CALLER: &str = "caller";
+/// A request may end its own token, as signing out does, and is through well within this.
+const BRIEF: Duration = Duration::from_millis(500);
 
-pub fn routes() -> Router<Shared> {
-    Router::new().route("/sign-in", get(sign_in))
+/// A caller who has been let in.
+#[derive(Clone)]
+pub struct Visit {
+    server: Shared,
+    /// Absent for the local owner.
+    pass: Option<Arc<Pass>>,
+}
+
+impl Visit {
+    pub async fn by_token(server: &Shared, token: &str) -> Result<Self> {
+        match bool::from(token.as_bytes().ct_eq(server.owner_token.as_bytes())) {
+            true => Ok(Self { server: server.clone(), pass: None }),
+            false => Self::by(server, &Credential::of(token)).await,
+        }
+    }
+
+    async fn by(server: &Shared, credential: &Credential) -> Result<Self> {
+        Ok(Self {
+            server: server.clone(),
+            pass: Some(server.engine.authenticate(credential).await?),
+        })
+    }
+
+    pub fn credential(&self) -> Option<&Credential> {
+        self.pass.as_ref().map(|it| &it.credential)
+    }
+
+    pub fn caller(&self) -> Caller {
+        let mut caller = self.pass.as_ref().map_or(Caller::OWNER, |it| it.caller.clone());
+        if let (Caller::Person(person), Some(_)) = (&mut caller, &self.pass) {
+            person.is_remote = self.server.is_public;
+        }
+        caller
+    }
+
+    async fn lapse(&self) -> Error {
+        match &self.pass {
+            Some(pass) => Box::pin(self.server.engine.lapse(pass)).await,
+            None => std::future::pending().await,
+        }
+    }
+
+    /// For a stream: returns when it has to end.
+    pub async fn end(self) {
+        let _in_use = self.server.activity.hold();
+        self.server.stopping.run_until_cancelled(self.lapse()).await;
+    }
+
+    /// Cuts a long wait short, and server-sent events off, when the caller's rights end.
+    pub async fn oversee(self, answer: impl Future<Output = Response>) -> Response {
+        let lapse = async {
+            tokio::time::sleep(BRIEF).await;
+            self.lapse().await
+        };
+        let response = tokio::select! {
+            biased;
+            response = answer => response,
+            error = lapse => return Problem(error).into_response(),
+        };
+        match response
+            .headers()
+            .get(header::CONTENT_TYPE)
+            .is_some_and(|it| it == "text/event-stream")
+        {
+            true => response
+                .map(|body| Body::from_stream(body.into_data_stream().take_until(self.end()))),
+            false => response,
+        }
+    }
 }
 
 /// Lets through only a request with a caller, and attaches that caller to it.
@@ -31,22 +101,30 @@ pub async fn identify(
     mut request: Request,
     next: Next,
 ) -> Response {
-    match caller(&server, &session, request.method(), request.headers()).await {
-        Ok(caller) => {
-            let _in_use = server.activity.hold();
-            request.extensions_mut().insert(caller);
-            next.run(request).await
+    let visit = match visit(&server, &session, request.method(), request.headers()).await {
+        Ok(visit) => visit,
+        Err(error) if error.code == Code::Unauthenticated && is_page(request.uri().path()) => {
+            let page = request.uri().path_and_query().map_or("", |it| it.as_str()).to_owned();
+            return Box::pin(sign_in::door(&server, &page, None)).await;
         }
-        Err(error) if error.code == Code::Unauthenticated && is_page(&request) => {
-            pages::signed_out(false)
-        }
-        Err(error) => Problem(error).into_response(),
+        Err(error) => return Problem(error).into_response(),
+    };
+    let caller = visit.caller();
+    if matches!(caller, Caller::Runner { .. }) && request.uri().path() != paths::RUNNER {
+        return Problem(Error::forbidden("a runner's token is only for `baton runner`"))
+            .into_response();
     }
+    let _in_use = server.activity.hold();
+    let may_wait = request.uri().query().is_some_and(|it| it.contains("wait="));
+    let _owed = (!may_wait).then(|| server.activity.replies.token());
+    request.extensions_mut().insert(caller);
+    request.extensions_mut().insert(visit.clone());
+    visit.oversee(next.run(request)).await
 }
 
-fn is_page(request: &Request) -> bool {
-    let path = request.uri().path();
-    ["/", "/docs"].contains(&path) || path.starts_with("/p/")
+pub fn is_page(path: &str) -> bool {
+    ["/", "/docs", "/account", "/people", "/machines", "/audit"].contains(&path)
+        || path.starts_with("/p/")
 }
 
 pub fn bearer(headers: &HeaderMap) -> Result<Option<&str>> {
@@ -54,61 +132,27 @@ pub fn bearer(headers: &HeaderMap) -> Result<Option<&str>> {
     let words = authorization.to_str().ok().and_then(|value| value.split_once(' '));
     match words.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
         Some((_, token)) => Ok(Some(token.trim())),
-        None => {
-            Err(Error::new(Code::Unauthenticated, "the Authorization header takes `Bearer TOKEN`"))
-        }
+        None => Err(Error::unauthenticated("the Authorization header takes `Bearer TOKEN`")),
     }
 }
 
-pub fn is_owners(server: &Server, token: &str) -> bool {
-    token.as_bytes().ct_eq(server.owner_token.as_bytes()).into()
-}
-
-async fn caller(
-    server: &Server,
+async fn visit(
+    server: &Shared,
     session: &Session,
     method: &Method,
     headers: &HeaderMap,
-) -> Result<Caller> {
-    let unknown = |detail| Error::new(Code::Unauthenticated, detail);
+) -> Result<Visit> {
     if let Some(token) = bearer(headers)? {
-        return match is_owners(server, token) {
-            true => Ok(Caller::OWNER),
-            false => server.engine.authenticate(token).await,
-        };
+        return Visit::by_token(server, token).await;
     }
-
-    let caller = session.get(CALLER).await.map_err(Error::unavailable)?;
-    let caller =
-        caller.ok_or_else(|| unknown("sign in with `baton open`, or send a bearer token"))?;
+    let credential = Box::pin(sign_in::credential(session)).await?;
+    let credential =
+        credential.ok_or_else(|| Error::unauthenticated("sign in, or send a bearer token"))?;
     // A browser adds the cookie to requests that other pages make. It names the page's origin on
     // each of these kinds, and the guard has already refused every origin but ours.
     let acts = !method.is_safe() || headers.contains_key(header::UPGRADE);
     if acts && !headers.contains_key(header::ORIGIN) {
         return Err(Error::forbidden("a session can act only from Baton's own pages"));
     }
-    Ok(caller)
-}
-
-#[derive(Deserialize)]
-struct SignIn {
-    #[serde(default)]
-    code: String,
-    next: Option<String>,
-}
-
-async fn sign_in(
-    State(server): State<Shared>,
-    session: Session,
-    Query(SignIn { code, next }): Query<SignIn>,
-) -> Result<Response, Problem> {
-    if let Some(caller) = server.engine.redeem_sign_in_code(&code).await? {
-        session.cycle_id().await.map_err(Error::unavailable)?;
-        session.insert(CALLER, caller).await.map_err(Error::unavailable)?;
-    } else if session.get::<Caller>(CALLER).await.map_err(Error::unavailable)?.is_none() {
-        return Ok(pages::signed_out(true));
-    }
-    let is_ours =
-        |page: &String| page.starts_with("/p/") && page.bytes().all(|byte| byte.is_ascii_graphic());
-    Ok(Redirect::to(next.filter(is_ours).as_deref().unwrap_or("/")).into_response())
+    Visit::by(server, &credential).await
 }

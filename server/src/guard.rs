@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use axum::extract::Request;
+use axum::extract::{Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, header};
 use axum::middleware::Next;
@@ -10,6 +10,7 @@ use axum::response::Response;
 use baton_model::{Error, Result};
 
 use crate::problem::Problem;
+use crate::serve::Shared;
 
 /// A page replaces the policy with its own, and an asset the caching.
 const DEFAULT_HEADERS: [(HeaderName, &str); 5] = [
@@ -23,34 +24,57 @@ const DEFAULT_HEADERS: [(HeaderName, &str); 5] = [
     (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
 ];
 
-pub async fn guard(request: Request, next: Next) -> Result<Response, Problem> {
-    check_origin(request.headers())?;
-    let mut response = next.run(request).await;
+pub async fn guard(
+    State(server): State<Shared>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
+    let public = server.status.public_url.as_deref();
+    check_origin(request.headers(), public)?;
+    let mut response = server.metrics.measure(request, next).await;
+    if public.is_some_and(|it| it.starts_with("https://")) {
+        response.headers_mut().insert(
+            header::STRICT_TRANSPORT_SECURITY,
+            HeaderValue::from_static("max-age=15552000"),
+        );
+    }
     for (name, value) in DEFAULT_HEADERS {
         response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
     }
     Ok(response)
 }
 
-fn check_origin(headers: &HeaderMap) -> Result<()> {
+fn check_origin(headers: &HeaderMap, public: Option<&str>) -> Result<()> {
     let host = headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
-    // A site can point its own name at 127.0.0.1, and its pages would then count as ours.
-    if !is_loopback(host) {
-        return Err(Error::forbidden("Baton answers only to localhost and loopback addresses"));
+    let is_local = is_loopback(host);
+    // A site can point its own name at our address, and its pages would then count as ours.
+    if !is_local && !public.is_some_and(|it| is_public(host, it)) {
+        let ours = public.unwrap_or("localhost and loopback addresses");
+        return Err(Error::forbidden(format!("Baton answers only to {ours}")));
     }
-    match headers.get(header::ORIGIN) {
-        Some(origin) if origin.as_bytes().strip_prefix(b"http://") != Some(host.as_bytes()) => {
-            Err(Error::forbidden("requests from other sites are refused"))
-        }
-        _ => Ok(()),
+    let is_ours = |origin: &[u8]| {
+        is_local && origin.strip_prefix(b"http://") == Some(host.as_bytes())
+            || public.is_some_and(|it| it.as_bytes() == origin)
+    };
+    match headers.get(header::ORIGIN).is_none_or(|origin| is_ours(origin.as_bytes())) {
+        true => Ok(()),
+        false => Err(Error::forbidden("requests from other sites are refused")),
     }
 }
 
+fn name_of(authority: &str) -> Option<String> {
+    Some(authority.parse::<Authority>().ok()?.host().trim_matches(['[', ']']).to_ascii_lowercase())
+}
+
 /// Any port will do, so that a tunnel can use another.
-fn is_loopback(host: &str) -> bool {
-    host.parse::<Authority>().is_ok_and(|authority| {
-        let name = authority.host().trim_matches(['[', ']']);
-        name.eq_ignore_ascii_case("localhost")
-            || name.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+pub fn is_loopback(host: &str) -> bool {
+    name_of(host).is_some_and(|name| {
+        name == "localhost" || name.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
     })
+}
+
+/// A bare address, by which a proxy or Prometheus may call, is no other site's name.
+fn is_public(host: &str, url: &str) -> bool {
+    let own = url.split_once("://").and_then(|it| name_of(it.1));
+    name_of(host).is_some_and(|name| name.parse::<IpAddr>().is_ok() || Some(name) == own)
 }

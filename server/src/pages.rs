@@ -5,11 +5,11 @@ use std::sync::Arc;
 use axum::body::{Body, to_bytes};
 use axum::extract::{Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
-use axum::response::{Html, IntoResponse, Response};
+use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Router};
 use baton_app::{Reply, Transport};
-use baton_model::access::{Access, Caller};
+use baton_model::access::Caller;
 use baton_model::{Error, Result, paths};
 use leptos::prelude::{provide_context, use_context};
 use leptos_axum::ResponseOptions;
@@ -26,11 +26,6 @@ pub fn routes(api: Router) -> Router {
     routes.fallback(not_found).with_state(api)
 }
 
-pub fn signed_out(link_was_used: bool) -> Response {
-    let page = baton_app::signed_out_page(assets::FOLDER, link_was_used);
-    (StatusCode::UNAUTHORIZED, Html(page)).into_response()
-}
-
 async fn not_found(api: State<Router>, caller: Extension<Caller>, request: Request) -> Response {
     let accepted = request.headers().get(header::ACCEPT).and_then(|value| value.to_str().ok());
     match accepted.is_some_and(|kinds| kinds.contains("text/html")) {
@@ -45,7 +40,7 @@ async fn render(
     Extension(caller): Extension<Caller>,
     request: Request,
 ) -> Result<Response, Problem> {
-    caller.require(Access::Viewer, "use the dashboard")?;
+    caller.require_person("use the dashboard")?;
     let transport =
         Transport(Arc::new(move |path| Box::pin(call(api.clone(), caller.clone(), path))));
     let prepare = move || {

@@ -1,56 +1,70 @@
 //! The server's life, from taking its data folder to its last process ending.
 
 use std::fs::TryLockError;
-use std::io::Write;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail};
+use axum::extract::State;
 use axum::routing::get;
-use axum::serve::ListenerExt;
 use axum::{Router, middleware};
-use baton_cli::Serve;
-use baton_cli::home::{Home, SERVER_LOCK, ServerRecord};
+use baton_cli::home::{DEFAULT_PORT, Home, SERVER_LOCK, ServerRecord};
+use baton_cli::local::{Serve, Settings};
 use baton_engine::{
-    Config, Engine, PARALLEL_ATTEMPTS, PARALLEL_CHECKS, new_secret, system_clock, system_sleep,
+    Config, Engine, LEASE, PARALLEL_ATTEMPTS, PARALLEL_CHECKS, new_secret, system_clock,
+    system_sleep,
 };
 use baton_model::access::Caller;
 use baton_model::paths;
 use baton_model::project::ServerStatus;
-use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::activity::Activity;
-use crate::{a2a, api, assets, auth, guard, mcp, pages, sessions};
+use crate::listen::Sockets;
+use crate::metrics::{self, Metrics};
+use crate::problem::Problem;
+use crate::sign_in::{self, Provider, sessions};
+use crate::{a2a, api, assets, auth, config, guard, logs, mcp, pages};
 
-const DEFAULT_PORT: u16 = 7420;
 /// Unoptimised, the flow's nested futures need more than the usual 2 MiB. Only what is used is paid for.
 const STACK: usize = 16 << 20;
-/// For replies already on their way. Streams and long polls are cut; their clients ask again.
+/// For requests that are being worked on, and then for replies on their way. Streams and long polls
+/// are cut; their clients ask again.
+const LAST_REQUESTS: Duration = Duration::from_secs(5);
 const LAST_REPLIES: Duration = Duration::from_millis(200);
 
 /// What every route shares.
 pub struct Server {
     pub engine: Engine,
     pub status: ServerStatus,
+    /// Whether callers can be on other machines.
+    pub is_public: bool,
+    pub provider: Option<Provider>,
     pub owner_token: String,
     pub activity: Activity,
+    pub metrics: Metrics,
     pub stopping: CancellationToken,
+}
+
+impl Server {
+    pub fn public_url(&self) -> &str {
+        self.status.public_url.as_ref().unwrap_or(&self.status.url)
+    }
 }
 
 pub type Shared = Arc<Server>;
 
-pub fn serve(home: Home, options: Serve) -> Result<()> {
+pub fn serve(home: Home, mut options: Serve) -> Result<()> {
     if options.background {
         rustix::process::setsid()?;
     }
-    tracing_subscriber::fmt()
-        .with_max_level(tracing::Level::WARN)
-        .with_ansi(false)
-        .with_writer(std::io::stderr)
-        .init();
+    let (settings, file) =
+        config::complete(&home, options.config.take(), std::mem::take(&mut options.settings))?;
+    logs::start(settings.log_format.unwrap_or_default(), settings.log_level.unwrap_or_default());
 
     let alone = home.lock_file(SERVER_LOCK)?;
     // One that is on its way out holds the lock until its processes have ended.
@@ -60,41 +74,55 @@ pub fn serve(home: Home, options: Serve) -> Result<()> {
         }
         std::thread::sleep(Duration::from_millis(20));
     }
+    on_runtime(run(&home, options, settings, file))
+}
+
+pub fn on_runtime<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .thread_stack_size(STACK)
         .enable_all()
         .build()?;
-    let outcome = runtime.block_on(run(&home, options));
+    let outcome = runtime.block_on(Box::pin(work));
     // Deleting a large checkout is not worth waiting for; the next start takes it up again.
     runtime.shutdown_background();
     outcome
 }
 
-async fn run(home: &Home, options: Serve) -> Result<()> {
+pub fn asked_to_stop() -> Result<impl Future<Output = ()>> {
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+async fn run(home: &Home, options: Serve, settings: Settings, file: Option<PathBuf>) -> Result<()> {
     let last = if options.as_before { home.last_server()? } else { None };
     let (last_port, last_database) = last.map(|(last, _)| (last.port, last.database)).unzip();
     let ports = last_port.into_iter().chain([DEFAULT_PORT]).chain(options.as_before.then_some(0));
-    let listener = match options.listen {
-        Some(address) => listen(&[address]).await?,
-        None => {
-            listen(&ports.map(|port| (Ipv4Addr::LOCALHOST, port).into()).collect::<Vec<_>>())
-                .await?
-        }
-    };
-    let address = listener.local_addr()?;
-    let url = format!("http://{address}");
-    let database = options.database.or(last_database.flatten());
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let sockets = Sockets::bind(&settings, &Vec::from_iter(ports)).await?;
+    let (address, stop) = (sockets.local_address()?, asked_to_stop()?);
+    let (url, public_url) = (format!("http://{address}"), settings.public_url);
+    let database = settings.database.or(last_database.flatten());
 
     let config = Config {
         home: home.0.clone(),
         database: database.clone(),
         program: std::env::current_exe()?,
+        secret_files: file
+            .iter()
+            .chain(&settings.tls_key)
+            .flat_map(std::fs::canonicalize)
+            .collect(),
         url: url.clone(),
+        public_url: public_url.clone().unwrap_or(url.clone()),
+        lease: settings.lease_seconds.map_or(LEASE, |it| Duration::from_secs(it.get().into())),
         lends_sign_in: !options.background,
-        parallel: options.parallel.map_or(PARALLEL_ATTEMPTS, Into::into),
-        parallel_checks: options.parallel_checks.map_or(PARALLEL_CHECKS, Into::into),
+        parallel: settings.parallel.map_or(PARALLEL_ATTEMPTS, |it| it.get().into()),
+        parallel_checks: settings.parallel_checks.map_or(PARALLEL_CHECKS, |it| it.get().into()),
         clock: system_clock(),
         slept: system_sleep(),
     };
@@ -103,12 +131,19 @@ async fn run(home: &Home, options: Serve) -> Result<()> {
         Some(url) => url.clone(),
         None => home.0.join("baton.db").display().to_string(),
     };
+    let provider = settings.oidc_issuer.zip(settings.oidc_client_id).map(|(issuer, client_id)| {
+        let trusts_email = settings.oidc_trust_email.unwrap_or(false);
+        Provider { issuer, client_id, client_secret: settings.oidc_client_secret, trusts_email }
+    });
     let version = env!("CARGO_PKG_VERSION").to_owned();
     let server = Arc::new(Server {
         engine: Engine::open(config).await?,
-        status: ServerStatus { url, pid: std::process::id(), version, store },
+        is_public: public_url.as_ref().is_some_and(|it| it.starts_with("https://")),
+        status: ServerStatus { url, public_url, pid: std::process::id(), version, store },
+        provider,
         owner_token: new_secret()?,
         activity: Activity::default(),
+        metrics: Metrics::default(),
         stopping: CancellationToken::new(),
     });
     let (status, owner_token) = (server.status.clone(), server.owner_token.clone());
@@ -120,57 +155,60 @@ async fn run(home: &Home, options: Serve) -> Result<()> {
         owner_token,
     })?;
 
-    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    // Given the router itself, axum would rebuild every route for each connection.
-    let serving = axum::serve(listener, routes(&server, address.port()).into_make_service())
-        .with_graceful_shutdown(server.stopping.clone().cancelled_owned());
-    let serving = tokio::spawn(serving.into_future());
+    let serving = tokio::spawn(sockets.serve(routes(&server), server.stopping.clone()));
     let greeting =
         if options.background { "ready".into() } else { greeting(&server, options.json).await? };
     // The command that started us may have gone already.
     let _ = writeln!(std::io::stdout(), "{greeting}");
+    tracing::info!(url = server.public_url(), "the server has started");
 
     tokio::select! {
-        _ = interrupt.recv() => {}
-        _ = terminate.recv() => {}
+        () = stop => {}
         () = server.stopping.cancelled() => {}
-        () = server.activity.long_idle(&server.engine), if options.background => {}
+        () = server.activity.long_idle(&server.engine), if options.background && server.status.public_url.is_none() => {}
     }
     drop(record);
-    server.stopping.cancel();
-    let _ = tokio::join!(server.engine.close(), tokio::time::timeout(LAST_REPLIES, serving));
+    let last_requests = async {
+        server.activity.replies.close();
+        let _ = timeout(LAST_REQUESTS, server.activity.replies.wait()).await;
+        timeout(LAST_REPLIES, serving).await
+    };
+    tracing::info!("the server is stopping");
+    tokio::join!(biased; server.engine.close(last_requests), async { server.stopping.cancel() });
     Ok(())
 }
 
-/// Binds the first address that is free.
-async fn listen(addresses: &[SocketAddr]) -> Result<TcpListener> {
-    ensure!(
-        addresses.iter().all(|address| address.ip().is_loopback()),
-        "Baton listens on loopback only; reach it from elsewhere through an SSH tunnel"
-    );
-    let listener = TcpListener::bind(addresses).await;
-    listener
-        .with_context(|| format!("cannot listen on {}; choose another with --listen", addresses[0]))
-}
-
-fn routes(server: &Shared, port: u16) -> Router {
+fn routes(server: &Shared) -> Router {
     let api = api::routes(server.clone());
     pages::routes(api.clone())
         .merge(api)
         .merge(mcp::routes(server.clone()))
+        .route("/metrics", get(metrics::show).with_state(server.clone()))
         .layer(middleware::from_fn_with_state(server.clone(), auth::identify))
-        .merge(auth::routes().with_state(server.clone()))
-        .layer(sessions::layer(server.engine.clone(), port))
+        .merge(sign_in::routes().with_state(server.clone()))
+        .layer(sessions::layer(server.engine.clone(), server.public_url()))
         .merge(a2a::routes(server.clone()))
         .merge(assets::routes())
-        .layer(middleware::from_fn(guard::guard))
+        .layer(middleware::from_fn_with_state(server.clone(), guard::guard))
         .route("/healthz", get("ok\n"))
+        .route("/readyz", get(readiness).with_state(server.clone()))
+}
+
+async fn readiness(State(server): State<Shared>) -> Result<&'static str, Problem> {
+    Ok(server.engine.readiness().await.map(|()| "ready\n")?)
 }
 
 async fn greeting(server: &Server, as_json: bool) -> Result<String> {
     let ServerStatus { url, pid, version, .. } = &server.status;
+    // Its output goes to a journal, which is no place for a way in.
+    if server.is_public && !as_json && !std::io::stdout().is_terminal() {
+        return Ok(format!(
+            "Baton {version} is running at {}. `baton open --print` gives a sign-in link.",
+            server.public_url()
+        ));
+    }
     let code = server.engine.create_sign_in_code(&Caller::OWNER).await?;
-    let link = format!("{url}{}", paths::sign_in(&code, None));
+    let link = format!("{}{}", server.public_url(), paths::sign_in(&code, None));
     Ok(match as_json {
         true => serde_json::json!({ "url": url, "pid": pid, "version": version, "link": link })
             .to_string(),

@@ -26,6 +26,7 @@ pub fn groups(team: &Team) -> Vec<Group> {
     let mut groups: Vec<Group> = route.iter().enumerate().map(group).collect();
     let members: Vec<usize> = (1..team.members.len()).filter(|&it| !team.judges(it)).collect();
     let end = match team.pattern {
+        Pattern::Conversation if members.is_empty() => 1,
         Pattern::Conversation => 2 + members.len() * (team.turns() as usize).saturating_sub(1),
         Pattern::Supervisor => 1,
         _ => return groups,

@@ -84,6 +84,7 @@ impl Live {
                 | Change::RoleSaved { .. }
                 | Change::RoleRemoved { .. }
                 | Change::SharesChanged
+                | Change::HooksChanged
                 | Change::RemotesChanged => &[Topic::Teams],
                 Change::SettingsChanged { .. } => &[Topic::Teams, Topic::Board],
                 Change::ScheduleSaved { .. }
@@ -195,6 +196,6 @@ async fn cannot_resume(mut api: Api, cursor: i64) -> bool {
     }
 }
 
-pub(super) fn reload() {
+pub fn reload() {
     let _ = window().location().reload();
 }

@@ -9,7 +9,7 @@ mod submit;
 
 pub use self::api::{Api, Reply, Transport, post};
 pub use self::browser::{Browser, Draft, draft, lasting_draft, provide_browser};
-pub use self::live::{Connection, CurrentProject, Live, Topic, follow};
+pub use self::live::{Connection, CurrentProject, Live, Topic, follow, reload};
 pub use self::load::{Screen, Snapshot, load, screen};
 pub use self::pulse::{Everything, Pulse, notification_permission};
 pub use self::submit::Submit;

@@ -21,14 +21,19 @@ pub fn origin(url: &str) -> Result<String> {
     Ok(parse(url)?.origin().ascii_serialization())
 }
 
-/// It follows no redirect, which would take a token or a checked request elsewhere.
-pub fn builder(url: &Url) -> ClientBuilder {
+/// For every library in this process that speaks TLS.
+pub fn prepare_tls() {
     #[cfg(feature = "ring")]
     #[expect(
         deprecated,
         reason = "the Postgres driver brings this provider, and a second would double the C to build"
     )]
     let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+/// It follows no redirect, which would take a token or a checked request elsewhere.
+pub fn builder(url: &Url) -> ClientBuilder {
+    prepare_tls();
     let builder = reqwest::Client::builder()
         .user_agent(concat!("baton/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())

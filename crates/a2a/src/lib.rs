@@ -9,5 +9,5 @@ mod reach;
 
 pub use self::client::{Client, Trace, message};
 pub use self::following::{Following, News};
-pub use self::http::origin;
+pub use self::http::{body, builder, failed, origin, parse, prepare_tls};
 pub use self::reach::{Reach, Webhook};

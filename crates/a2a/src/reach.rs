@@ -9,7 +9,7 @@ use baton_model::{Error, Result};
 use futures::future::BoxFuture;
 use ipnet::IpNet;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{ClientBuilder, Url};
 
 use crate::http;
@@ -91,7 +91,7 @@ impl Resolve for Reach {
     }
 }
 
-/// Where a caller wants its push notifications.
+/// Where a caller wants its push notifications, or a project its notices.
 pub struct Webhook {
     url: Url,
     headers: HeaderMap,
@@ -100,26 +100,32 @@ pub struct Webhook {
 
 impl Webhook {
     pub fn new(config: &PushConfig, reach: Reach) -> Result<Self> {
-        let url = http::parse(&config.url)?;
-        reach.check_url(&url)?;
         let credentials = config
             .authentication
             .as_ref()
             .and_then(|it| Some(format!("{} {}", it.scheme, it.credentials.as_ref()?)));
-        let token = HeaderName::from_static("x-a2a-notification-token");
-        let mut headers = HeaderMap::new();
-        for (name, value) in [(AUTHORIZATION, credentials), (token, config.token.clone())] {
-            if let Some(value) = value.filter(|it| !it.is_empty()) {
-                let value = HeaderValue::try_from(value).ok().filter(|it| it.len() <= 8000);
-                headers.insert(
-                    name,
-                    value.ok_or_else(|| {
-                        Error::invalid("a token or credentials must fit on one header line")
-                    })?,
-                );
-            }
-        }
-        Ok(Self { url, headers, reach })
+        let given =
+            [("authorization", credentials), ("x-a2a-notification-token", config.token.clone())];
+        let headers = given
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value.filter(|it| !it.is_empty())?)));
+        Self::with_headers(&config.url, &Vec::from_iter(headers), reach)
+    }
+
+    /// The values must fit on a header line.
+    pub fn with_headers(
+        url: &str,
+        headers: &[(&'static str, String)],
+        reach: Reach,
+    ) -> Result<Self> {
+        let url = http::parse(url)?;
+        reach.check_url(&url)?;
+        let header = |(name, value): &(&'static str, String)| {
+            let value = HeaderValue::try_from(value).ok().filter(|it| it.len() <= 8000);
+            let too_long = || Error::invalid("a token or credentials must fit on one header line");
+            Ok((HeaderName::from_static(name), value.ok_or_else(too_long)?))
+        };
+        Ok(Self { url, headers: headers.iter().map(header).collect::<Result<_>>()?, reach })
     }
 
     /// Only an `Unavailable` error is worth another try.

@@ -11,6 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ureq::http::Response;
+use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
 use crate::home::{Home, ServerRecord};
@@ -75,7 +76,11 @@ impl Client {
             // Fresh memory costs a short-lived process more than a few extra reads do.
             .input_buffer_size(16 << 10)
             .max_response_header_size(8 << 10)
-            .output_buffer_size(16 << 10);
+            .output_buffer_size(16 << 10)
+            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
+        if url.starts_with("https://") {
+            baton_a2a::prepare_tls();
+        }
         Self {
             agent: config.build().into(),
             url: url.trim_end_matches('/').to_owned(),
@@ -90,6 +95,22 @@ impl Client {
 
     pub fn download(&self, path: &str) -> Result<Vec<u8>> {
         bytes(self.open(path)?)
+    }
+
+    /// Readable by the user alone. It has its name only once it is whole and on disk.
+    pub fn save(&self, path: &str, file: &std::path::Path) -> Result<u64> {
+        let (file, unwritable) =
+            (std::path::absolute(file)?, || format!("cannot write {}", file.display()));
+        let folder = file.parent().unwrap_or(&file);
+        let mut partial = tempfile::NamedTempFile::new_in(folder).with_context(unwritable)?;
+        let size = std::io::copy(&mut self.open(path)?.into_body().into_reader(), &mut partial)
+            .with_context(unwritable)?;
+        partial.as_file().sync_all().with_context(unwritable)?;
+        partial.persist(&file).with_context(unwritable)?;
+        std::fs::File::open(folder)
+            .and_then(|it| it.sync_all())
+            .with_context(unwritable)
+            .map(|()| size)
     }
 
     /// Also returns the event to follow from, to see all that happens after this reply.

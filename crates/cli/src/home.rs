@@ -12,10 +12,12 @@ use serde::{Deserialize, Serialize};
 /// A server holds it from before it opens the store until its last process has ended.
 pub const SERVER_LOCK: &str = "server.lock";
 
+pub const DEFAULT_PORT: u16 = 7420;
+
 pub struct Home(pub PathBuf);
 
 /// What a server writes about itself, readable by its owner alone.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct ServerRecord {
     #[serde(flatten)]
     pub status: ServerStatus,
@@ -68,6 +70,13 @@ impl Home {
         let mut json = String::new();
         file.read_to_string(&mut json).with_context(unreadable)?;
         Ok(Some((serde_json::from_str(&json).with_context(damaged)?, is_running)))
+    }
+
+    /// For the next server that a command starts here.
+    pub fn remember_database(&self, database: Option<String>) -> Result<()> {
+        let blank = || ServerRecord { port: DEFAULT_PORT, ..ServerRecord::default() };
+        let last = self.last_server()?.map_or_else(blank, |it| it.0);
+        self.publish(&ServerRecord { database, ..last }).map(drop)
     }
 
     pub fn running_server(&self) -> Result<Option<ServerRecord>> {

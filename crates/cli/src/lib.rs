@@ -1,15 +1,15 @@
-//! The `baton` command, and the `a2a` tools that are links to it. Apart from `serve`, each command
-//! is a client of the HTTP API.
+//! The `baton` command, and the `a2a` tools that are links to it. Apart from those in [`local`],
+//! each command is a client of the HTTP API.
 
 mod client;
 mod commands;
 pub mod home;
+pub mod local;
 mod local_server;
-mod output;
+pub mod output;
 mod session;
 
 use std::io;
-use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -20,6 +20,7 @@ use clap::{Args, Parser, Subcommand};
 use crate::commands::Command;
 use crate::commands::bus::{Bus, Launch, Lease, Reading, Sending, TimedOut, Watchdog};
 use crate::home::Home;
+use crate::local::{Local, Serve};
 use crate::session::Session;
 
 /// The names that `baton link` gives the binary.
@@ -66,32 +67,8 @@ struct Common {
     project: Option<String>,
 }
 
-#[derive(Args, Default)]
-pub struct Serve {
-    /// A loopback address; port 0 picks a free one [default: 127.0.0.1:7420]
-    #[arg(long, value_name = "ADDR")]
-    pub listen: Option<SocketAddr>,
-    /// A postgres:// or sqlite:// URL [default: a SQLite file in the data folder]
-    #[arg(long, value_name = "URL")]
-    pub database: Option<String>,
-    /// How many attempts work at once, not counting subtasks [default: 8]
-    #[arg(long, value_name = "N", env = "BATON_PARALLEL", value_parser = clap::value_parser!(u8).range(1..))]
-    pub parallel: Option<u8>,
-    /// How many sets of checks run at once [default: 4]
-    #[arg(long, value_name = "N", env = "BATON_PARALLEL_CHECKS", value_parser = clap::value_parser!(u8).range(1..))]
-    pub parallel_checks: Option<u8>,
-    /// Started by another command: detach, and exit after a long idle spell
-    #[arg(long, hide = true)]
-    pub background: bool,
-    /// Nobody chose any options, so use the port and database of the last server here.
-    #[arg(skip)]
-    pub as_before: bool,
-    #[arg(skip)]
-    pub json: bool,
-}
-
-/// Runs the command line. `serve` is given by the binary, since this crate holds no server.
-pub fn main(serve: impl FnOnce(Home, Serve) -> Result<()>) -> ExitCode {
+/// Runs the command line. `perform` is given by the binary, since this crate holds no server.
+pub fn main(perform: impl FnOnce(Home, Local) -> Result<()>) -> ExitCode {
     let program = std::env::args_os().next().map(PathBuf::from).unwrap_or_default();
     let name = TOOLS.into_iter().find(|tool| program.ends_with(tool)).unwrap_or("baton");
     let first_word =
@@ -105,7 +82,7 @@ pub fn main(serve: impl FnOnce(Home, Serve) -> Result<()>) -> ExitCode {
         "a2a-watchdog" => tool(Watchdog::run),
         "a2a-lease" => tool(Lease::run),
         "agent" => tool(commands::Agent::run),
-        _ => baton(Baton::parse(), serve),
+        _ => baton(Baton::parse(), perform),
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     // Whoever closed the pipe has read all that they wanted.
@@ -133,17 +110,27 @@ fn tool<T: Args>(run: fn(T, &Session) -> Result<()>) -> Result<()> {
 
 fn baton(
     Baton { common, command }: Baton,
-    serve: impl FnOnce(Home, Serve) -> Result<()>,
+    perform: impl FnOnce(Home, Local) -> Result<()>,
 ) -> Result<()> {
     let json = common.json;
-    match command {
-        Some(Command::Serve(options)) => {
-            serve(Home::find()?, Serve { json, as_before: options.background, ..options })
+    let local = match command {
+        Some(Command::Client(command)) => return command.run(&common.session()),
+        Some(Command::Runner { command: Some(command), .. }) => {
+            return command.run(&common.session());
         }
-        Some(Command::Client(command)) => command.run(&common.session()),
-        None => match client::Client::running()? {
-            Some(_) => commands::server::open(&common.session(), true),
-            None => serve(Home::find()?, Serve { json, as_before: true, ..Serve::default() }),
-        },
-    }
+        Some(Command::Runner { options, .. }) => Local::Runner(options),
+        Some(Command::Restore(options)) => Local::Restore(options, output::Output { json }),
+        Some(Command::Move(options)) => Local::Move(options, output::Output { json }),
+        Some(Command::Serve(options)) => {
+            Local::Serve(Serve { json, as_before: options.background, ..*options }.into())
+        }
+        None if client::Client::running()?.is_some() => {
+            return commands::server::open(&common.session(), true);
+        }
+        // Parsed, so that its variables count.
+        None => Local::Serve(
+            Serve { json, as_before: true, ..Tool::parse_from(["baton"]).options }.into(),
+        ),
+    };
+    perform(Home::find()?, local)
 }

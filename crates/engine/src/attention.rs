@@ -1,7 +1,7 @@
 //! What needs a person, in all projects at once.
 
 use baton_model::Result;
-use baton_model::access::{Access, Caller};
+use baton_model::access::Caller;
 use baton_model::attention::{Attention, Need, ProjectTask};
 use baton_model::board::{Order, TaskFilter};
 use baton_model::task::Status;
@@ -15,9 +15,10 @@ const LISTED: i64 = 50;
 
 impl Engine {
     pub async fn attention(&self, caller: &Caller) -> Result<Attention> {
-        caller.require(Access::Viewer, "see all projects")?;
+        caller.require_person("see all projects")?;
+        let rows = self.rows_for(caller).await?;
         let (mut db, mut all) = (self.0.store.read().await?, Attention::default());
-        for ProjectRow { id, project, .. } in db.projects().await? {
+        for ProjectRow { id, project, .. } in rows {
             let urgent = TaskFilter { order: Order::Urgent, ..TaskFilter::default() };
             for filter in [
                 TaskFilter { status: Some(Status::InReview), ..urgent.clone() },
@@ -53,7 +54,7 @@ impl Engine {
 
     /// Changes whenever [`Self::attention`] may have.
     pub fn pulse(&self, caller: &Caller) -> Result<watch::Receiver<()>> {
-        caller.require(Access::Viewer, "see all projects")?;
-        Ok(self.0.pulse.subscribe())
+        caller.require_person("see all projects")?;
+        Ok(self.0.echoes.pulse.subscribe())
     }
 }

@@ -36,7 +36,7 @@ impl Scope {
         }
         Ok(Bench {
             scope: self,
-            mirror: self.project.mirror_of(&run.target)?,
+            mirror: self.code(&run.target).await?,
             settings,
             starter: self.project.starter(run),
             base: base.to_owned(),
@@ -47,7 +47,7 @@ impl Scope {
 
 impl Bench<'_> {
     pub fn workspace(&self, folder: PathBuf) -> Workspace {
-        self.scope.bare_workspace(folder, &self.starter, &self.settings)
+        self.scope.site(&self.starter, &self.settings).bare_workspace(folder)
     }
 
     pub fn set_up(&self) -> Result<SetUp<'_>> {

@@ -10,17 +10,26 @@ use crate::store::{Db, Tx};
 use crate::{Engine, Scope};
 
 impl Engine {
-    /// Pauses every run and ends every spawned peer, in all projects; or lets those runs go on.
+    /// Pauses every run and ends every spawned peer, in all the caller's projects; or lets those runs go on.
     pub async fn stop_all(&self, caller: &Caller, stopped: bool) -> Result<()> {
-        caller.require(Access::Operator, "stop everything")?;
-        let rows = self.0.store.read().await?.projects().await?;
+        let may = |project| caller.require_in(project, Access::Operator, "stop everything");
+        let all = self.rows_for(caller).await?;
+        let rows = Vec::from_iter(all.iter().filter(|it| may(Some(&it.project.name)).is_ok()));
+        if rows.is_empty() {
+            may(None)?;
+        }
         let stop = async |name: String| {
             let scope = self.scope(caller, &name).await?;
-            scope.edit_settings(|settings| settings.stopped = stopped).await?;
+            scope
+                .edit_settings(|settings| {
+                    settings.stopped = stopped;
+                    Ok(())
+                })
+                .await?;
             if stopped { scope.stop_peers(None).await.map(drop) } else { Ok(()) }
         };
         // One project's failure must not leave the others running.
-        futures::future::join_all(rows.into_iter().map(|row| stop(row.project.name)))
+        futures::future::join_all(rows.into_iter().map(|row| stop(row.project.name.clone())))
             .await
             .into_iter()
             .collect()

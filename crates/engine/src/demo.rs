@@ -38,7 +38,7 @@ impl Engine {
         Repository::create(&folder, "Add slug.sh and its tests").await?;
 
         let request = NewProject { path: Some(folder.display().to_string()), ..Default::default() };
-        let project = self.find_or_add_project(request, true).await?.name;
+        let project = self.find_or_add_project(caller, request, true).await?.name;
         let scope = self.scope(caller, &project).await?;
         let team = scope.save_team(teams::parse(template!("team.yaml"))?).await?;
         let run = scope.start_run(NewRun {

@@ -52,6 +52,11 @@ impl Scope {
         for (runtime, finding) in clis.into_iter().zip(findings) {
             let is_used =
                 members.iter().any(|it| it.runtime() == runtime || it.fallback == Some(runtime));
+            let runners = self.engine.runners();
+            let runner = runners
+                .iter()
+                .find(|it| it.is_taking_work() && it.fits(&self.project.name, runtime, &[]));
+            let finding = runner.map_or(finding, |it| Ok(format!("on the runner {}", it.name)));
             all.push(diagnosis(runtime.title(), finding, is_used));
         }
         let wanted = members
@@ -73,12 +78,13 @@ impl Scope {
 
     /// The agent CLIs that a run from the dashboard would find. Unlike a check-up, it starts none.
     pub fn installed_clis(&self) -> Vec<Runtime> {
-        let is_there = |runtime: &Runtime| {
-            let variables = self.inherited(&Environment::new(), *runtime);
-            runtime.cli().is_some()
-                && which::which_in(runtime.as_str(), variables.get("PATH"), "/").is_ok()
-        };
-        Runtime::ALL.iter().copied().filter(is_there).collect()
+        let mut all = self.engine.0.machine.installed_clis();
+        let runners = self.engine.runners();
+        let ours = runners.iter().filter(|it| it.fits(&self.project.name, Runtime::Command, &[]));
+        all.extend(ours.flat_map(|it| it.offer.clis.clone()));
+        all.sort();
+        all.dedup();
+        all
     }
 
     fn surgery(
@@ -88,13 +94,10 @@ impl Scope {
         settings: &Settings,
     ) -> Result<Workspace> {
         let root = self.project.folder.join("doctor").join(runtime.as_str());
-        let workspace = self.workspace(
-            root,
-            self.project.home_of(&format!(".doctor-{runtime}")),
-            runtime,
-            self.inherited(starter, runtime),
-            settings,
-        );
+        let (site, variables) =
+            (self.site(starter, settings), self.engine.0.machine.inherited(starter, runtime));
+        let workspace =
+            site.workspace(root, site.home_of(&format!(".doctor-{runtime}")), runtime, variables);
         std::fs::create_dir_all(workspace.checkout()).map_err(io_error(&workspace.checkout()))?;
         Ok(workspace)
     }
@@ -134,7 +137,7 @@ impl Scope {
         let finding = doctor::examine(
             &self.surgery(runtime, starter, settings)?,
             runtime,
-            &self.inherited(starter, runtime),
+            &self.engine.0.machine.inherited(starter, runtime),
         )
         .await;
         Ok(quota.map_or(finding.map(|version| format!("{version}, with a sign-in or key")), Err))

@@ -66,3 +66,9 @@ impl Scope {
 pub(crate) fn utc(time: Millis, format: &str) -> String {
     jiff::Timestamp::from_millisecond(time).unwrap_or_default().strftime(format).to_string()
 }
+
+/// Text that a spreadsheet will not take for a formula.
+pub(crate) fn cell(text: &str) -> String {
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
+    format!("{}{text}", if is_formula { "'" } else { "" })
+}

@@ -2,15 +2,16 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
 use baton_model::access::Caller;
 use baton_model::event::{Change, Event};
 use baton_model::{Error, Result};
-use tokio::sync::{broadcast, watch};
+use tokio::sync::{Notify, broadcast, watch};
 
 use crate::Scope;
 use crate::calls::Watchers;
+use crate::store::Store;
 
 /// A follower that falls further behind than this reads from the store.
 const LIVE_EVENTS: usize = 1024;
@@ -28,31 +29,77 @@ pub(crate) struct Log {
     live: broadcast::Sender<Arc<Logged>>,
     last: Arc<AtomicI64>,
     pub calls: Watchers,
-    /// The engine's, which all projects share.
-    pulse: watch::Sender<()>,
+    /// Held while events are published, so that they go out in order.
+    publishing: Arc<parking_lot::Mutex<()>>,
+    catching_up: Arc<tokio::sync::Mutex<()>>,
+    /// Another server has written.
+    pub behind: Arc<Notify>,
+    /// It may have changed the secrets.
+    pub has_new_settings: Arc<AtomicBool>,
+    engine: Arc<Echoes>,
+}
+
+/// What all projects' logs tell the engine.
+#[derive(Default)]
+pub(crate) struct Echoes {
+    pub pulse: watch::Sender<()>,
+    /// Counts the events that may have ended a member's token.
+    pub members: watch::Sender<u64>,
+    pub has_new_shares: AtomicBool,
 }
 
 impl Log {
-    pub fn new(last: i64, pulse: watch::Sender<()>) -> Self {
-        Self {
-            pulse,
-            live: broadcast::Sender::new(LIVE_EVENTS),
-            last: Arc::new(last.into()),
-            calls: Watchers::default(),
-        }
+    pub fn new(last: i64, engine: Arc<Echoes>) -> Self {
+        let (calls, publishing, catching_up, behind, has_new_settings) = Default::default();
+        let (live, last) = (broadcast::Sender::new(LIVE_EVENTS), Arc::new(last.into()));
+        Self { live, last, calls, publishing, catching_up, behind, has_new_settings, engine }
     }
 
-    /// For events that have committed.
-    pub fn publish(&self, events: Vec<Logged>) {
-        if events.iter().any(|it| it.event.change.bears_on_attention()) {
-            self.pulse.send_replace(());
+    /// For events that have committed. Returns false, and publishes none, if some before them are
+    /// still to be read from the store.
+    pub fn publish(&self, events: Vec<Logged>, are_stored: bool) -> bool {
+        let _in_order = self.publishing.lock();
+        let last = self.last.load(Ordering::SeqCst);
+        if !are_stored && events.first().is_some_and(|it| it.event.seq > last + 1) {
+            return false;
         }
-        for logged in events {
+        if events.iter().any(|it| it.event.change.bears_on_attention()) {
+            self.engine.pulse.send_replace(());
+        }
+        for logged in events.into_iter().filter(|it| it.event.seq > last) {
             self.last.store(logged.event.seq, Ordering::SeqCst);
-            if let Change::CallUpdated { task, state } = logged.event.change {
-                self.calls.wake(task, logged.event.seq, state);
+            match &logged.event.change {
+                &Change::CallUpdated { task, state } => {
+                    self.calls.wake(task, logged.event.seq, state)
+                }
+                Change::AttemptChanged { attempt } if attempt.ended_at.is_none() => {}
+                Change::AttemptChanged { .. }
+                | Change::MemberChanged { .. }
+                | Change::MemberRemoved { .. } => {
+                    self.engine.members.send_modify(|count| *count += 1)
+                }
+                Change::SharesChanged => self.engine.has_new_shares.store(true, Ordering::SeqCst),
+                Change::SettingsChanged { .. } => {
+                    self.has_new_settings.store(true, Ordering::SeqCst)
+                }
+                _ => {}
             }
             let _ = self.live.send(Arc::new(logged));
+        }
+        true
+    }
+
+    /// Publishes what other servers have written.
+    pub async fn catch_up(&self, store: &Store, project: i64) -> Result<()> {
+        let _alone = self.catching_up.lock().await;
+        loop {
+            let last = self.last.load(Ordering::SeqCst);
+            let page = store.read().await?.events_after(project, last, CATCH_UP_PAGE).await?;
+            let is_last = (page.len() as i64) < CATCH_UP_PAGE;
+            self.publish(page, true);
+            if is_last {
+                return Ok(());
+            }
         }
     }
 }
@@ -71,8 +118,40 @@ impl Scope {
         self.project.log.last.load(Ordering::SeqCst)
     }
 
-    pub fn follow(&self, after: i64) -> Result<Follower> {
+    /// Has this server's log reach all that any server has written.
+    pub(crate) async fn catch_up(&self) -> Result<()> {
+        let store = &self.engine.0.store;
+        if store.is_shared() {
+            self.project.log.catch_up(store, self.project.id).await
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(crate) async fn keep_up(self) {
+        loop {
+            while let Err(error) = self.catch_up().await {
+                crate::outage(&error).await;
+            }
+            self.project.log.behind.notified().await;
+        }
+    }
+
+    /// With no event, from now.
+    pub async fn follow(&self, after: Option<i64>) -> Result<Follower> {
+        self.catch_up().await?;
         let last = self.last_seq();
+        let after = after.unwrap_or(last);
+        let forgotten = if after < last {
+            self.read().await?.last_forgotten(self.project.id).await?
+        } else {
+            0
+        };
+        if (0..forgotten).contains(&after) {
+            let detail =
+                format!("the events up to {forgotten} are no longer all kept. Start afresh");
+            return Err(Error::conflict(detail));
+        }
         if !(0..=last).contains(&after) {
             let detail = format!("there is no event {after}; the log ends at {last}. Start afresh");
             return Err(Error::conflict(detail));

@@ -38,7 +38,7 @@ impl Scope {
         let mut tx = self.write().await?;
         self.check_writer(&mut tx, task).await?;
         let saved =
-            self.write_part(&mut tx, task, part, self.caller.name(), content, save.base).await?;
+            self.write_part(&mut tx, task, part, self.caller.author(), content, save.base).await?;
         tx.commit().await?;
         match saved.kind {
             RevisionKind::Conflict => Err(conflict(&saved)),
@@ -131,7 +131,7 @@ impl Scope {
 
     pub async fn append_work_log(&self, task: i64, note: &str) -> Result<()> {
         text::check_filled("the entry", note, text::MAX_BODY)?;
-        let by = self.caller.name();
+        let by = self.caller.author();
         let entry = format!(
             "- **{by}**: {}\n",
             self.mask(text::normalize(note)).await?.trim().replace('\n', "\n  ")

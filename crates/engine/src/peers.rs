@@ -4,15 +4,19 @@ use std::time::Duration;
 
 use baton_model::access::{Access, Caller};
 use baton_model::error::Code;
-use baton_model::member::{Member, NewPeer, Origin, Presence, Registration, WatchedProcess};
+use baton_model::member::{Member, NewPeer, Origin, Presence, Registration};
 use baton_model::message::span;
 use baton_model::{Error, Result, text};
 use baton_runner::peer::Peer;
-use baton_runner::process::{Launcher, birth};
+use baton_runner::process::Launcher;
 use baton_runner::remove_folder;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
+use crate::bus::watched;
+use crate::people::token_for;
+use crate::projects::OpenProject;
+use crate::store::Signal;
 use crate::{Scope, new_secret};
 
 const BRIEF: &str = include_str!("../../../templates/peer-brief.md");
@@ -27,10 +31,25 @@ pub(crate) struct RunningPeer {
     ended: CancellationToken,
 }
 
+impl OpenProject {
+    /// Begins to stop those on this server.
+    pub fn stop_peers(&self, only: Option<&str>) -> Vec<(String, RunningPeer)> {
+        let mut peers = Vec::from_iter(self.peers.lock().clone());
+        peers.retain(|(name, _)| only.is_none_or(|only| only == name));
+        peers.iter().for_each(|(_, peer)| peer.stop.cancel());
+        peers
+    }
+}
+
 impl Scope {
     /// Returns once it runs, with its pid.
     pub async fn spawn(&self, request: NewPeer) -> Result<Member> {
         self.caller.require(Access::Admin, "spawn peers")?;
+        if self.is_remote() {
+            return Err(Error::invalid(
+                "a peer works in your own folder, so it is spawned on the server's own machine",
+            ));
+        }
         registration(&request).validate()?;
         request
             .kit
@@ -80,14 +99,55 @@ impl Scope {
     /// Stops one peer or all that Baton spawned, and returns their names once they are gone.
     pub async fn stop_peers(&self, only: Option<&str>) -> Result<Vec<String>> {
         self.caller.require(Access::Operator, "stop peers")?;
-        let mut peers: Vec<(String, RunningPeer)> =
-            self.project.peers.lock().clone().into_iter().collect();
-        peers.retain(|(name, _)| only.is_none_or(|only| only == name));
-        peers.iter().for_each(|(_, peer)| peer.stop.cancel());
-        for (_, peer) in &peers {
+        let peers = self.project.stop_peers(only);
+        let mut names = Box::pin(self.stop_peers_elsewhere(only)).await?;
+        for (name, peer) in peers {
             peer.ended.cancelled().await;
+            names.push(name);
         }
-        Ok(peers.into_iter().map(|(name, _)| name).collect())
+        if !names.is_empty() {
+            self.audit(format!("stopped the peers {}", names.join(", "))).await?;
+        }
+        Ok(names)
+    }
+
+    async fn stop_peers_elsewhere(&self, only: Option<&str>) -> Result<Vec<String>> {
+        let (project, mut events) = (self.project.id, self.follow_from_now());
+        let running = async || {
+            let all = self
+                .read()
+                .await?
+                .members(project)
+                .await?
+                .into_iter()
+                .filter(|it| self.is_peer_elsewhere(it));
+            Ok(Vec::from_iter(all.map(|it| it.id).filter(|it| only.is_none_or(|only| only == it))))
+        };
+        let names: Result<Vec<String>> = running().await;
+        let names = names?;
+        if !names.is_empty() {
+            self.engine
+                .0
+                .store
+                .signal(&Signal::StopPeers { project, only: only.map(String::from) })
+                .await?;
+            while !running().await?.is_empty() {
+                let silent =
+                    |_| Error::unavailable("the server that has those peers does not answer");
+                tokio::time::timeout(
+                    self.engine.0.config.lease,
+                    events.until(|it| !it.is_traffic()),
+                )
+                .await
+                .map_err(silent)??;
+            }
+        }
+        Ok(names)
+    }
+
+    pub(crate) fn is_peer_elsewhere(&self, member: &Member) -> bool {
+        member.origin == Origin::Spawned
+            && member.server.as_deref().is_some_and(|it| self.engine.is_another_server(it))
     }
 
     async fn live_as_peer(
@@ -100,8 +160,12 @@ impl Scope {
         let (name, token) = (&request.id, new_secret()?);
         let before = self.enlist(&request, &token).await?;
         let folder = self.project.folder.join("peers").join(uuid::Uuid::now_v7().to_string());
-        let mut environment =
-            self.member_environment(name, &request.environment, request.cli.runtime());
+        let mut environment = self.engine.0.machine.member_environment(
+            &self.project.name,
+            name,
+            &request.environment,
+            request.cli.runtime(),
+        );
         environment.insert("BATON_TOKEN".to_owned(), token);
         let launcher = Launcher {
             confinement: None,
@@ -153,15 +217,23 @@ impl Scope {
                     "'{name}' is in a team; give the peer another name"
                 )));
             }
+            Some(member) if self.is_peer_elsewhere(&member) => {
+                return Err(Error::conflict(format!(
+                    "'{name}' is already running; `a2a stop {name}` stops it"
+                )));
+            }
             Some(member) => member,
             None => self.admit(&mut tx, name, Origin::Spawned).await?,
         };
         member.describe(&registration(request));
         (member.origin, member.status, member.process) = (Origin::Spawned, Presence::Active, None);
+        member.server = Some(self.engine.id().to_owned());
+        tx.deed = Some(format!("spawned the peer {name}"));
         tx.save_member(&member).await?;
         let caller =
             Caller::Member { project: project.name.clone(), name: name.clone(), attempt: None };
-        tx.add_token(token, Some(project.id), &caller, true, self.engine.now()).await?;
+        let (hash, token) = token_for(token, caller, tx.now);
+        tx.add_token(&hash, Some(project.id), &token, true).await?;
         tx.commit().await?;
         Ok(before)
     }
@@ -169,7 +241,7 @@ impl Scope {
     async fn note_process(&self, name: &str, pid: u32) -> Result<Member> {
         let mut tx = self.write().await?;
         let mut member = tx.member(self.project.id, name).await?.ok_or_else(|| gone(name))?;
-        member.process = Some(WatchedProcess { pid, birth: birth(pid) });
+        member.process = Some(watched(pid));
         tx.save_member(&member).await?;
         tx.commit().await?;
         Ok(member)
@@ -184,6 +256,7 @@ impl Scope {
         was_stopped: bool,
     ) -> Result<Member> {
         let mut tx = self.write().await?;
+        tx.author = None;
         // It may have unregistered itself, and the name may be another's by now.
         let member =
             tx.member(self.project.id, name).await?.filter(|it| it.origin == Origin::Spawned);

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use baton_model::access::{Access, Caller};
-use baton_model::project::{Folder, NewProject, Project, Settings};
+use baton_model::project::{Folder, NewProject, Project, Settings, is_git_url};
 use baton_model::{Error, Result, text};
-use baton_runner::git::Repository;
+use baton_runner::git::{Repository, default_branch};
 
 use crate::Engine;
 use crate::store::ProjectRow;
@@ -14,7 +14,7 @@ impl Engine {
     /// Finds the project with this name, or else this folder, and adds it if there is none.
     pub async fn add_project(&self, caller: &Caller, request: NewProject) -> Result<Project> {
         caller.require(Access::Admin, "add projects")?;
-        self.find_or_add_project(request, false).await
+        self.find_or_add_project(caller, request, false).await
     }
 
     /// The folders that a path, typed so far, could go on to. A blank one starts at home.
@@ -45,6 +45,7 @@ impl Engine {
 
     pub(crate) async fn find_or_add_project(
         &self,
+        caller: &Caller,
         request: NewProject,
         demo: bool,
     ) -> Result<Project> {
@@ -57,11 +58,25 @@ impl Engine {
             }
         }
         name.iter().try_for_each(|name| text::check_project_name(name))?;
-        let (path, branch) = match path {
-            Some(path) => locate(&path, target.as_deref()).await?,
-            None => (None, None),
+        let url = path.as_deref().map(str::trim).filter(|it| is_git_url(it)).map(String::from);
+        let (path, branch) = match (path, &url) {
+            (_, Some(url)) => (None, reach(url, target.clone()).await?),
+            // A command on another machine names its own folder, which is not the server's.
+            (Some(_), _)
+                if caller.person().is_some_and(|it| it.is_remote && !it.is_signed_in)
+                    && !attach =>
+            {
+                return Err(Error::forbidden(
+                    "a project is not made of a folder on another machine",
+                ));
+            }
+            (Some(path), _) => locate(&path, target.as_deref()).await?,
+            (None, _) => (None, None),
         };
-        let natural_name = match (&name, &path) {
+        let tail = url
+            .as_ref()
+            .map(|it| it.trim_end_matches('/').trim_end_matches(".git").replace(':', "/"));
+        let natural_name = match (&name, path.as_ref().or(tail.as_ref())) {
             (Some(name), _) => name.clone(),
             (None, Some(path)) => text::project_name(path.rsplit('/').next().unwrap_or_default()),
             (None, None) => return Err(Error::invalid("a project needs a folder or a name")),
@@ -69,16 +84,25 @@ impl Engine {
         loop {
             let rows = self.0.store.read().await?.projects().await?;
             let named = |name: &str| rows.iter().find(|row| row.project.name == name);
-            let in_folder = rows.iter().find(|row| path.is_some() && row.project.path == path);
+            let in_folder = rows.iter().find(|ProjectRow { project, .. }| {
+                path.is_some() && project.path == path || url.is_some() && project.url == url
+            });
 
             if let Some(row) = name.as_deref().map_or(in_folder, named) {
                 let mut project = row.project.clone();
-                if let Some(path) = path.as_deref().filter(|_| attach && project.path != path) {
-                    self.attach(row, path, in_folder).await?;
-                    project.path = Some(path.to_owned());
+                if attach
+                    && path.as_ref().or(url.as_ref()).is_some()
+                    && (&project.path, &project.url) != (&path, &url)
+                {
+                    self.attach(caller, row, (path.as_deref(), url.as_deref()), in_folder).await?;
+                    (project.path, project.url) = (path.clone(), url.clone());
                 }
-                if let Some(target) = target.filter(|_| project.path == path) {
+                if let Some(target) =
+                    target.filter(|_| (&project.path, &project.url) == (&path, &url))
+                {
                     self.0.store.write_directly().await?.set_target(row.id, &target).await?;
+                    self.audit(caller, Some(&project.name), format!("made {target} the target"))
+                        .await?;
                     project.target = Some(target);
                 }
                 return Ok(project);
@@ -90,42 +114,77 @@ impl Engine {
                 name: names.find(|name| named(name).is_none()).unwrap_or_default(),
                 path: path.clone().filter(|_| in_folder.is_none()),
                 target: branch.clone().filter(|_| in_folder.is_none()),
+                url: url.clone().filter(|_| in_folder.is_none()),
+                archived: false,
                 demo,
                 paused: false,
                 settings: Settings::default(),
             };
-            if self.0.store.write_directly().await?.add_project(&project).await? {
-                self.0.pulse.send_replace(());
-                return Ok(project);
+            let mut db = self.0.store.atomic().await?;
+            if db.add_project(&project).await? {
+                db.add_deed(
+                    self.now(),
+                    caller.author(),
+                    Some(&project.name),
+                    "added the project".to_owned(),
+                )?;
+                db.commit(None).await?;
+                return self.announce().await.map(|()| project);
             }
         }
     }
 
-    /// Gives a folder to a project that has none, or whose own has moved.
+    /// Gives a folder to a project that has none or whose own has moved, or gives it a URL.
     async fn attach(
         &self,
+        caller: &Caller,
         row: &ProjectRow,
-        path: &str,
+        (path, url): (Option<&str>, Option<&str>),
         holder: Option<&ProjectRow>,
     ) -> Result<()> {
-        if let Some(old) = row.project.path.as_deref().filter(|old| Path::new(old).exists()) {
+        if let Some(old) =
+            row.project.path.as_deref().filter(|old| url.is_none() && Path::new(old).exists())
+        {
             return Err(Error::conflict(format!("project '{}' is in {old}", row.project.name)));
         }
+        let origin = path.or(url).unwrap_or_default();
         // Any command in a moved folder makes an empty project of it, which can give way.
         if let Some(used) = holder.filter(|holder| holder.last_event > 0) {
             return Err(Error::conflict(format!(
-                "{path} belongs to project '{}'",
+                "{origin} belongs to project '{}'",
                 used.project.name
             )));
         }
-        for (row, path) in
-            holder.map(|holder| (holder, None)).into_iter().chain([(row, Some(path))])
-        {
-            self.0.store.write_directly().await?.set_path(row.id, path).await?;
-            self.open_project(&row.project.name).await?.set_path(path);
+        let mut db = self.0.store.atomic().await?;
+        if let Some(holder) = holder {
+            db.set_origin(holder.id, None, None).await?;
         }
-        Ok(())
+        db.set_origin(row.id, path, url).await?;
+        db.add_deed(
+            self.now(),
+            caller.author(),
+            Some(&row.project.name),
+            format!("moved the project to {origin}"),
+        )?;
+        db.commit(None).await?;
+        self.announce().await
     }
+}
+
+/// The branch to merge into, of a repository that this server can read.
+async fn reach(url: &str, target: Option<String>) -> Result<Option<String>> {
+    text::check_line("the URL", url, 2000)?;
+    let authority = url.split_once("://").and_then(|it| it.1.split('/').next()).unwrap_or_default();
+    if authority.rsplit_once('@').is_some_and(|it| url.starts_with("http") || it.0.contains(':')) {
+        return Err(Error::invalid(
+            "every viewer sees a project's URL, so keep its sign-in in git's credential helper or an SSH key",
+        ));
+    }
+    let unreadable = |error| Error::invalid(format!("this server cannot read {url}: {error}"));
+    let branch = target.or(default_branch(url).await.map_err(unreadable)?);
+    branch
+        .map(Some)
+        .ok_or_else(|| Error::invalid(format!("{url} has no commit on its default branch")))
 }
 
 pub(crate) fn expand_home(path: &str) -> PathBuf {

@@ -9,13 +9,14 @@ use baton_model::access::Caller;
 use baton_model::board::TaskFilter;
 use baton_model::environment::Environment;
 use baton_model::flow::{PLAIN_FOLDER, Run};
-use baton_model::project::ProjectSummary;
+use baton_model::project::{Project, ProjectSummary};
 use baton_model::task::Status;
 use baton_model::{Error, Millis, Result};
 use baton_runner::git::{Mirror, Repository};
+use baton_runner::machine::{Tenant, run_folder};
 use baton_runner::set_up::Cache;
 
-use futures::FutureExt;
+use tokio_util::sync::CancellationToken;
 
 use crate::bus::Listeners;
 use crate::log::Log;
@@ -28,11 +29,19 @@ use crate::{Engine, Scope, flow};
 /// What the engine keeps in memory for a project.
 pub(crate) struct OpenProject {
     pub id: i64,
+    pub uuid: String,
     pub name: String,
+    /// It has been deleted, or the engine is closing.
+    pub closed: CancellationToken,
+    /// While this server leads it.
+    pub term: parking_lot::Mutex<Option<CancellationToken>>,
+    /// For its mirror, and for its snapshots: the last parcel that is known to be in there.
+    pub unpacked: [tokio::sync::Mutex<i64>; 2],
     pub folder: PathBuf,
     pub log: Log,
     pub writer: Writer,
-    mirror: parking_lot::Mutex<Option<Arc<Mirror>>>,
+    /// With the folder or URL that it is of.
+    mirror: parking_lot::Mutex<Option<(String, Arc<Mirror>)>>,
     /// In the mirror's place, for a plain folder.
     pub snapshots: Arc<Mirror>,
     pub listeners: Listeners,
@@ -61,21 +70,26 @@ pub(crate) struct OpenProject {
 }
 
 impl OpenProject {
-    pub fn set_path(&self, path: Option<&str>) {
-        let mirror = |path: &str| {
-            Mirror::new(Repository { path: path.into() }, self.folder.join("mirror.git"))
-        };
-        *self.mirror.lock() = path.map(mirror).map(Arc::new);
+    pub fn set_origin(&self, project: &Project) {
+        let (origin, mut known) =
+            (project.url.as_ref().or(project.path.as_ref()), self.mirror.lock());
+        if origin != known.as_ref().map(|it| &it.0) {
+            let path = self.folder.join("mirror.git");
+            let mirror = |origin: &String| match project.url {
+                Some(_) => Mirror::of_url(origin.clone(), path),
+                None => Mirror::new(Repository { path: origin.into() }, path),
+            };
+            *known = origin.map(|it| (it.clone(), mirror(it).into()));
+        }
     }
 
+    /// It may lack what another server has made; [`Scope::code`] does not.
     pub fn mirror_of(&self, target: &str) -> Result<Arc<Mirror>> {
         if target == PLAIN_FOLDER { Ok(self.snapshots.clone()) } else { self.mirror() }
     }
 
-    /// Each run of a task has its own, so that a later one leaves a canceled one's files alone.
     pub fn run_folder(&self, task: i64, run: &Run) -> PathBuf {
-        let again = if run.number > 1 { format!("-run-{}", run.number) } else { String::new() };
-        self.folder.join("tasks").join(format!("{task}{again}"))
+        self.folder.join(run_folder(task, run))
     }
 
     pub fn starter(&self, run: &Run) -> Arc<Environment> {
@@ -87,18 +101,13 @@ impl OpenProject {
         self.folder.join("passing")
     }
 
-    /// The lasting home of whoever is confined under that name.
-    pub fn home_of(&self, resident: &str) -> PathBuf {
-        self.folder.join("homes").join(resident)
-    }
-
     /// The workspace of the run's holder.
     pub fn member_folder(&self, task: i64, run: &Run) -> PathBuf {
-        self.run_folder(task, run).join(format!("member-{}", run.holder + 1))
+        self.folder.join(Tenant::of(task, run).folder)
     }
 
     pub fn mirror(&self) -> Result<Arc<Mirror>> {
-        self.mirror.lock().clone().ok_or_else(|| {
+        self.mirror.lock().as_ref().map(|it| it.1.clone()).ok_or_else(|| {
             Error::invalid(format!(
                 "project '{0}' has no repository; run `baton --project {0} project add` in one",
                 self.name
@@ -110,71 +119,85 @@ impl OpenProject {
 impl Engine {
     /// Lets `caller` into a project.
     pub async fn scope(&self, caller: &Caller, name: &str) -> Result<Scope> {
-        if let Caller::Member { project, .. } = caller
-            && project != name
-        {
-            return Err(Error::forbidden(format!("this token is for project '{project}'")));
-        }
-        let project = self.open_project(name).await?;
-        Ok(Scope { engine: self.clone(), project, caller: caller.clone() })
+        let caller = caller.within(name).ok_or_else(|| match caller {
+            Caller::Member { project, .. } => {
+                Error::forbidden(format!("this token is for project '{project}'"))
+            }
+            _ => Error::forbidden(format!("you have no access to a project '{name}'")),
+        })?;
+        let known = self.0.projects.read().await.get(name).cloned();
+        let project = match known {
+            Some(project) => project,
+            None => Box::pin(self.open_project(name)).await?,
+        };
+        Ok(Scope { engine: self.clone(), project, caller })
     }
 
-    pub(crate) async fn open_project(&self, name: &str) -> Result<Arc<OpenProject>> {
-        if let Some(project) = self.0.projects.read().await.get(name) {
-            return Ok(project.clone());
-        }
-        let row = self.project_row(name).await?;
+    /// For one that another server has only just added.
+    async fn open_project(&self, name: &str) -> Result<Arc<OpenProject>> {
+        Ok(self.open_row(&self.project_row(name).await?).await.0)
+    }
+
+    pub(crate) async fn open_projects(&self) -> Vec<Arc<OpenProject>> {
+        self.0.projects.read().await.values().cloned().collect()
+    }
+
+    /// Also returns whether it was not open yet.
+    pub(crate) async fn open_row(&self, row: &ProjectRow) -> (Arc<OpenProject>, bool) {
         let mut open = self.0.projects.write().await;
-        let project = open.entry(name.to_owned()).or_insert_with(|| {
-            let folder = self.0.config.home.join("projects").join(row.uuid);
-            let log = Log::new(row.last_event, self.0.pulse.clone());
-            let project = Arc::new(OpenProject {
-                id: row.id,
-                name: row.project.name,
-                mirror: Default::default(),
-                snapshots: Arc::new(Mirror::of_snapshots(folder.join("snapshots.git"))),
-                listeners: Default::default(),
-                masks: Default::default(),
-                peers: Default::default(),
-                indexing: Default::default(),
-                set_up_cache: Cache { folder: folder.join("set-up"), in_use: Default::default() },
-                checking_base: Default::default(),
-                conflicts: Default::default(),
-                previews: Default::default(),
-                github_turn: Default::default(),
-                slept: (self.0.config.slept)().into(),
-                waking: Default::default(),
-                github_environment: Default::default(),
-                folder,
-                writer: Writer::start(self.0.store.clone(), row.id, log.clone()),
-                log,
-                merge_queue: Default::default(),
-                environments: Default::default(),
-                schedule_environments: Default::default(),
-                beads_environment: Default::default(),
-            });
-            project.set_path(row.project.path.as_deref());
-            // A server that was killed leaves them.
-            for left in std::fs::read_dir(project.passing_folder()).into_iter().flatten().flatten()
-            {
-                tokio::spawn(tokio::fs::remove_dir_all(left.path()));
-            }
-            let scope =
-                Scope { engine: self.clone(), project: project.clone(), caller: Caller::OWNER };
-            flow::supervise(scope.clone());
-            for duty in [
-                scope.clone().keep_watch().boxed(),
-                scope.clone().keep_indexing().boxed(),
-                scope.clone().keep_starting().boxed(),
-                scope.clone().keep_schedules().boxed(),
-                scope.clone().keep_pushing().boxed(),
-                scope.keep_beads_told().boxed(),
-            ] {
-                tokio::spawn(self.0.closing.clone().run_until_cancelled_owned(duty));
-            }
-            project
+        if let Some(project) = open.get(&row.project.name).filter(|it| it.id >= row.id) {
+            return (project.clone(), false);
+        }
+        let folder = self.0.config.home.join("projects").join(&row.uuid);
+        let log = Log::new(row.last_event, self.0.echoes.clone());
+        let project = Arc::new(OpenProject {
+            id: row.id,
+            uuid: row.uuid.clone(),
+            name: row.project.name.clone(),
+            closed: self.0.closing.child_token(),
+            term: Default::default(),
+            unpacked: Default::default(),
+            mirror: Default::default(),
+            snapshots: Arc::new(Mirror::standalone(folder.join("snapshots.git"))),
+            listeners: Default::default(),
+            masks: Default::default(),
+            peers: Default::default(),
+            indexing: Default::default(),
+            set_up_cache: Cache { folder: folder.join("set-up"), in_use: Default::default() },
+            checking_base: Default::default(),
+            conflicts: Default::default(),
+            previews: Default::default(),
+            github_turn: Default::default(),
+            slept: (self.0.config.slept)().into(),
+            waking: Default::default(),
+            github_environment: Default::default(),
+            folder,
+            writer: Writer::start(self.0.store.clone(), row.id, log.clone()),
+            log,
+            merge_queue: Default::default(),
+            environments: Default::default(),
+            schedule_environments: Default::default(),
+            beads_environment: Default::default(),
         });
-        Ok(project.clone())
+        project.set_origin(&row.project);
+        // A server that was killed leaves them.
+        for left in std::fs::read_dir(project.passing_folder()).into_iter().flatten().flatten() {
+            tokio::spawn(tokio::fs::remove_dir_all(left.path()));
+        }
+        let scope =
+            Scope { engine: self.clone(), project: project.clone(), caller: Caller::baton() };
+        flow::supervise(scope.clone(), flow::Post::Gateway, project.closed.clone());
+        tokio::spawn(project.closed.clone().run_until_cancelled_owned(scope.keep_up()));
+        open.insert(project.name.clone(), project.clone())
+            .inspect(|deleted| deleted.closed.cancel());
+        (project, true)
+    }
+
+    /// Those that are not archived and that the caller can enter.
+    pub(crate) async fn rows_for(&self, caller: &Caller) -> Result<Vec<ProjectRow>> {
+        let mut rows = self.0.store.read().await?.projects().await?;
+        rows.retain(|it| !it.project.archived && caller.within(&it.project.name).is_some());
+        Ok(rows)
     }
 
     pub(crate) async fn project_row(&self, name: &str) -> Result<ProjectRow> {
@@ -193,8 +216,8 @@ impl Engine {
         let mut db = self.0.store.read().await?;
         let mut summaries = Vec::new();
         for row in db.projects().await? {
-            if !matches!(caller, Caller::Member { project, .. } if *project != row.project.name) {
-                summaries.push(summarize(&mut db, row, self.now()).await?);
+            if caller.within(&row.project.name).is_some() {
+                summaries.push(summarize(&mut db, caller, row, self.now()).await?);
             }
         }
         Ok(summaries)
@@ -204,18 +227,20 @@ impl Engine {
 impl Scope {
     pub async fn summary(&self) -> Result<ProjectSummary> {
         let row = self.engine.project_row(&self.project.name).await?;
-        summarize(&mut self.read().await?, row, self.engine.now()).await
+        summarize(&mut self.read().await?, &self.caller, row, self.engine.now()).await
     }
 }
 
 async fn summarize(
     db: &mut Db,
+    caller: &Caller,
     ProjectRow { id, project, .. }: ProjectRow,
     now: Millis,
 ) -> Result<ProjectSummary> {
     let (settings, spent_today) = db.budget(id, now).await?;
     let with = |status| TaskFilter { status: Some(status), ..TaskFilter::default() };
     Ok(ProjectSummary {
+        access: caller.person().and_then(|it| it.rights.within(Some(&project.name))),
         project,
         spent_today,
         obstacle: settings.obstacle(spent_today),

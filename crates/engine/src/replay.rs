@@ -103,7 +103,11 @@ impl Scope {
         for (by, action) in
             [(OWNER.to_owned(), origin), (handoff.from.clone(), Action::HandedOff(handoff.into()))]
         {
-            tx.add_step(created.task.id, Step { at: tx.now, by, action }).await?;
+            tx.add_step(
+                created.task.id,
+                Step { at: tx.now, person: self.person_behind(&by), by, action },
+            )
+            .await?;
         }
         let run = self.launch(&mut tx, created.task.id, run).await?;
         run.describe(&mut created.task);

@@ -59,11 +59,9 @@ impl Scope {
         let may_meet = is_cut_short(one)
             || is_cut_short(other)
             || one.files.iter().any(|it| other.files.contains(it));
-        let Some(mirror) =
-            self.project.mirror().ok().filter(|_| may_meet && one.target == other.target)
-        else {
+        if !may_meet || one.target != other.target {
             return false;
-        };
+        }
         let pair = (
             one.commit.clone().min(other.commit.clone()),
             one.commit.clone().max(other.commit.clone()),
@@ -72,7 +70,8 @@ impl Scope {
             return known;
         }
         // A review can be read without this, so git's failure is not the list's.
-        let conflicts = mirror.merged_tree(&pair.0, &pair.1).await.is_ok_and(|it| it.1.is_some());
+        let merged = async { self.code(&one.target).await?.merged_tree(&pair.0, &pair.1).await };
+        let conflicts = merged.await.is_ok_and(|it| it.1.is_some());
         *self.project.conflicts.lock().entry(pair).or_insert(conflicts)
     }
 
@@ -114,7 +113,7 @@ impl Scope {
 
     async fn handed_off(&self, review: i64) -> Result<(Arc<Mirror>, Handoff)> {
         let (_, handoff) = self.read().await?.handoff(self.project.id, review).await?;
-        Ok((self.project.mirror_of(&handoff.target)?, handoff))
+        Ok((self.code(&handoff.target).await?, handoff))
     }
 
     /// Takes the last handoff of a run that has stopped, past the gates that it has not passed.
@@ -126,7 +125,7 @@ impl Scope {
     /// Holds for that review's commit alone. Returns its task.
     pub async fn approve(&self, review: i64) -> Result<i64> {
         self.caller.require(Access::Operator, "approve work")?;
-        self.decide(review, Input::Approve { review }).await
+        self.decide(review, Input::Approve { review, by: self.caller.author().to_owned() }).await
     }
 
     pub async fn reject(&self, review: i64, feedback: Rejection) -> Result<i64> {

@@ -56,7 +56,7 @@ impl Scope {
     }
 
     pub(crate) async fn target(&self, chosen: Option<String>) -> Result<String> {
-        let origin = self.project.mirror()?.origin.clone();
+        let origin = self.project.mirror()?.repository().await?.clone();
         let place = origin.path.display();
         let project = self.engine.project_row(&self.project.name).await?.project;
         let chosen = chosen.or(project.target);
@@ -151,14 +151,7 @@ impl Scope {
         let key = self.attempt_on(task)?;
         self.check_contract("", &delegation.instructions)?;
         let run = self.read().await?.run(self.project.id, task).await?.unwrap_or_default();
-        let workspace = self.bare_workspace(
-            self.project.member_folder(task, &run),
-            &Default::default(),
-            &self.settings().await?,
-        );
-        let mirror = self.project.mirror_of(&run.target)?;
-        delegation.commit =
-            Some(mirror.take_work(&workspace.checkout(), Some(&workspace.launcher), key.id).await?);
+        delegation.commit = Some(self.work_so_far(task, &run, key.id).await?);
 
         let mut tx = self.write().await?;
         self.own_attempt(&mut tx, task).await?;

@@ -1,6 +1,6 @@
 //! One search through the tasks, packets and messages of all projects.
 
-use baton_model::access::{Access, Caller};
+use baton_model::access::Caller;
 use baton_model::attention::{Hit, HitKind};
 use baton_model::board::TaskFilter;
 use baton_model::feed::Filter;
@@ -22,9 +22,9 @@ impl Engine {
         words: &str,
         first: Option<&str>,
     ) -> Result<Vec<Hit>> {
-        caller.require(Access::Viewer, "search all projects")?;
+        caller.require_person("search all projects")?;
         text::check_filled("the search", words, MAX_QUERY)?;
-        let rows = self.0.store.read().await?.projects().await?;
+        let rows = self.rows_for(caller).await?;
         let mut names: Vec<String> = rows.into_iter().map(|row| row.project.name).collect();
         names.sort_by_key(|name| Some(name.as_str()) != first);
         let mut hits = Vec::new();

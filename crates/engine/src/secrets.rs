@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use baton_model::access::Access;
@@ -85,17 +86,15 @@ impl Scope {
         if sealed.is_none() && !settings.secrets.contains(&name) {
             return Err(Error::unknown("secret", &name, &settings.secrets));
         }
+        tx.deed =
+            Some(format!("{} the secret {name}", if sealed.is_some() { "set" } else { "removed" }));
         tx.save_secret(&name, sealed.as_deref()).await?;
         settings.secrets = tx.secrets(self.project.id).await?.into_iter().map(|it| it.0).collect();
         if settings.secrets.len() > MAX_SECRETS {
             return Err(Error::invalid(format!("a project has at most {MAX_SECRETS} secrets")));
         }
         tx.save_settings(settings).await?;
-        // A member at work may still hold an old value, so that stays hidden too.
-        let now = self.unseal(&mut tx).await?;
-        let before =
-            self.project.masks.lock().iter().flat_map(|it| it.known.clone()).collect::<Vec<_>>();
-        *self.project.masks.lock() = Some(Masks::new(before.into_iter().chain(now).collect())?);
+        self.read_masks(&mut tx).await?;
         tx.commit().await
     }
 
@@ -138,21 +137,31 @@ impl Scope {
             .collect()
     }
 
+    fn known_masks(&self) -> Option<Arc<Masks>> {
+        let is_stale = self.project.log.has_new_settings.load(Ordering::SeqCst);
+        self.project.masks.lock().clone().filter(|_| !is_stale)
+    }
+
+    /// A member at work may still hold an old value, so that stays hidden too.
+    async fn read_masks(&self, db: &mut Db) -> Result<Arc<Masks>> {
+        let is_stale = &self.project.log.has_new_settings;
+        is_stale.store(false, Ordering::SeqCst);
+        let now = self.unseal(db).await.inspect_err(|_| is_stale.store(true, Ordering::SeqCst))?;
+        let mut masks = self.project.masks.lock();
+        let all = masks.iter().flat_map(|it| it.known.clone()).chain(now).collect();
+        Ok(masks.insert(Masks::new(all)?).clone())
+    }
+
     pub(crate) async fn masks_in(&self, db: &mut Db) -> Result<Arc<Masks>> {
-        let known = self.project.masks.lock().clone();
-        match known {
+        match self.known_masks() {
             Some(masks) => Ok(masks),
-            None => {
-                let masks = Masks::new(self.unseal(db).await?.into_iter().collect())?;
-                Ok(self.project.masks.lock().get_or_insert(masks).clone())
-            }
+            None => Box::pin(self.read_masks(db)).await,
         }
     }
 
     /// With no write open.
     pub(crate) async fn mask<T: Serialize + DeserializeOwned>(&self, thing: T) -> Result<T> {
-        let known = self.project.masks.lock().clone();
-        match known {
+        match self.known_masks() {
             Some(masks) => masks.hide_in(thing),
             None => self.masks_in(&mut self.read().await?).await?.hide_in(thing),
         }

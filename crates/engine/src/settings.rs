@@ -38,6 +38,13 @@ impl Scope {
             other => other.map(|_| None),
         };
         self.edit_settings(|settings| {
+            set(
+                &mut settings.approvers,
+                edit.approvers.map(|all| all.iter().flat_map(|it| text::items(it)).collect()),
+            );
+            set(&mut settings.approvals, edit.approvals);
+            set(&mut settings.keep_transcripts, edit.keep_transcripts);
+            set(&mut settings.keep_events, edit.keep_events);
             set(&mut settings.pull_requests, remote);
             set(&mut settings.checks, checks);
             set(&mut settings.preview, edit.preview.map(|it| it.trim().to_owned()));
@@ -51,16 +58,21 @@ impl Scope {
             set(&mut settings.writable, writable);
             set(&mut settings.copies, copies);
             settings.grants.retain(|role, _| Some(role) != edit.forget_grants.as_ref());
+            settings.quorum().iter().try_for_each(|it| it.validate())
         })
         .await
     }
 
-    pub(crate) async fn edit_settings(&self, edit: impl FnOnce(&mut Settings)) -> Result<()> {
+    pub(crate) async fn edit_settings(
+        &self,
+        edit: impl FnOnce(&mut Settings) -> Result<()>,
+    ) -> Result<()> {
         let mut tx = self.write().await?;
         let (mut settings, _) = tx.budget(self.project.id, self.engine.now()).await?;
-        let delivery = settings.delivery();
-        edit(&mut settings);
-        if settings.delivery() != delivery {
+        let before = settings.clone();
+        edit(&mut settings)?;
+        tx.deed = describe(&before, &settings);
+        if settings.delivery() != before.delivery() {
             self.redirect_runs(&mut tx, settings.delivery()).await?;
         }
         tx.save_settings(settings).await?;
@@ -98,6 +110,14 @@ impl Scope {
             None => Ok(full.display().to_string()),
         }
     }
+}
+
+/// Each setting that has changed, with its new value.
+fn describe(before: &Settings, after: &Settings) -> Option<String> {
+    let [before, after] = [before, after].map(|it| serde_json::to_value(it).unwrap_or_default());
+    let changed = after.as_object()?.iter().filter(|(name, value)| before.get(name) != Some(value));
+    let changed = Vec::from_iter(changed.map(|(name, value)| format!("{name} to {value}")));
+    (!changed.is_empty()).then(|| format!("set {}", changed.join(", ")))
 }
 
 fn set<T>(setting: &mut T, value: Option<T>) {

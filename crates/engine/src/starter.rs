@@ -13,11 +13,12 @@ use baton_model::insights::Tally;
 use baton_model::links::Tie;
 use baton_model::member::Origin;
 use baton_model::project::{DAY, is_obstacle};
+use baton_model::runtime::Runtime;
 use baton_model::task::{Give, Status, Task};
 use baton_model::team::{Approval, Crew, Role, Team};
 use baton_model::{Error, Result, criteria, text};
 
-use crate::store::{A_RUN, Db, Tx};
+use crate::store::{A_RUN, Db, Tx, is_outage};
 use crate::teams::TEMPLATES;
 use crate::watchdog::LONGEST_SLEEP;
 use crate::{Scope, outage, packets};
@@ -42,7 +43,7 @@ impl Scope {
         let to = to.trim().to_owned();
         self.team_for(&mut self.read().await?, &to).await?;
         let branch = self.target(target.clone()).await?;
-        if self.settings().await?.pull_requests.is_some() {
+        if self.settings().await?.pull_requests.is_some() || self.project.mirror()?.is_of_url() {
             self.refresh(&branch).await?;
         } else if branch != PLAIN_FOLDER {
             self.project.mirror()?.origin.tip(&branch).await?;
@@ -50,9 +51,9 @@ impl Scope {
         Ok(Some(Gift { to, target, environment: self.trusted(environment) }))
     }
 
-    /// A PATH chooses which programs run, and that is for an admin to say.
+    /// A PATH chooses which programs run, and that is for an admin on this machine to say.
     pub(crate) fn trusted(&self, environment: Environment) -> Arc<Environment> {
-        let is_admin = self.caller.require(Access::Admin, "").is_ok();
+        let is_admin = self.caller.require(Access::Admin, "").is_ok() && !self.is_remote();
         Arc::new(if is_admin { environment } else { Environment::new() })
     }
 
@@ -82,6 +83,8 @@ impl Scope {
                 name: name.to_owned(),
                 members: vec![member],
                 approval,
+                approvers: team.approvers.clone(),
+                approvals: team.approvals,
                 checks,
                 merge_checks,
                 limits,
@@ -132,14 +135,17 @@ impl Scope {
 
     pub(crate) async fn plan_crew(&self, mut crew: Crew, target: Option<String>) -> Result<Run> {
         let settings = self.settings().await?;
+        let project_quorum = settings.quorum();
         let (target, mirror) = (self.target(target).await?, self.project.mirror()?);
         if target == PLAIN_FOLDER {
-            let base = self
-                .project
-                .snapshots
-                .snapshot(&mirror.origin.path, &self.engine.0.config.home)
-                .await?;
-            return Ok(Run { delivery: Delivery::Document, ..Run::unstarted(crew, target, base) });
+            let snapshots = self.code(PLAIN_FOLDER).await?;
+            let base = snapshots.snapshot(&mirror.origin.path, &self.engine.0.config.home).await?;
+            self.keep_commit(0, PLAIN_FOLDER, &base, None).await?;
+            return Ok(Run {
+                delivery: Delivery::Document,
+                project_quorum,
+                ..Run::unstarted(crew, target, base)
+            });
         }
         let (base, delivery) = (self.refresh(&target).await?, settings.delivery());
         if crew.team.checks.is_empty() && crew.team.merge_checks.is_empty() {
@@ -147,6 +153,7 @@ impl Scope {
         }
         Ok(Run {
             delivery,
+            project_quorum,
             commits_packet: settings.commits_packets,
             ..Run::unstarted(crew, target, base)
         })
@@ -203,6 +210,7 @@ impl Scope {
             tx.commit().await?;
             *was_halted = false;
         }
+        let mut runners = self.engine.0.cluster.runners.subscribe();
         let is_queued = self.start_due().await?;
         let is_cause = |change: &Change| {
             let is_halted = |task: &Task| task.reason.as_deref().is_some_and(is_obstacle);
@@ -211,7 +219,20 @@ impl Scope {
             is_queued && may_free_a_slot
                 || change.new_state().is_some_and(|task| task.is_due() || is_halted(task))
         };
-        events.until(is_cause).await.map(drop)
+        tokio::select! {
+            cause = events.until(is_cause) => cause.map(drop),
+            _ = runners.changed(), if is_queued => Ok(()),
+        }
+    }
+
+    /// The server's own, and that of the runners which take the project's work.
+    fn capacity(&self) -> i64 {
+        let runners = self.engine.runners();
+        let ours = runners
+            .iter()
+            .filter(|it| it.is_taking_work() && it.fits(&self.project.name, Runtime::Command, &[]));
+        (self.engine.0.config.parallel as i64)
+            .max(ours.map(|it| i64::from(it.offer.capacity)).sum())
     }
 
     /// Starts no more than can work at once, so that each begins from the newest commit and the
@@ -221,7 +242,7 @@ impl Scope {
         loop {
             let mut db = self.read().await?;
             let Some(task) = db.next_task(project, A_RUN, 0).await? else { return Ok(false) };
-            if db.count_busy_runs(project).await? >= self.engine.0.config.parallel as i64 {
+            if db.count_busy_runs(project).await? >= self.capacity() {
                 return Ok(true);
             }
             drop(db);
@@ -241,10 +262,12 @@ impl Scope {
                     tx.update_task(&mut task).await?;
                     self.launch(&mut tx, task.id, run).await?;
                 }
+                Err(error) if is_outage(&error) => return Err(error),
                 Err(error) => {
                     (task.status, task.reason) =
                         (Status::Blocked, Some(format!("It could not start: {error}.")));
                     tx.update_task(&mut task).await?;
+                    self.notify_of(&mut tx, &task, None).await?;
                 }
             }
             tx.commit().await?;
@@ -270,7 +293,6 @@ impl Scope {
         drop(db);
         let shared =
             merged.first().map(|it| &it.1).filter(|&first| merged.iter().all(|it| it.1 == *first));
-        let mirror = self.project.mirror()?;
         let mut target = task.target.clone();
         if let (None, Some(branch)) = (&target, shared.filter(|it| *it != PLAIN_FOLDER)) {
             target = self.refresh(branch).await.ok().map(|_| branch.clone());
@@ -284,7 +306,7 @@ impl Scope {
         for (id, branch, commit) in
             merged.iter().filter(|it| it.1 != run.target && it.1 != PLAIN_FOLDER)
         {
-            if !mirror.is_ancestor(commit, &run.head).await? {
+            if !self.code(branch).await?.is_ancestor(commit, &run.head).await? {
                 return Err(Error::conflict(format!(
                     "the work of #{id} went into {branch}, and {} does not have it. Merge it there, or remove the dependency",
                     run.target

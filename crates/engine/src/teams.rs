@@ -48,7 +48,7 @@ impl Scope {
     /// Runs under way go on. It is refused while anything would still start the team.
     pub async fn remove_team(&self, name: &str) -> Result<()> {
         self.caller.require(Access::Admin, "define teams")?;
-        let (shares, schedules) = (self.shares()?, self.schedules().await?);
+        let (shares, schedules) = (self.shares().await?, self.schedules().await?);
         let mut tx = self.write().await?;
         let teams = tx.teams(self.project.id).await?;
         let names: Vec<&String> = teams.iter().map(|it| &it.name).collect();

@@ -13,6 +13,8 @@ use baton_model::member::{Duty, Member, Origin, Patience, Patrol, Presence};
 use baton_model::message::{Kind, Priority};
 use baton_model::{Millis, Result};
 
+use baton_runner::machine::host;
+
 use crate::bus::{Notice, is_running};
 use crate::store::Tx;
 use crate::{Scope, outage};
@@ -92,7 +94,10 @@ impl Scope {
     /// A running peer reports its own end. One that ended in a crash or a pause is left to us.
     fn is_ours_to_check(&self, member: &Member) -> bool {
         match member.origin {
-            Origin::Joined => member.process.is_some() && member.status != Presence::Done,
+            Origin::Joined => {
+                member.process.as_ref().is_some_and(|it| it.host == host())
+                    && member.status != Presence::Done
+            }
             Origin::Spawned => !self.project.peers.lock().contains_key(&member.id),
             Origin::Team => false,
         }
@@ -111,6 +116,7 @@ impl Scope {
         for mut member in tx.members(project).await? {
             let is_alive = || {
                 member.origin == Origin::Joined && member.process.as_ref().is_some_and(is_running)
+                    || self.is_peer_elsewhere(&member)
             };
             if self.is_ours_to_check(&member) && !is_alive() {
                 patrol.exited.extend((member.status != Presence::Done).then(|| member.id.clone()));
@@ -152,7 +158,7 @@ impl Scope {
     pub(crate) async fn see_off(&self, tx: &mut Tx, member: &mut Member, how: &str) -> Result<()> {
         let name = member.id.clone();
         let was_expected = std::mem::replace(&mut member.status, Presence::Done) == Presence::Done;
-        member.origin = Origin::Joined;
+        (member.origin, member.server) = (Origin::Joined, None);
         tx.save_member(member).await?;
         tx.revoke_process_token(self.project.id, &name, None).await?;
         self.wind_up(tx, &name, "has exited").await?;

@@ -30,6 +30,8 @@ pub struct Attempt {
     pub status: AttemptStatus,
     pub runtime: Runtime,
     pub protection: Protection,
+    /// Absent where it works on a server.
+    pub runner: Option<String>,
     pub conversation: Option<Conversation>,
     /// By kind: the instructions, skills, tools and servers that it began with.
     pub loaded: BTreeMap<String, Vec<String>>,

@@ -13,7 +13,7 @@ use crate::task::{Status, TaskDetail};
 use crate::team::{Pattern, Role};
 use crate::text::{MAX_BODY, short_commit};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Brief {
     /// Who the member is and how to act. A system prompt, where the runtime has one.
     pub role: String,

@@ -17,8 +17,17 @@ pub const FILES_NAMED: usize = 100;
 pub struct Step {
     pub at: Millis,
     pub by: String,
+    /// The account, where it was a person who has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub person: Option<String>,
     #[serde(flatten)]
     pub action: Action,
+}
+
+impl Step {
+    pub fn who(&self) -> &str {
+        self.person.as_ref().unwrap_or(&self.by)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -21,6 +21,7 @@ pub enum Code {
     NotFound,
     Conflict,
     TooLarge,
+    TooMany,
     /// Not the caller's fault: the database, the disk, git or the network failed.
     Unavailable,
 }
@@ -34,6 +35,7 @@ impl Code {
             Self::NotFound => 404,
             Self::Conflict => 409,
             Self::TooLarge => 413,
+            Self::TooMany => 429,
             Self::Unavailable => 503,
         }
     }
@@ -62,6 +64,10 @@ impl Error {
 
     pub fn unavailable(detail: impl ToString) -> Self {
         Self::new(Code::Unavailable, detail)
+    }
+
+    pub fn unauthenticated(detail: impl ToString) -> Self {
+        Self::new(Code::Unauthenticated, detail)
     }
 
     /// A name that matches nothing, with the names that would have.

@@ -123,6 +123,8 @@ pub enum Change {
     },
     SharesChanged,
     RemotesChanged,
+    /// A webhook was added or removed, or has something to deliver or to report.
+    HooksChanged,
     AttemptChanged {
         attempt: Attempt,
     },

@@ -50,6 +50,9 @@ pub struct Member {
     pub prompt: Option<String>,
     pub cli: Option<String>,
     pub process: Option<WatchedProcess>,
+    /// The id of the server that spawned it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
     pub duty: Option<Duty>,
     pub created_at: Millis,
     pub last_seen: Millis,
@@ -60,6 +63,8 @@ pub struct WatchedProcess {
     pub pid: u32,
     /// Tells it from a later process with the same pid. Absent if it had already gone.
     pub birth: Option<String>,
+    /// The machine that it is on.
+    pub host: String,
 }
 
 /// A promise to check in at intervals.
@@ -117,6 +122,7 @@ impl Member {
             prompt: None,
             cli: None,
             process: None,
+            server: None,
             duty: None,
             created_at: now,
             last_seen: now,

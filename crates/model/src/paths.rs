@@ -6,6 +6,8 @@ pub const API: &str = "/api/v1";
 
 /// On each reply under a project: the reply holds everything up to this event.
 pub const SEQ_HEADER: &str = "baton-seq";
+/// Where a runner connects.
+pub const RUNNER: &str = "/api/v1/runners/connect";
 pub const MCP: &str = "/mcp";
 /// The key in a tool call's `_meta` under which `baton mcp` passes on its environment.
 pub const MCP_ENVIRONMENT: &str = "baton/environment";

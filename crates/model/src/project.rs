@@ -3,6 +3,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::access::Access;
+use crate::account::Quorum;
 use crate::attempt::Cost;
 use crate::environment::Environment;
 use crate::flow::Delivery;
@@ -13,6 +15,10 @@ pub struct Project {
     pub name: String,
     /// Absent for a project that is only a bus and a board.
     pub path: Option<String>,
+    /// In place of a path: the repository that each server clones, and pushes merges to.
+    pub url: Option<String>,
+    /// It can be read, and nothing in it changes.
+    pub archived: bool,
     /// The branch that runs merge into. Absent where the folder had none when it was added.
     pub target: Option<String>,
     /// The sample project, whose members are scripts.
@@ -35,6 +41,8 @@ pub struct ProjectSummary {
     pub spent_today: Cost,
     /// Why nothing starts.
     pub obstacle: Option<String>,
+    /// The caller's. Absent for a member.
+    pub access: Option<Access>,
 }
 
 /// Adding a project that is already there returns it.
@@ -42,6 +50,7 @@ pub struct ProjectSummary {
 #[serde(default)]
 pub struct NewProject {
     pub name: Option<String>,
+    /// A folder on the server's machine, or a git URL.
     pub path: Option<String>,
     pub target: Option<String>,
     /// Gives `path` to the named project, if that has no folder or its folder has gone.
@@ -77,10 +86,16 @@ pub struct Settings {
     pub pull_requests: Option<Remote>,
     /// By role: what it may do without asking.
     pub grants: BTreeMap<String, Vec<String>>,
-    /// The private addresses and ranges that push notifications may go to.
+    /// The private addresses and ranges that push notifications and webhooks may go to.
     pub push_to: Vec<String>,
     /// The names of its secrets.
     pub secrets: Vec<String>,
+    /// Who has to approve all that lands, whatever its team says, and how many of them.
+    pub approvers: Vec<String>,
+    pub approvals: u32,
+    /// For how many days the transcripts of finished runs are kept, and old events. 0 is for good.
+    pub keep_transcripts: u32,
+    pub keep_events: u32,
 }
 
 impl Default for Settings {
@@ -104,6 +119,10 @@ impl Default for Settings {
             grants,
             push_to,
             secrets,
+            approvers: Vec::new(),
+            approvals: 1,
+            keep_transcripts: 0,
+            keep_events: 0,
         }
     }
 }
@@ -122,6 +141,10 @@ impl Settings {
     /// How work in a repository lands.
     pub fn delivery(&self) -> Delivery {
         if self.pull_requests.is_some() { Delivery::PullRequest } else { Delivery::Merge }
+    }
+
+    pub fn quorum(&self) -> Option<Quorum> {
+        Quorum::of(&self.approvers, Some(self.approvals))
     }
 
     /// Why no member may work just now.
@@ -160,6 +183,10 @@ pub struct SettingsEdit {
     #[serde(default)]
     pub environment: Environment,
     pub push_to: Option<Vec<String>>,
+    pub approvers: Option<Vec<String>>,
+    pub approvals: Option<u32>,
+    pub keep_transcripts: Option<u32>,
+    pub keep_events: Option<u32>,
     /// A role that has to ask for everything again.
     pub forget_grants: Option<String>,
 }
@@ -196,9 +223,12 @@ pub struct Demo {
     pub task: i64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ServerStatus {
     pub url: String,
+    /// Where people on other machines reach it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub public_url: Option<String>,
     pub pid: u32,
     pub version: String,
     /// The SQLite file, or `postgres`.
@@ -210,4 +240,18 @@ pub struct ServerStatus {
 pub struct Folder {
     pub path: String,
     pub is_repository: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Archive {
+    /// False opens it again.
+    pub archived: bool,
+}
+
+/// Whether it names a repository elsewhere, as `https://…` and `git@host:path` do.
+pub fn is_git_url(text: &str) -> bool {
+    text.split_once(':').is_some_and(|(start, rest)| {
+        let is_scp = start.contains('@') && !start.contains('/') && !start.starts_with('-');
+        is_scp || ["https", "http", "ssh", "git", "file"].contains(&start) && rest.starts_with("//")
+    })
 }

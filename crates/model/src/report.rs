@@ -24,7 +24,8 @@ pub fn report(
         text += &format!("- Used: {} tokens, {}\n", grouped(run.cost().tokens), run.cost());
     }
     text += &format!("\n## Contract\n{}\n## Handoffs\n", quoted(&packet.contract));
-    for Step { at, by, action } in chain {
+    for step @ Step { at, action, .. } in chain {
+        let by = step.who();
         text += &format!(
             "\n### {}\n\n{}\n{}",
             plain(&format!("{by} {}", action.phrase())),

@@ -28,6 +28,9 @@ pub struct Review {
     pub dissent: Vec<Remark>,
     /// The tasks in review that cannot be merged as well as this one.
     pub conflicts_with: Vec<i64>,
+    pub approved_by: Vec<String>,
+    /// The approvals that it lacks, where a gate names people or a number.
+    pub waits_for: Option<String>,
     pub since: Millis,
 }
 
@@ -36,6 +39,10 @@ impl Review {
     pub fn cautions(&self) -> Vec<String> {
         let doubts = self.checks.iter().filter_map(CheckResult::doubt);
         let mut all = Vec::from_iter(doubts.map(|doubt| format!("Not a pass: {doubt}.")));
+        all.extend(self.waits_for.iter().map(|lack| match self.approved_by.join(", ") {
+            nobody if nobody.is_empty() => format!("It needs {lack}."),
+            names => format!("Approved by {names}. It still needs {lack}."),
+        }));
         all.extend(self.missing.iter().map(|part| format!("The result is partial: {part}.")));
         if !self.changed_checks.is_empty() {
             let files = self.changed_checks.join(", ");

@@ -42,6 +42,11 @@ pub struct Abilities {
 }
 
 impl Runtime {
+    /// Whether Baton starts a process for it.
+    pub const fn is_program(self) -> bool {
+        !matches!(self, Self::A2a | Self::Human | Self::Team)
+    }
+
     pub const fn title(self) -> &'static str {
         match self {
             Self::Claude => "Claude Code",

@@ -8,6 +8,8 @@ pub mod doctor;
 mod excerpts;
 pub mod git;
 pub mod github;
+pub mod machine;
+pub mod outpost;
 pub mod peer;
 pub mod ports;
 pub mod process;

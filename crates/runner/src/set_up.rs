@@ -26,6 +26,8 @@ const MANIFESTS: &str = "package.json package-lock.json npm-shrinkwrap.json pnpm
 /// Toolchains change without any file saying so.
 const FRESH_FOR: Duration = Duration::from_secs(24 * 60 * 60);
 const KEPT: usize = 3;
+/// Says which turn a checkout was set up for.
+const SET_UP: &str = "set-up";
 const READY: &str = "ready";
 /// Names what a member's checkout has installed.
 const INSTALLED: &str = "installed";
@@ -69,8 +71,25 @@ impl SetUp<'_> {
         self.run(workspace, commit).await
     }
 
+    /// For a member's checkout, unless it was set up for this turn.
+    pub async fn run_once(
+        &self,
+        workspace: &Workspace,
+        commit: &str,
+        turn: i64,
+    ) -> Result<Option<CheckResult>> {
+        let turn = turn.to_string().into_bytes();
+        if workspace.read_aside(SET_UP).as_ref() == Some(&turn) {
+            return Ok(None);
+        }
+        match self.run(workspace, commit).await? {
+            None => workspace.write_aside(SET_UP, &turn).map(|_| None),
+            failure => Ok(failure),
+        }
+    }
+
     /// For a checkout that is at `commit`. Returns its command's failure, if that failed.
-    pub async fn run(&self, workspace: &Workspace, commit: &str) -> Result<Option<CheckResult>> {
+    async fn run(&self, workspace: &Workspace, commit: &str) -> Result<Option<CheckResult>> {
         let is_restored = !self.command.is_empty() && self.restore(workspace, commit).await?;
         workspace.copy_in(&self.folder, self.copies)?;
         // Packages' own install scripts may read any file of the checkout, or write to the home.

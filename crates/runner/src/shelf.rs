@@ -8,14 +8,25 @@ use std::time::SystemTime;
 
 use baton_model::Result;
 use cap_std::fs::{Dir, MetadataExt, OpenOptions, OpenOptionsExt};
+use parking_lot::Mutex;
 use rustix::fs::OFlags;
+use serde::{Deserialize, Serialize};
 
 use crate::io_error;
+use crate::outpost::Bytes;
 
 /// Where git does not look.
 const INCOMING: &str = ".git/baton-incoming";
 
-pub struct Shelf(Dir);
+/// With what has been done to it, where it stands in for a checkout on a runner.
+pub struct Shelf(Dir, Option<Mutex<Vec<Edit>>>);
+
+#[derive(Serialize, Deserialize)]
+pub enum Edit {
+    Replace { path: String, bytes: Bytes, mode: u32 },
+    Append { path: String, bytes: Bytes },
+    Remove { path: String },
+}
 
 /// Changes when a file does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,9 +48,55 @@ pub(crate) fn read_within(folder: &Dir, path: &Path, most: usize) -> io::Result<
 }
 
 impl Shelf {
+    /// How deep in a packet's folder a member's files are found.
+    pub const PACKET_DEPTH: usize = 3;
+
     pub fn open(checkout: &Path) -> Result<Self> {
         let folder = Dir::open_ambient_dir(checkout, cap_std::ambient_authority());
-        folder.map(Self).map_err(io_error(checkout))
+        folder.map(|folder| Self(folder, None)).map_err(io_error(checkout))
+    }
+
+    /// A folder that is no checkout, made anew.
+    pub fn empty(folder: &Path) -> Result<Self> {
+        let _ = std::fs::remove_dir_all(folder);
+        std::fs::create_dir_all(folder.join(".git")).map_err(io_error(folder))?;
+        Self::open(folder)
+    }
+
+    pub fn with_journal(self) -> Self {
+        Self(self.0, Some(Mutex::default()))
+    }
+
+    pub fn take_journal(&self) -> Vec<Edit> {
+        self.1.as_ref().map(|it| std::mem::take(&mut *it.lock())).unwrap_or_default()
+    }
+
+    fn note(&self, edit: impl FnOnce(String) -> Edit, path: &str) {
+        if let Some(journal) = &self.1 {
+            journal.lock().push(edit(path.to_owned()));
+        }
+    }
+
+    pub(crate) fn set_modified(&self, path: &str, time: SystemTime) -> Result<()> {
+        let file = self.0.open_with(path, options().read(true));
+        file.and_then(|it| it.into_std().set_modified(time)).map_err(io_error(Path::new(path)))
+    }
+
+    /// The plain files in a folder and in those below it, to that depth.
+    pub fn files_in(&self, folder: &str, depth: usize, most: usize) -> Vec<String> {
+        let (mut folders, mut all) = (vec![folder.to_owned()], Vec::new());
+        for _ in 0..depth {
+            let inside = |folder: &String| {
+                Vec::from_iter(
+                    self.names_in(folder, 2 * most).iter().map(|it| format!("{folder}/{it}")),
+                )
+            };
+            let paths = folders.iter().take(most).flat_map(inside);
+            let files: Vec<String>;
+            (files, folders) = paths.partition(|path| self.stamp(path).is_some());
+            all.extend(files);
+        }
+        all
     }
 
     /// None unless it is a plain file.
@@ -68,6 +125,7 @@ impl Shelf {
     }
 
     pub(crate) fn replace_as(&self, path: &str, bytes: &[u8], mode: u32) -> Result<()> {
+        self.note(|path| Edit::Replace { path, bytes: Bytes(bytes.to_vec()), mode }, path);
         self.writing(path, || {
             let _ = self.0.remove_file(INCOMING);
             self.0
@@ -79,12 +137,14 @@ impl Shelf {
 
     /// In place, so that the member's own appends are not lost.
     pub fn append(&self, path: &str, bytes: &[u8]) -> Result<()> {
+        self.note(|path| Edit::Append { path, bytes: Bytes(bytes.to_vec()) }, path);
         self.writing(path, || {
             self.0.open_with(path, options().append(true).create(true))?.write_all(bytes)
         })
     }
 
     pub fn remove(&self, path: &str) {
+        self.note(|path| Edit::Remove { path }, path);
         let _ = self.0.remove_file(path);
     }
 

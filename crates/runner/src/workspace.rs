@@ -6,6 +6,7 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use baton_model::environment::Environment;
 use baton_model::{Error, Result};
@@ -122,10 +123,11 @@ pub const CHECKOUT: &str = "checkout";
 /// The same, for the home of what is no member.
 pub const HOME: &str = "home";
 
+#[derive(Clone)]
 pub struct Workspace {
     pub(crate) root: PathBuf,
     pub launcher: Launcher,
-    ports: Option<Ports>,
+    ports: Option<Arc<Ports>>,
 }
 
 impl Workspace {
@@ -152,15 +154,27 @@ impl Workspace {
 
     /// Returns the first of them. They are its own for as long as it lasts.
     pub fn lend_ports(&mut self) -> Result<u16> {
-        let ports = self.ports.insert(Ports::lease()?);
+        let ports = self.ports.insert(Ports::lease()?.into());
         self.launcher.environment.extend(ports.variables());
         Ok(ports.first)
+    }
+
+    /// Adds what ends with an attempt.
+    pub fn equip(&mut self, packet_folder: &str, variables: Environment) -> Result<()> {
+        let packet = self.checkout().join(packet_folder).display().to_string();
+        self.launcher.environment.extend(variables);
+        self.launcher.environment.insert("BATON_PACKET".to_owned(), packet);
+        self.lend_ports().map(drop)
     }
 
     /// Its home, if that is within it, and so lasts no longer than its checkout.
     pub(crate) fn passing_home(&self) -> Option<&Path> {
         let home = self.launcher.confinement.as_ref()?.home.as_deref();
         home.filter(|home| home.starts_with(&self.root))
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 
     pub fn checkout(&self) -> PathBuf {

@@ -34,19 +34,22 @@ impl Card {
                 "this names no team or member; some clients need their address to end with a slash",
             ));
         }
-        let (url, profile) =
-            (address.url(headers, &agent), server.engine.profile(&address.place, &agent).await?);
+        let (url, profile) = (
+            address.url(server, headers, &agent),
+            server.engine.profile(&address.place, &agent).await?,
+        );
         Ok(Self { agent, url, profile, only: None, pushes: true, needs_token: true })
     }
 
     pub async fn extended(
+        server: &Server,
         endpoint: &Endpoint,
         address: &Address,
         headers: &HeaderMap,
     ) -> Result<Self> {
         Ok(Self {
             agent: endpoint.agent.clone(),
-            url: address.url(headers, &endpoint.agent),
+            url: address.url(server, headers, &endpoint.agent),
             profile: endpoint.profile().await?,
             only: endpoint.version,
             pushes: !endpoint.no_push,

@@ -65,7 +65,7 @@ pub async fn perform(
         Method::Subscribe | Method::OldSubscribe => {
             subscribe(server, endpoint, headers, &call).await
         }
-        Method::ExtendedCard => extended_card(endpoint, address, headers, asker).await,
+        Method::ExtendedCard => extended_card(server, endpoint, address, headers, asker).await,
         _ => answer(endpoint, &call).await.map(|result| Json(asker.answer(result)).into_response()),
     };
     outcome.unwrap_or_else(|fault| match (method, asker.version) {
@@ -141,6 +141,7 @@ async fn subscribe(
 }
 
 async fn extended_card(
+    server: &Shared,
     endpoint: &Endpoint,
     address: &Address,
     headers: &HeaderMap,
@@ -150,7 +151,7 @@ async fn extended_card(
         let kind = if asker.version == Version::Current { UNSUPPORTED } else { NO_EXTENDED_CARD };
         return Err(Fault { kind, error: Error::invalid("a link's own card is the extended one") });
     }
-    let card = Card::extended(endpoint, address, headers)
+    let card = Card::extended(server, endpoint, address, headers)
         .await
         .map_err(|error| Error::invalid(error.detail))?;
     Ok(Json(asker.answer(card.write(Some(asker.version)))).into_response())

@@ -15,7 +15,6 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use baton_engine::Endpoint;
 use baton_model::a2a::{CARD_PATH, VERSION_HEADER, Version};
-use baton_model::access::Caller;
 use baton_model::call::SHARE_PREFIX;
 use baton_model::error::Code;
 use baton_model::{Error, Result, paths};
@@ -23,7 +22,7 @@ use serde::Deserialize;
 
 use self::card::Card;
 use crate::api::MAX_BODY_BYTES;
-use crate::auth;
+use crate::auth::{self, Visit};
 use crate::problem::Problem;
 use crate::serve::{Server, Shared};
 
@@ -51,12 +50,9 @@ impl Address {
     }
 
     /// As the caller reaches it, perhaps through a tunnel.
-    fn url(&self, headers: &HeaderMap, agent: &str) -> String {
-        format!(
-            "http://{}{}",
-            header_text(headers, header::HOST.as_str()),
-            paths::a2a(&self.place, agent)
-        )
+    fn url(&self, server: &Server, headers: &HeaderMap, agent: &str) -> String {
+        let host = || format!("http://{}", header_text(headers, header::HOST.as_str()));
+        server.status.public_url.clone().unwrap_or_else(host) + &paths::a2a(&self.place, agent)
     }
 }
 
@@ -79,9 +75,14 @@ async fn shared(server: &Server, secret: &str) -> Result<(String, Endpoint)> {
     server.engine.shared_endpoint(secret).await?.ok_or_else(unknown)
 }
 
-async fn admit(server: &Server, address: &Address, headers: &HeaderMap) -> Result<Endpoint> {
+/// A link is checked again with each update, and has no visit.
+async fn admit(
+    server: &Shared,
+    address: &Address,
+    headers: &HeaderMap,
+) -> Result<(Endpoint, Option<Visit>)> {
     if address.is_link() {
-        return Ok(shared(server, &address.place).await?.1);
+        return Ok((shared(server, &address.place).await?.1, None));
     }
     let needed = || {
         Error::new(Code::Unauthenticated, "send a bearer token, or use a link from `baton share`")
@@ -92,18 +93,14 @@ async fn admit(server: &Server, address: &Address, headers: &HeaderMap) -> Resul
         let (project, endpoint) = shared(server, token).await?;
         let is_its_own = project == *place && endpoint.agent == agent;
         return is_its_own
-            .then_some(endpoint)
+            .then_some((endpoint, None))
             .ok_or_else(|| Error::forbidden("this token is for another team or member"));
     }
-    match auth::is_owners(server, token) {
-        true => server.engine.endpoint(&Caller::OWNER, None, place, agent).await,
-        false => {
-            server
-                .engine
-                .endpoint(&server.engine.authenticate(token).await?, Some(token), place, agent)
-                .await
-        }
-    }
+    let visit = Visit::by_token(server, token).await?;
+    Ok((
+        server.engine.endpoint(&visit.caller(), visit.credential(), place, agent).await?,
+        Some(visit),
+    ))
 }
 
 async fn show_card(
@@ -118,8 +115,13 @@ async fn show_card(
     }
     let card = match address.is_link() {
         true => {
-            Card::extended(&shared(&server, &address.place).await?.1, &address, &request.headers)
-                .await?
+            Card::extended(
+                &server,
+                &shared(&server, &address.place).await?.1,
+                &address,
+                &request.headers,
+            )
+            .await?
         }
         false => Card::public(&server, &address, &request.headers).await?,
     };
@@ -132,7 +134,7 @@ async fn call(
     request: Parts,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Response, Problem> {
-    let endpoint = admit(&server, &address, &request.headers).await?;
+    let (endpoint, visit) = admit(&server, &address, &request.headers).await?;
     let _in_use = server.activity.hold();
     let too_large = |_| {
         Error::new(
@@ -141,7 +143,13 @@ async fn call(
         )
     };
     Ok(match rpc::Call::read(&request, &body.map_err(too_large)?, endpoint.version) {
-        Ok(call) => methods::perform(&server, &endpoint, &address, &request.headers, call).await,
+        Ok(call) => {
+            let answer = methods::perform(&server, &endpoint, &address, &request.headers, call);
+            match visit {
+                Some(visit) => visit.oversee(answer).await,
+                None => answer.await,
+            }
+        }
         Err((asker, fault)) => asker.refuse(fault).into_response(),
     })
 }

@@ -40,7 +40,7 @@ impl From<Error> for Fault {
             Code::Conflict => UNSUPPORTED,
             Code::Invalid | Code::TooLarge => INVALID_PARAMS,
             Code::Unauthenticated | Code::Forbidden => INVALID_REQUEST,
-            Code::Unavailable => INTERNAL,
+            Code::Unavailable | Code::TooMany => INTERNAL,
         };
         Self { kind, error }
     }

@@ -1,5 +1,6 @@
 //! What a person looks at across projects.
 
+use std::pin::pin;
 use std::time::Duration;
 
 use aide::axum::ApiRouter;
@@ -19,6 +20,7 @@ use tokio::sync::watch;
 use super::events::one_way;
 use super::extract::Query;
 use super::{Reply, about, reply};
+use crate::auth::Visit;
 use crate::problem::Problem;
 use crate::serve::Shared;
 
@@ -53,13 +55,13 @@ async fn search(
 async fn pulse(
     State(server): State<Shared>,
     caller: Extension<Caller>,
+    Extension(visit): Extension<Visit>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, Problem> {
-    let (changes, in_use) = (server.engine.pulse(&caller)?, server.activity.hold());
+    let changes = server.engine.pulse(&caller)?;
     let upgrade = upgrade.map_err(|_| Error::invalid("this address takes only a WebSocket"))?;
     Ok(one_way(upgrade).on_upgrade(async move |socket| {
-        server.stopping.run_until_cancelled(beat(changes, socket)).await;
-        drop(in_use);
+        futures::future::select(pin!(beat(changes, socket)), pin!(visit.end())).await;
     }))
 }
 

@@ -50,7 +50,7 @@ async fn reply_to_caller(
 }
 
 async fn shares(scope: Extension<Scope>) -> Reply<Vec<Share>> {
-    reply(scope.shares())
+    reply(scope.shares().await)
 }
 
 async fn share(scope: Extension<Scope>, body: Body<NewShare>) -> Reply<Share> {

@@ -1,9 +1,10 @@
 //! The project's log, live: over a WebSocket, or as server-sent events.
 
+use std::pin::pin;
+
 use aide::axum::ApiRouter;
 use aide::axum::routing::get_with;
 use axum::Extension;
-use axum::extract::State;
 use axum::extract::ws::rejection::WebSocketUpgradeRejection;
 use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
 use axum::http::HeaderMap;
@@ -12,12 +13,14 @@ use axum::response::{IntoResponse, Response};
 use baton_engine::{Follower, Scope};
 use baton_model::event::Change;
 use baton_model::feed::{Filter, Page};
-use futures::{StreamExt, stream};
+use futures::future::select;
+use futures::stream;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::extract::Query;
 use super::{Reply, about, reply};
+use crate::auth::Visit;
 use crate::problem::Problem;
 use crate::serve::Shared;
 
@@ -56,7 +59,7 @@ async fn feed(scope: Extension<Scope>, filter: Query<Filter>) -> Reply<Page> {
 }
 
 async fn follow(
-    State(server): State<Shared>,
+    Extension(visit): Extension<Visit>,
     scope: Extension<Scope>,
     Query(cursor): Query<Cursor>,
     headers: HeaderMap,
@@ -64,23 +67,20 @@ async fn follow(
 ) -> Result<Response, Problem> {
     // An EventSource reconnects to the same address, and says in this header how far it got.
     let resumed = headers.get("last-event-id").and_then(|id| id.to_str().ok()?.parse().ok());
-    let follower = scope.follow(resumed.or(cursor.after).unwrap_or_else(|| scope.last_seq()))?;
+    let follower = scope.follow(resumed.or(cursor.after)).await?;
     let is_wanted = move |change: &Change| !(cursor.quiet && change.is_traffic());
-    let in_use = server.activity.hold();
 
     if let Ok(upgrade) = upgrade {
         return Ok(one_way(upgrade).on_upgrade(async move |socket| {
-            server.stopping.run_until_cancelled(forward(follower, is_wanted, socket)).await;
-            drop(in_use);
+            select(pin!(forward(follower, is_wanted, socket)), pin!(visit.end())).await;
         }));
     }
-    let events = stream::unfold((follower, in_use), move |(mut follower, in_use)| async move {
+    let events = stream::unfold(follower, move |mut follower| async move {
         let event = follower.until(is_wanted).await.map(|logged| {
             sse::Event::default().id(logged.event.seq.to_string()).data(&logged.json)
         });
-        Some((event, (follower, in_use)))
+        Some((event, follower))
     });
-    let events = events.take_until(server.stopping.clone().cancelled_owned());
     Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())
 }
 

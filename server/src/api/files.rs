@@ -42,5 +42,5 @@ async fn import_issues(scope: Extension<Scope>, body: Body<IssueImport>) -> Repl
 }
 
 async fn export(scope: Extension<Scope>) -> Result<Response, Problem> {
-    Ok(as_file("issues.jsonl", scope.export().await?.into()))
+    Ok(as_file("issues.jsonl", scope.export().await?))
 }

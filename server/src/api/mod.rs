@@ -1,14 +1,17 @@
 //! The HTTP API. A handler only translates; the engine checks rights and applies the rules.
 
 mod attention;
+mod backups;
 mod bus;
 mod calls;
 mod description;
 mod events;
 mod extract;
 mod files;
+mod fleet;
 mod members;
 mod packets;
+mod people;
 mod replay;
 mod reviews;
 mod schedules;
@@ -63,14 +66,15 @@ pub fn routes(server: Shared) -> Router {
         .merge(tagged(replay::routes(), "Replay and insights"))
         .merge(tagged(teams::routes(), "Teams"))
         .merge(tagged(calls::routes(), "A2A"))
-        .merge(tagged(settings::routes(), "Settings"))
+        .merge(tagged(settings::routes().merge(backups::project_routes()), "Settings"))
         .merge(tagged(events::routes(), "Events"))
         .with_path_items(description::in_project)
         .route_layer(middleware::from_fn_with_state(server.clone(), extract::enter_project));
     let all = ApiRouter::new()
         .nest("/projects/{project}", project)
         .merge(tagged(attention::routes(), "All projects"))
-        .merge(tagged(server::routes(), "Server"));
+        .merge(tagged(people::routes(), "People"))
+        .merge(tagged(server::routes().merge(fleet::routes()).merge(backups::routes()), "Server"));
     let mut openapi = OpenApi::default();
     let routes = ApiRouter::new()
         .nest(paths::API, all)

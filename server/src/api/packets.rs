@@ -102,9 +102,9 @@ async fn download(
     Ok(as_file(part.path().rsplit('/').next().unwrap_or_default(), content))
 }
 
-pub fn as_file(name: &str, content: Vec<u8>) -> Response {
+pub fn as_file(name: &str, content: impl Into<axum::body::Body>) -> Response {
     let disposition = format!("attachment; filename*=UTF-8''{}", paths::encode(name));
-    ([(header::CONTENT_DISPOSITION, disposition)], content).into_response()
+    ([(header::CONTENT_DISPOSITION, disposition)], content.into()).into_response()
 }
 
 async fn save(

@@ -49,7 +49,7 @@ async fn history(
 }
 
 async fn report(scope: Extension<Scope>, TaskId(task): TaskId) -> Result<Response, Problem> {
-    Ok(as_file(&format!("task-{task}.md"), scope.task_report(task).await?.into()))
+    Ok(as_file(&format!("task-{task}.md"), scope.task_report(task).await?))
 }
 
 async fn fork(

@@ -1,17 +1,18 @@
 //! Routes that belong to no one project.
 
+use std::time::Duration;
+
 use aide::axum::ApiRouter;
 use aide::axum::routing::{get_with, post_with};
 use axum::extract::State;
 use axum::{Extension, Json};
 use baton_model::Error;
-use baton_model::access::{Access, Caller, NewToken, Secret};
+use baton_model::access::{Access, Caller};
 use baton_model::project::{
     Demo, Folder, NewProject, Project, ProjectSummary, ServerStatus, Stop, StopAll,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tower_sessions::Session;
 
 use super::extract::{Body, Query};
 use super::{Done, Reply, about, done, reply};
@@ -33,18 +34,9 @@ pub fn routes() -> ApiRouter<Shared> {
         )
         .api_route("/demo", post_with(demo, about("Start the demo in a new project")))
         .api_route(
-            "/tokens",
-            post_with(create_token, about("Make a token for a person or a member")),
-        )
-        .api_route(
-            "/sign-in-codes",
-            post_with(create_sign_in_code, about("Make a one-time code for /sign-in?code=")),
-        )
-        .api_route(
             "/stop-all",
             post_with(stop_all, about("Pause every run and end every spawned peer, or go on")),
         )
-        .api_route("/sign-out", post_with(sign_out, about("End this browser's session")))
         .api_route("/server", get_with(status, about("The server's address, pid and version")))
         .api_route("/server/stop", post_with(stop, about("Stop the server")))
 }
@@ -59,6 +51,12 @@ async fn stop(server: State<Shared>, caller: Extension<Caller>, body: Body<Stop>
     if body.0.if_idle && (server.engine.is_busy() || server.activity.in_progress() > 1) {
         return done(Err(Error::conflict("the server is in use")));
     }
+    // It stops even if the database is down.
+    let _ = tokio::time::timeout(
+        Duration::from_secs(2),
+        server.engine.audit(&caller, None, "stopped the server"),
+    )
+    .await;
     server.stopping.cancel();
     done(Ok(()))
 }
@@ -69,22 +67,6 @@ async fn stop_all(
     body: Body<StopAll>,
 ) -> Reply<Done> {
     done(server.engine.stop_all(&caller, body.0.stopped).await)
-}
-
-async fn create_sign_in_code(server: State<Shared>, caller: Extension<Caller>) -> Reply<Secret> {
-    reply(server.engine.create_sign_in_code(&caller).await.map(|secret| Secret { secret }))
-}
-
-async fn sign_out(Extension(session): Extension<Session>) -> Reply<Done> {
-    done(session.flush().await.map_err(Error::unavailable))
-}
-
-async fn create_token(
-    server: State<Shared>,
-    caller: Extension<Caller>,
-    body: Body<NewToken>,
-) -> Reply<Secret> {
-    reply(server.engine.create_token(&caller, body.0).await.map(|secret| Secret { secret }))
 }
 
 async fn projects(server: State<Shared>, caller: Extension<Caller>) -> Reply<Vec<ProjectSummary>> {

@@ -2,6 +2,8 @@ use aide::axum::ApiRouter;
 use aide::axum::routing::{get_with, post_with};
 use axum::Extension;
 use baton_engine::Scope;
+use baton_model::access::{Named, Secret};
+use baton_model::hook::{Hook, NewHook};
 use baton_model::project::{SecretEdit, SettingsEdit};
 use baton_model::proof::Proof;
 use baton_model::proposal::{Acceptance, Proposal};
@@ -33,6 +35,15 @@ pub fn routes() -> ApiRouter<Shared> {
                 about("Run the set-up and all checks on the target, and wait for them"),
             ),
         )
+        .api_route("/webhooks", get_with(hooks, about("The project's webhooks")))
+        .api_route(
+            "/webhooks",
+            post_with(
+                add_hook,
+                about("Add or replace one, and get the key that signs its notices"),
+            ),
+        )
+        .api_route("/webhooks/remove", post_with(remove_hook, about("Remove one")))
         .api_route("/doctor", post_with(check_up, about("What would keep members from working")))
 }
 
@@ -58,4 +69,16 @@ async fn accept(scope: Extension<Scope>, body: Body<Acceptance>) -> Reply<Done> 
 
 async fn prove(scope: Extension<Scope>, body: Body<Checkup>) -> Reply<Proof> {
     reply(scope.prove(body.0).await)
+}
+
+async fn hooks(scope: Extension<Scope>) -> Reply<Vec<Hook>> {
+    reply(scope.hooks().await)
+}
+
+async fn add_hook(scope: Extension<Scope>, body: Body<NewHook>) -> Reply<Secret> {
+    reply(scope.add_hook(body.0).await.map(|secret| Secret { secret }))
+}
+
+async fn remove_hook(scope: Extension<Scope>, body: Body<Named>) -> Reply<Done> {
+    done(scope.remove_hook(&body.0.name).await)
 }

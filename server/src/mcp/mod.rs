@@ -71,7 +71,7 @@ impl Mcp {
         let project = match (project, caller) {
             (Some(name), _) => name,
             (None, Caller::Member { project, .. }) => project.clone(),
-            (None, Caller::Person { .. }) => match &self.0.engine.projects(caller).await?[..] {
+            (None, _) => match &self.0.engine.projects(caller).await?[..] {
                 [only] => only.project.name.clone(),
                 _ => return Err(Error::invalid("say which project, with /mcp?project=NAME")),
             },

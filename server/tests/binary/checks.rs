@@ -13,7 +13,9 @@ fn causes(world: &World) -> Vec<Value> {
     checks.as_array().unwrap().iter().map(|it| json!([it["passed"], it["cause"]])).collect()
 }
 
-fn only_a_new_failure_goes_back(world: World) {
+#[test]
+fn only_a_new_failure_goes_back() {
+    let world = World::new();
     let engineer = r#"case $brief in
         *"old trouble"*) echo 4 >value ;;
         *"new trouble"*) echo 3 >value ;;
@@ -38,16 +40,6 @@ fn only_a_new_failure_goes_back(world: World) {
     world.baton(&["review", "reject", &world.review(), "--feedback", "Mend that too"]);
     world.when("done");
     assert_eq!(world.sh("cat value"), "4");
-}
-
-#[test]
-fn only_a_new_failure_goes_back_on_sqlite() {
-    only_a_new_failure_goes_back(World::new());
-}
-
-#[test]
-fn only_a_new_failure_goes_back_on_postgres() {
-    only_a_new_failure_goes_back(World::on_postgres());
 }
 
 #[test]

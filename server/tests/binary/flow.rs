@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::harness::{World, attempts, chain, text, wait_for};
+use crate::harness::{World, attempts, chain, new_database, postgres, text, wait_for};
 
 const ENGINEER: &str = r#"
 case $brief in
@@ -51,9 +51,8 @@ fn the_whole_path_works_from_the_cli() {
 
 #[test]
 fn the_whole_path_works_on_postgres_which_a_restart_keeps_to() {
-    let world = World::without_server();
-    let socket = std::env::var("BATON_TEST_POSTGRES").expect("run under scripts/with-postgres");
-    let database = format!("postgres://baton@localhost/postgres?host={socket}");
+    let (mut world, database) = (World::without_server(), new_database(&postgres()));
+    world.database = None;
     let mut server = world.serve(&["--database", &database]);
 
     takes_a_goal_to_a_merge(&world);

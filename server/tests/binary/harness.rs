@@ -4,11 +4,14 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
+use sqlx::sqlite::SqliteConnectOptions;
+use sqlx::{Connection, Executor, SqliteConnection};
 use tempfile::TempDir;
 
 /// The only programs on the PATH, so that no agent CLI on this machine can be started.
@@ -17,6 +20,21 @@ const TOOLS: &str = "cat chmod cp env git grep head ln ls mkdir mv rm rmdir sed 
 pub struct World {
     root: TempDir,
     pub repository: PathBuf,
+    /// Absent for the data folder's own SQLite file.
+    pub database: Option<String>,
+}
+
+/// The URL of an empty database, on the Postgres whose socket is in that folder.
+pub fn new_database(socket: &str) -> String {
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+    let name = format!("world_{}_{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
+    let options = ["--host", socket, "--username", "baton", "--template", "template0", &name];
+    succeeded(Command::new("createdb").args(options).output().unwrap());
+    format!("postgres://baton@localhost/{name}?host={socket}")
+}
+
+pub fn postgres() -> String {
+    env::var("BATON_TEST_POSTGRES").expect("run under scripts/with-postgres")
 }
 
 impl World {
@@ -27,31 +45,13 @@ impl World {
         world
     }
 
-    /// With a database of its own.
-    pub fn on_postgres() -> Self {
-        let socket = env::var("BATON_TEST_POSTGRES").expect("run under scripts/with-postgres");
-        let world = Self::without_server();
-        let name =
-            format!("world_{}", world.root.path().to_string_lossy().rsplit(' ').next().unwrap());
-        let mut create = Command::new("createdb");
-        succeeded(
-            create
-                .args(["--host", &socket, "--username", "baton", "--template", "template0", &name])
-                .output()
-                .unwrap(),
-        );
-        drop(
-            world.serve(&[
-                "--database",
-                &format!("postgres://baton@localhost/{name}?host={socket}"),
-            ]),
-        );
-        world
-    }
-
+    /// On Postgres if `BATON_TEST_ON` says so, and else on SQLite.
     pub fn without_server() -> Self {
         let root = TempDir::with_prefix("baton é ").unwrap();
-        let world = Self { repository: root.path().join("app"), root };
+        let database = env::var("BATON_TEST_ON")
+            .is_ok_and(|it| it == "postgres")
+            .then(|| new_database(&postgres()));
+        let world = Self { repository: root.path().join("app"), root, database };
         for folder in ["app", "home", "tools"] {
             fs::create_dir(world.path(folder)).unwrap();
         }
@@ -91,6 +91,7 @@ impl World {
             ("BATON_HOME", self.path("data")),
             ("PATH", self.path("tools")),
         ]);
+        command.envs(self.database.iter().map(|url| ("BATON_DATABASE", url)));
         command
     }
 
@@ -196,6 +197,31 @@ impl World {
         read().trim_end().to_owned()
     }
 
+    /// All that the database holds.
+    pub fn stored(&self) -> String {
+        let Some(url) = &self.database else {
+            let files = ["baton.db", "baton.db-wal"]
+                .map(|name| fs::read(self.path("data").join(name)).unwrap_or_default());
+            return String::from_utf8_lossy(&files.concat()).into_owned();
+        };
+        succeeded(Command::new("pg_dump").arg(url).output().unwrap())
+    }
+
+    /// Behind the server's back.
+    pub fn sql(&self, statement: &'static str) {
+        if let Some(url) = &self.database {
+            return drop(succeeded(
+                Command::new("psql").args([url, "--command", statement]).output().unwrap(),
+            ));
+        }
+        tokio::runtime::Runtime::new().unwrap().block_on(async {
+            let file = SqliteConnectOptions::new().filename(self.path("data/baton.db"));
+            let mut database = SqliteConnection::connect_with(&file).await.unwrap();
+            database.execute(statement).await.unwrap();
+            database.close().await.unwrap();
+        });
+    }
+
     pub fn url(&self) -> String {
         self.json(&["server", "status"])["url"].as_str().unwrap().to_owned()
     }
@@ -226,19 +252,31 @@ impl World {
     }
 
     pub fn http(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> Reply {
-        let config =
-            ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0).proxy(None);
-        let request =
-            ureq::http::Request::builder().method(method).uri(format!("{}{path}", self.url()));
-        let request =
-            headers.iter().fold(request, |request, &(name, value)| request.header(name, value));
-        let agent: ureq::Agent = config.build().into();
-        let response = match method {
-            "GET" => agent.run(request.body(()).unwrap()),
-            _ => agent.run(request.body(body).unwrap()),
-        };
-        response.unwrap().map(|mut body| body.read_to_string().unwrap())
+        request(method, &format!("{}{path}", self.url()), headers, body).unwrap()
     }
+}
+
+/// An event stream's body is left unread.
+pub fn request(
+    method: &str,
+    url: &str,
+    headers: &[(&str, &str)],
+    body: &str,
+) -> Result<Reply, ureq::Error> {
+    let config =
+        ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0).proxy(None);
+    let request = ureq::http::Request::builder().method(method).uri(url);
+    let request =
+        headers.iter().fold(request, |request, &(name, value)| request.header(name, value));
+    let agent: ureq::Agent = config.build().into();
+    let response = match method {
+        "GET" => agent.run(request.body(()).unwrap()),
+        _ => agent.run(request.body(body).unwrap()),
+    };
+    let (head, mut body) = response?.into_parts();
+    let is_endless = method == "GET" && body.mime_type() == Some("text/event-stream");
+    let bytes = if is_endless { Vec::new() } else { body.read_to_vec()? };
+    Ok(Reply::from_parts(head, String::from_utf8_lossy(&bytes).into_owned()))
 }
 
 pub type Reply = ureq::http::Response<String>;

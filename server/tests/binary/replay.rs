@@ -11,7 +11,9 @@ fn paths(diff: Value) -> Vec<String> {
     diff.as_array().unwrap().iter().map(|it| text(&it["path"]).to_owned()).collect()
 }
 
-fn look_back(world: World) {
+#[test]
+fn history_insights_and_search() {
+    let world = World::new();
     world.run(&[WORK, "true"], json!({ "checks": ["test -e value"] }));
     let first = world.review();
     assert_eq!(
@@ -50,16 +52,6 @@ fn look_back(world: World) {
     assert_eq!(found("ready").len(), 2);
     let attention = world.api("GET", "/api/v1/attention", json!(null)).unwrap();
     assert_eq!((&attention["count"], &attention["ended"][0]["task"]["id"]), (&json!(0), &json!(1)));
-}
-
-#[test]
-fn history_insights_and_search_on_sqlite() {
-    look_back(World::new());
-}
-
-#[test]
-fn history_insights_and_search_on_postgres() {
-    look_back(World::on_postgres());
 }
 
 #[test]

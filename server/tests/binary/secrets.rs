@@ -24,7 +24,8 @@ fn a_secret_goes_only_to_its_role_and_is_nowhere_in_the_data_folder() {
     assert_eq!(world.finish()["chain"][3]["summary"], "Used [secret TOKEN]");
     assert!(world.baton(&["bus", "recv"]).contains("It is [secret TOKEN]"));
     world.baton(&["server", "stop"]);
-    assert_eq!(world.sh("grep -rl hunter-2-hunter ../data/baton.db* ../data/server.* || true"), "");
+    assert_eq!(world.sh("grep -rl hunter-2-hunter ../data/server.* || true"), "");
+    assert!(!world.stored().contains("hunter-2-hunter"));
 
     assert_eq!(world.baton(&["secret", "list"]), "TOKEN");
     for (name, value, why) in [

@@ -132,9 +132,7 @@ fn no_secret_is_stored_in_the_database() {
     let world = World::new();
     let token = world.baton(&["token", "create", "--access", "admin"]);
     let (link, cookie) = (world.baton(&["open", "--print"]), session_cookie(&world));
-    let stored = ["baton.db", "baton.db-wal"]
-        .map(|name| std::fs::read(world.path("data").join(name)).unwrap());
-    let stored = String::from_utf8_lossy(&stored.concat()).into_owned();
+    let stored = world.stored();
     for secret in [token, link, cookie] {
         assert!(!stored.contains(secret.rsplit('=').next().unwrap()));
     }

@@ -50,8 +50,12 @@ impl Screen for Rows {
     }
 }
 
+/// It outlasts a change of filters, which draws the list anew.
+#[derive(Clone, Copy, Default)]
+pub struct Ticked(RwSignal<BTreeSet<i64>>);
+
 pub fn list(rows: RwSignal<Rows>) -> AnyView {
-    let ticked = RwSignal::new(BTreeSet::<i64>::new());
+    let Ticked(ticked) = expect_context();
     let ids = Memo::new(move |_| rows.read().tasks.iter().map(|task| task.id).collect::<Vec<_>>());
     // Only what is on screen is acted on.
     let chosen = Memo::new(move |_| {

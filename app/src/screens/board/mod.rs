@@ -19,6 +19,7 @@ pub fn Board() -> impl IntoView {
     let query = use_query_map();
     let address = Memo::new(move |_| Address::read(&query.read()));
     provide_context(address);
+    provide_context(list::Ticked::default());
     let view = Memo::new(move |_| address.get().view);
     let content = move || match view.get().as_deref() {
         Some("list") => screen(move || address.get(), list::list),

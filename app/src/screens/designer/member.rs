@@ -7,7 +7,7 @@ use leptos::prelude::*;
 
 use super::design::Design;
 use crate::components::{
-    Button, Checkbox, Field, Mark, Menu, Select, TextInput, Tools, plain_options,
+    Button, Checkbox, Field, ListInput, Mark, Menu, Select, TextInput, Tools, plain_options,
 };
 
 #[derive(Clone, Copy)]
@@ -135,6 +135,18 @@ pub fn editor(design: Design, at: usize) -> AnyView {
             kind.get().cli().is_some() || kind.get() == Runtime::Acp
         }>{agent(seat)}</Show>
         <Show when=move || kind.get().abilities().is_some()>{limits(seat)}</Show>
+        <div hidden=move || !kind.get().is_program()>
+            <Field
+                label="Runs on"
+                hint="Labels that its runner must have, or “server” to keep it off runners."
+            >
+                <ListInput
+                    placeholder="Anywhere"
+                    value=seat.read(|it| it.runs_on.clone())
+                    set=seat.write(|it, labels| it.runs_on = labels)
+                />
+            </Field>
+        </div>
     }
     .into_any()
 }

@@ -4,7 +4,7 @@ use baton_model::team::{Approval, Limits, Team};
 use leptos::prelude::*;
 
 use super::pattern::{pattern, verdicts};
-use crate::components::{Commands, Field, NumberInput, Select, TextInput};
+use crate::components::{Commands, Field, ListInput, NumberInput, Select, TextInput};
 use crate::screens::teams::approval_label;
 
 pub fn rules(team: RwSignal<Team>) -> AnyView {
@@ -28,6 +28,27 @@ pub fn rules(team: RwSignal<Team>) -> AnyView {
                 set=move |word: String| team.write().approval = word.parse().unwrap_or_default()
             />
         </Field>
+        <div
+            class="side-by-side"
+            hidden=move || team.read().approval == Approval::None && team.read().quorum().is_none()
+        >
+            <Field label="Approvers">
+                <ListInput
+                    placeholder="Any operator"
+                    value=Signal::derive(move || team.read().approvers.clone())
+                    set=move |names| team.write().approvers = names
+                />
+            </Field>
+            <Field label="How many">
+                <NumberInput
+                    whole=true
+                    value=Signal::derive(move || f64::from(team.read().approvals.unwrap_or(1)))
+                    set=move |count: f64| {
+                        team.write().approvals = Some(count as u32).filter(|&it| it != 1);
+                    }
+                />
+            </Field>
+        </div>
         {limits(team)}
     }
     .into_any()

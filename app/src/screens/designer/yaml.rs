@@ -117,6 +117,12 @@ impl Yaml {
                 .is_some()
                 .then(|| format!("data:application/yaml,{}", paths::encode(&self.text.read())))
         };
+        // Or the canvas's answer would land among what is being typed.
+        let is_being_written = move || {
+            self.meaning.read().is_none()
+                && self.unread.value.read().is_none()
+                && self.problem.read().is_none()
+        };
         view! {
             <textarea
                 class="mono"
@@ -124,6 +130,7 @@ impl Yaml {
                 rows="24"
                 spellcheck="false"
                 wrap="off"
+                readonly=is_being_written
                 prop:value=self.text
                 on:input:target=move |event| self.read(event.target().value())
             />

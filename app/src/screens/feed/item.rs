@@ -23,7 +23,7 @@ pub fn item(Event { at, change, .. }: Event, receipts: Receipts) -> AnyView {
                 Action::Checked(proof) => !proof.passed(),
                 action => matches!(action, Action::Blocked { .. }),
             };
-            let what = format!("{} {}", display_name(&step.by), step.action.phrase());
+            let what = format!("{} {}", display_name(step.who()), step.action.phrase());
             happened(at, task, what, headline(&step.action.note(), 160), is_trouble)
         }
         _ => ().into_any(),

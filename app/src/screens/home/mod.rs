@@ -4,47 +4,19 @@ mod activity;
 mod needs;
 mod projects;
 
-use baton_model::paths;
-use icondata_lu::LuSearch;
+use baton_model::access::Access;
 use leptos::prelude::*;
-use serde::de::IgnoredAny;
 
-use super::Dialog;
+use super::organisation::{Me, header};
 use super::start::steps;
-use crate::components::{Button, ConnectionState, Form, Title};
-use crate::data::{Everything, Pulse, Submit, screen};
+use crate::components::Title;
+use crate::data::{Everything, Pulse, screen};
 
 #[component]
 pub fn Home() -> impl IntoView {
-    let (submit, dialog) = (Submit::default(), expect_context::<RwSignal<Option<Dialog>>>());
-    let connection = expect_context::<Pulse>().connection;
-    let sign_out = move || {
-        submit.post(paths::api("sign-out"), &(), |_: IgnoredAny| drop(window().location().reload()))
-    };
     view! {
         <Title text="Needs you" />
-        <main class="home">
-            <header>
-                <span class="brand">
-                    <span class="logo"></span>
-                    "Baton"
-                </span>
-                <ConnectionState connection />
-                <Button
-                    class="quiet square"
-                    icon=LuSearch
-                    label="Search"
-                    act=move || dialog.set(Some(Dialog::Palette))
-                />
-                <a class="button quiet" href="/docs">
-                    "API"
-                </a>
-                <Form submit on_submit=sign_out>
-                    <button class="button quiet">"Sign out"</button>
-                </Form>
-            </header>
-            {screen(|| (), home)}
-        </main>
+        <main class="home">{header()} {screen(|| (), home)} {screen(|| (), starters)}</main>
     }
     .into_any()
 }
@@ -66,5 +38,14 @@ fn home(all: RwSignal<Everything>) -> AnyView {
         false => (needs::needs(all), activity::running(all), activity::lately(all), projects::projects(all)).into_any(),
     }
     };
-    (top, projects::starters()).into_any()
+    top.into_any()
+}
+
+fn starters(me: RwSignal<Me>) -> AnyView {
+    let rights = me.get_untracked().0.rights;
+    match rights.access {
+        Some(Access::Admin) => projects::starters(),
+        None if rights.projects.is_empty() => view! { <p class="panel">"You have no access to any project yet. Ask an admin for that."</p> }.into_any(),
+        _ => ().into_any(),
+    }
 }

@@ -3,7 +3,7 @@
 use baton_model::paths;
 use baton_model::project::{Demo, Folder, NewProject, Project, ProjectSummary};
 use baton_model::task::Status;
-use icondata_lu::{LuFlaskConical, LuFolder, LuFolderGit2};
+use icondata_lu::{LuArchive, LuFlaskConical, LuFolder, LuFolderGit2};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
@@ -52,7 +52,10 @@ fn project_row(
     });
     let (icon, about) = match project.demo {
         true => (LuFlaskConical, "Scripted demo".to_owned()),
-        false => (LuFolderGit2, project.path.unwrap_or_else(|| "No folder".to_owned())),
+        _ if project.archived => (LuArchive, "Archived".to_owned()),
+        false => {
+            (LuFolderGit2, project.path.or(project.url).unwrap_or_else(|| "No folder".to_owned()))
+        }
     };
     view! {
         <li>
@@ -89,7 +92,7 @@ fn AddProject() -> impl IntoView {
             <h2>"Add a project"</h2>
             <Field
                 label="Repository folder"
-                hint="Work merges into its current branch. In a plain folder, you download it."
+                hint="Work merges into its current branch. In a plain folder, you download it. A git URL will do too."
             >
                 <TextInput
                     class="mono"

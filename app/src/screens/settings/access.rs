@@ -8,8 +8,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::secrets::removable;
-use super::section;
-use crate::components::{Button, Copyable, Field, Form, Select, TextInput};
+use crate::components::{Button, Copyable, Field, Form, Select, TextInput, section};
 use crate::data::{Api, CurrentProject, Screen, Submit, Topic};
 use crate::screens::{confirm, route};
 
@@ -90,9 +89,8 @@ fn tokens(members: RwSignal<Members>) -> AnyView {
     let (submit, project) = (Submit::default(), CurrentProject::name());
     let (holder, made) = (RwSignal::new(Access::Viewer.to_string()), RwSignal::new(None::<String>));
     let options = Signal::derive(move || {
-        let people = Access::ALL
-            .iter()
-            .map(|it| (it.to_string(), format!("A person, as {it} of all projects")));
+        let people =
+            Access::ALL.iter().map(|it| (it.to_string(), format!("You, as {it} of this project")));
         let joined = members.get().0.into_iter().filter(|it| it.origin == Origin::Joined);
         Vec::from_iter(people.chain(
             joined.map(|it| (format!("{MEMBER}{}", it.id), format!("The member {}", it.id))),
@@ -100,12 +98,9 @@ fn tokens(members: RwSignal<Members>) -> AnyView {
     });
     let make = move || {
         let holder = holder.get_untracked();
-        let request = match holder.strip_prefix(MEMBER) {
-            Some(member) => {
-                NewToken::Member { project: project.clone(), member: member.to_owned() }
-            }
-            None => NewToken::Person { access: holder.parse().unwrap_or(Access::Viewer) },
-        };
+        let (member, access) = (holder.strip_prefix(MEMBER).map(String::from), holder.parse().ok());
+        let request =
+            NewToken { member, access, project: Some(project.clone()), ..NewToken::default() };
         submit
             .post(paths::api("tokens"), &request, move |Secret { secret }| made.set(Some(secret)));
     };
@@ -120,5 +115,9 @@ fn tokens(members: RwSignal<Members>) -> AnyView {
             {move || made.get().map(|text| view! { <Copyable label="The new token" text /> })}
         </Form>
     };
-    section("Tokens", "For the HTTP API, MCP and A2A. Each is shown only once.", form)
+    section(
+        "Tokens",
+        "For the HTTP API, MCP and A2A. Each is shown only once, and listed under Account on the home screen.",
+        form,
+    )
 }

@@ -2,6 +2,8 @@
 
 mod access;
 mod doctor;
+mod ending;
+mod hooks;
 mod secrets;
 
 use baton_model::paths;
@@ -12,7 +14,9 @@ use serde::de::IgnoredAny;
 
 use super::proposal::proposal;
 use super::route;
-use crate::components::{Checkbox, Commands, Field, Form, NumberInput, PageHeader, TextInput};
+use crate::components::{
+    Checkbox, Commands, Field, Form, NumberInput, PageHeader, TextInput, section,
+};
 use crate::data::{Submit, screen};
 use crate::layout::Overview;
 
@@ -21,7 +25,10 @@ pub fn Settings() -> impl IntoView {
     view! {
         <PageHeader title="Settings" />
         {screen(|| (), settings)}
-        <div class="content stack wide-gaps continued">{screen(|| (), access::access)}</div>
+        <div class="content stack wide-gaps continued">
+            {screen(|| (), hooks::hooks)} {screen(|| (), access::access)}
+            {screen(|| (), ending::ending)}
+        </div>
     }
     .into_any()
 }
@@ -38,6 +45,24 @@ impl Draft {
     fn change(self, set: impl FnOnce(&mut SettingsEdit)) {
         self.edit.update(set);
         self.is_saved.set(false);
+    }
+
+    fn number(
+        self,
+        label: &'static str,
+        get: fn(&project::Settings) -> u32,
+        set: fn(&mut SettingsEdit, u32),
+    ) -> AnyView {
+        view! {
+            <Field label>
+                <NumberInput
+                    whole=true
+                    value=Memo::new(move |_| f64::from(get(&self.saved.read())))
+                    set=move |number: f64| self.change(|edit| set(edit, number as u32))
+                />
+            </Field>
+        }
+        .into_any()
     }
 
     /// A list is typed with commas between its paths.
@@ -64,19 +89,6 @@ impl Draft {
     }
 }
 
-fn section(title: &'static str, hint: &'static str, content: impl IntoView + 'static) -> AnyView {
-    view! {
-        <section class="stack" aria-label=title>
-            <div>
-                <h2>{title}</h2>
-                <p class="hint">{hint}</p>
-            </div>
-            {content}
-        </section>
-    }
-    .into_any()
-}
-
 fn settings(data: RwSignal<Overview>) -> AnyView {
     let (submit, address) = (Submit::default(), route("settings"));
     let saved = Memo::new(move |_| data.read().0.project.settings.clone());
@@ -91,9 +103,11 @@ fn settings(data: RwSignal<Overview>) -> AnyView {
         <div class="content stack wide-gaps">
             <Form class="stack wide-gaps" submit on_submit=save>
                 {caps(data, draft)}
+                {approvals(draft)}
                 {checkouts(draft)}
                 {confinement(draft)}
                 {pushes(draft)}
+                {retention(draft)}
                 <div class="actions">
                     <button class="button primary">"Save"</button>
                     <span class="muted" role="status">
@@ -111,13 +125,13 @@ fn settings(data: RwSignal<Overview>) -> AnyView {
 }
 
 fn target(data: RwSignal<Overview>) -> Option<AnyView> {
-    let project::Project { name, path, target, .. } = data.get_untracked().0.project;
+    let project::Project { name, path, url, target, .. } = data.get_untracked().0.project;
     let (submit, typed, saved) =
         (Submit::default(), RwSignal::new(target.clone()?), RwSignal::new(target));
     let save = move || {
         let request = NewProject {
             name: Some(name.clone()),
-            path: path.clone(),
+            path: path.clone().or(url.clone()),
             target: Some(typed.get_untracked().trim().to_owned()),
             attach: false,
         };
@@ -229,10 +243,44 @@ fn checkouts(draft: Draft) -> AnyView {
     )
 }
 
+fn approvals(draft: Draft) -> AnyView {
+    let names = draft.list(
+        "Approvers",
+        "Any operator",
+        |it| &it.approvers,
+        |edit, all| edit.approvers = Some(all),
+    );
+    let count =
+        draft.number("How many", |it| it.approvals, |edit, count| edit.approvals = Some(count));
+    section(
+        "Approvals",
+        "The work of each new run needs these before it lands, whatever its team says.",
+        view! { <div class="side-by-side">{names} {count}</div> },
+    )
+}
+
+fn retention(draft: Draft) -> AnyView {
+    let transcripts = draft.number(
+        "Days to keep transcripts",
+        |it| it.keep_transcripts,
+        |edit, days| edit.keep_transcripts = Some(days),
+    );
+    let events = draft.number(
+        "Days to keep events",
+        |it| it.keep_events,
+        |edit, days| edit.keep_events = Some(days),
+    );
+    section(
+        "Retention",
+        "0 keeps them for good. Without its events a run has no replay; its task, chain and packet stay.",
+        view! { <div class="side-by-side">{transcripts} {events}</div> },
+    )
+}
+
 fn pushes(draft: Draft) -> AnyView {
     section(
-        "Push notifications",
-        "An A2A caller can have updates sent to a public address, and to these private ones.",
+        "Private addresses",
+        "Webhooks and an A2A caller's push notifications can go to public addresses, and to these.",
         draft.list(
             "They may also go to",
             "127.0.0.1, 10.0.0.0/8",

@@ -5,10 +5,9 @@ use leptos::prelude::*;
 use serde::Serialize;
 use serde::de::IgnoredAny;
 
-use super::section;
-use crate::components::{Field, Form, Problem, TextInput};
+use crate::components::{Field, Form, Problem, TextInput, row, row_action, section};
 use crate::data::Submit;
-use crate::screens::{confirm, route};
+use crate::screens::route;
 
 pub fn removable(
     name: String,
@@ -17,25 +16,9 @@ pub fn removable(
     address: &str,
     request: impl Serialize + Send + 'static,
 ) -> AnyView {
-    let (address, label) = (route(address), format!("Remove {name}"));
-    let question = format!("{label}?");
-    let remove = move |_| {
-        if confirm(&question) {
-            submit.post(address.clone(), &request, |_: IgnoredAny| ());
-        }
-    };
-    view! {
-        <li class="row">
-            <span class="row-text">
-                <strong>{name}</strong>
-                <span class="muted">{about}</span>
-            </span>
-            <button type="button" class="button quiet" aria-label=label on:click=remove>
-                "Remove"
-            </button>
-        </li>
-    }
-    .into_any()
+    let address = route(address);
+    let remove = move || submit.post(address.clone(), &request, |_: IgnoredAny| ());
+    row(name.clone(), about, row_action("Remove", &name, "", remove))
 }
 
 pub fn grants(saved: Memo<Settings>) -> AnyView {

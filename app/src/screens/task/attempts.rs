@@ -30,7 +30,7 @@ pub fn attempts(detail: Memo<TaskDetail>) -> AnyView {
 }
 
 pub fn attempt(attempt: Memo<Attempt>, starts_open: bool) -> AnyView {
-    let Attempt { member, started_at, runtime, protection, .. } = attempt.get_untracked();
+    let Attempt { member, started_at, runtime, protection, runner, .. } = attempt.get_untracked();
     let outcome = move || {
         let Attempt { status, ended_at, .. } = *attempt.read();
         let (colour, word) = match status {
@@ -72,8 +72,9 @@ pub fn attempt(attempt: Memo<Attempt>, starts_open: bool) -> AnyView {
                 <MemberName name=member />
                 <span class="muted truncate">
                     {format!(
-                        "{}{}",
+                        "{}{}{}",
                         runtime.title(),
+                        runner.map(|it| format!(" · on {it}")).unwrap_or_default(),
                         if protection.confined { "" } else { " · not confined" },
                     )}
                 </span>

@@ -33,7 +33,7 @@ pub fn chain(detail: Memo<TaskDetail>) -> AnyView {
     .into_any()
 }
 
-fn step(task: i64, Step { at, by, action }: Step, follows_failed_checks: bool) -> AnyView {
+fn step(task: i64, Step { at, by, person, action }: Step, follows_failed_checks: bool) -> AnyView {
     let note = match &action {
         // It would only repeat the output just above it.
         Action::SentBack { .. } if by == BATON && follows_failed_checks => String::new(),
@@ -57,7 +57,7 @@ fn step(task: i64, Step { at, by, action }: Step, follows_failed_checks: bool) -
             <div>
                 <p class="byline">
                     <span>
-                        <strong>{display_name(&by).to_owned()}</strong>
+                        <strong>{display_name(person.as_ref().unwrap_or(&by)).to_owned()}</strong>
                         {format!(" {phrase}")}
                     </span>
                     <Ago at />

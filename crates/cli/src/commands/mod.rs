@@ -2,14 +2,17 @@ mod attempt;
 pub mod bus;
 mod call;
 mod context;
+mod hook;
 mod import;
 mod install;
 mod issues;
 mod mcp;
+mod people;
 mod project;
 mod proposal;
 mod review;
 mod run;
+mod runner;
 mod schedule;
 pub mod server;
 mod settings;
@@ -27,14 +30,26 @@ use baton_model::text::MAX_DOCUMENT;
 use clap::Subcommand;
 
 pub use self::run::Agent;
-use crate::Serve;
+use crate::local;
 use crate::session::Session;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
     /// Run the server in the foreground, and print a sign-in link
-    Serve(Serve),
+    Serve(Box<local::Serve>),
+    /// Work for a server on another machine; or list, drain and remove runners
+    #[command(args_conflicts_with_subcommands = true)]
+    Runner {
+        #[command(flatten)]
+        options: local::Runner,
+        #[command(subcommand)]
+        command: Option<runner::Runner>,
+    },
+    /// Put a backup into the database, with the server stopped
+    Restore(local::Restore),
+    /// Copy everything to another database, such as Postgres, with the server stopped
+    Move(local::Move),
     #[command(flatten)]
     Client(ClientCommand),
 }
@@ -53,10 +68,20 @@ pub enum ClientCommand {
     },
     /// Run a scripted team on a sample repository; needs no agent CLI and no key
     Demo,
-    /// Create bearer tokens
+    /// Create, list and revoke bearer tokens
     #[command(subcommand)]
-    Token(server::Token),
-    /// Add and list projects
+    Token(people::Token),
+    /// Invite people, and say what they may do
+    #[command(subcommand)]
+    User(people::User),
+    /// List who did what
+    Audit(people::Audit),
+    /// Have Slack, or a program of yours, told of what needs a person
+    #[command(subcommand)]
+    Webhook(hook::Webhook),
+    /// Save all that is stored to a file, while the server runs
+    Backup { file: PathBuf },
+    /// Add, list, set up and archive projects
     #[command(subcommand)]
     Project(project::Project),
     /// Add, list and export teams, and list the roles for them
@@ -135,6 +160,12 @@ impl ClientCommand {
             Self::Open { print } => server::open(session, print),
             Self::Demo => server::demo(session),
             Self::Token(command) => command.run(session),
+            Self::User(command) => command.run(session),
+            Self::Audit(command) => command.run(session),
+            Self::Webhook(command) => command.run(session),
+            Self::Backup { file } => {
+                server::back_up(session, &baton_model::paths::api("backup"), &file)
+            }
             Self::Project(command) => command.run(session),
             Self::Team(command) => command.run(session),
             Self::Run(command) => command.run(session),

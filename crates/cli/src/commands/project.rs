@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use baton_model::access::Named;
 use baton_model::paths;
 use baton_model::project::{self, NewProject, Pause, ProjectSummary, StopAll};
 use clap::Subcommand;
@@ -13,8 +14,9 @@ use crate::session::Session;
 pub enum Project {
     /// Add a repository, change its target branch, or with --project say where it has moved to
     Add {
+        /// A folder on the server's machine, or a git URL
         #[arg(default_value = ".")]
-        path: PathBuf,
+        path: String,
         /// The branch that runs merge into [default: the one checked out]
         #[arg(long, value_name = "BRANCH")]
         target: Option<String>,
@@ -28,7 +30,7 @@ pub enum Project {
     /// Run the set-up and every team's checks on the target branch
     Prove,
     /// Change a setting
-    Set(super::settings::Set),
+    Set(Box<super::settings::Set>),
     /// Print its settings
     Show,
     /// List the projects
@@ -37,6 +39,14 @@ pub enum Project {
     Pause,
     /// Let the watchdog go on
     Resume,
+    /// Make it read-only, and stop its schedules
+    Archive,
+    /// Open an archived project again
+    Unarchive,
+    /// Save a backup of it alone
+    Export { file: PathBuf },
+    /// Delete an archived project for good. Its repository is not touched
+    Delete { name: String },
 }
 
 pub fn stop_all(session: &Session, stopped: bool) -> Result<()> {
@@ -53,7 +63,11 @@ impl Project {
         let (client, address) = (session.client()?, paths::api("projects"));
         match self {
             Self::Add { path, target } => {
-                let path = Some(std::path::absolute(path)?.to_string_lossy().into_owned());
+                let path = Some(if project::is_git_url(&path) {
+                    path
+                } else {
+                    std::path::absolute(path)?.to_string_lossy().into_owned()
+                });
                 let request =
                     NewProject { name: session.named_project.clone(), path, target, attach: true };
                 let project: project::Project = client.post(&address, &request)?;
@@ -68,6 +82,20 @@ impl Project {
                     "The watchdog is running."
                 })
             }
+            Self::Archive | Self::Unarchive => {
+                session.tell(
+                    "archive",
+                    &project::Archive { archived: matches!(self, Self::Archive) },
+                )?;
+                session.output.confirm("")
+            }
+            Self::Export { file } => {
+                super::server::back_up(session, &session.path("backup")?, &file)
+            }
+            Self::Delete { name } => {
+                client.tell(&paths::project_api(&name, "delete"), &Named { name })?;
+                session.output.confirm("")
+            }
             Self::Init { yes } => super::proposal::init(session, yes),
             Self::Prove => super::proposal::prove(session),
             Self::Set(settings) => settings.run(session),
@@ -75,9 +103,18 @@ impl Project {
             Self::List => {
                 let projects: Vec<ProjectSummary> = client.get(&address)?;
                 session.output.table(&projects, ["NAME", "TARGET", "NEEDS YOU", "PATH"], |it| {
-                    let project::Project { name, path, target, .. } = &it.project;
-                    let needs_you = (it.in_review + it.blocked).to_string();
-                    [name.clone(), or_dash(target.as_ref()), needs_you, or_dash(path.as_ref())]
+                    let project::Project { name, path, url, target, archived, .. } = &it.project;
+                    let needs_you = if *archived {
+                        "archived".to_owned()
+                    } else {
+                        (it.in_review + it.blocked).to_string()
+                    };
+                    [
+                        name.clone(),
+                        or_dash(target.as_ref()),
+                        needs_you,
+                        or_dash(path.as_ref().or(url.as_ref())),
+                    ]
                 })
             }
         }

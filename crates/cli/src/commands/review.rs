@@ -79,7 +79,14 @@ impl Review {
                 match wait {
                     true => super::run::wait(session, &detail.task.id.to_string(), false),
                     false => output.show(&detail, |it| {
-                        format!("Approved review {id} of task {}.", it.task.id)
+                        let lack = it.task.reason.as_ref().filter(|_| {
+                            it.run.as_ref().is_some_and(|run| !run.approved_by.is_empty())
+                        });
+                        format!(
+                            "Approved review {id} of task {}.{}",
+                            it.task.id,
+                            lack.map(|it| format!(" {it}")).unwrap_or_default()
+                        )
                     }),
                 }
             }

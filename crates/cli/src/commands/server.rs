@@ -1,10 +1,13 @@
 //! The server itself, and ways in to it.
 
+use std::path::Path;
+
 use anyhow::{Context, Result};
-use baton_model::access::{Access, NewToken, Secret};
+use baton_model::access::Secret;
 use baton_model::paths;
 use baton_model::project::{Demo, ServerStatus};
-use clap::{ArgGroup, Subcommand};
+use baton_model::text::grouped;
+use clap::Subcommand;
 use serde_json::json;
 
 use crate::client::Client;
@@ -40,36 +43,21 @@ impl Server {
     }
 }
 
-#[derive(Subcommand)]
-#[command(defer = true)]
-pub enum Token {
-    /// Print a new token; it cannot be shown again
-    #[command(group(ArgGroup::new("holder").required(true)))]
-    Create {
-        /// For this member of the project, who joins the bus if need be
-        #[arg(long, group = "holder", value_name = "ID")]
-        member: Option<String>,
-        /// For a person or a script: viewer, operator or admin
-        #[arg(long, group = "holder")]
-        access: Option<Access>,
-    },
-}
-
-impl Token {
-    pub fn run(self, session: &Session) -> Result<()> {
-        let Self::Create { member, access } = self;
-        let request = match member {
-            Some(member) => NewToken::Member { project: session.make_project()?.into(), member },
-            None => NewToken::Person { access: access.context("give --member or --access")? },
-        };
-        let Secret { secret } = session.client()?.post(&paths::api("tokens"), &request)?;
-        session.output.show(&json!({ "token": secret }), |_| secret.clone())
-    }
+pub fn back_up(session: &Session, address: &str, file: &Path) -> Result<()> {
+    let bytes = session.client()?.save(address, file)?;
+    session.output.show(&json!({ "file": file, "bytes": bytes }), |_| {
+        format!(
+            "Wrote and checked {} ({} bytes). It leaves out secrets.key and your repositories.",
+            file.display(),
+            grouped(bytes)
+        )
+    })
 }
 
 fn sign_in_link(client: &Client, page: Option<&str>) -> Result<String> {
     let Secret { secret } = client.post(&paths::api("sign-in-codes"), &json!({}))?;
-    Ok(format!("{}{}", client.url, paths::sign_in(&secret, page)))
+    let public = client.get::<ServerStatus>(&paths::api("server"))?.public_url;
+    Ok(format!("{}{}", public.as_ref().unwrap_or(&client.url), paths::sign_in(&secret, page)))
 }
 
 pub fn open(session: &Session, print: bool) -> Result<()> {

@@ -51,9 +51,21 @@ pub struct Set {
     /// What else they may write to, or connect to
     #[arg(long, value_name = "PATH", num_args = 1..)]
     allow_write: Option<Vec<String>>,
-    /// Private addresses or ranges that A2A push notifications may go to
+    /// Private addresses or ranges that A2A push notifications and webhooks may go to
     #[arg(long, value_name = "ADDRESS", num_args = 1..)]
     allow_push: Option<Vec<String>>,
+    /// The accounts whose approval all that lands needs, whatever its team says
+    #[arg(long, value_name = "NAME", num_args = 1..)]
+    approvers: Option<Vec<String>>,
+    /// How many people have to approve
+    #[arg(long, value_name = "N")]
+    approvals: Option<u32>,
+    /// Remove the transcripts of runs that ended longer ago; 0 keeps them
+    #[arg(long, value_name = "DAYS")]
+    keep_transcripts: Option<u32>,
+    /// Remove older events, and so their feed and replay; 0 keeps them
+    #[arg(long, value_name = "DAYS")]
+    keep_events: Option<u32>,
     /// Take back what a role was always allowed
     #[arg(long, value_name = "ROLE")]
     forget_permissions: Option<String>,
@@ -83,6 +95,10 @@ impl Set {
             pull_requests: self.pull_requests,
             environment: inheritable(std::env::vars_os()),
             push_to: self.allow_push,
+            approvers: self.approvers,
+            approvals: self.approvals,
+            keep_transcripts: self.keep_transcripts,
+            keep_events: self.keep_events,
             forget_grants: self.forget_permissions,
         };
         session.tell("settings", &edit)?;

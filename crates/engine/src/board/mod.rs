@@ -73,7 +73,7 @@ impl Scope {
         }
         let mut packet = Packet { contract, ..Packet::default() };
         if !packet.contract.is_empty() {
-            let (by, text) = (self.caller.name(), packet.contract.as_bytes());
+            let (by, text) = (self.caller.author(), packet.contract.as_bytes());
             packet.revisions.push(tx.add_first_revision(task.id, Part::CONTRACT, by, text).await?);
         }
         Ok(TaskDetail { task, packet, ..TaskDetail::default() })
@@ -176,7 +176,7 @@ impl Scope {
         let mut tx = self.write().await?;
         tx.task(self.project.id, task).await?;
         self.check_comments(&mut tx, task).await?;
-        let (author, at) = (self.caller.name().to_owned(), tx.now);
+        let (author, at) = (self.caller.author().to_owned(), tx.now);
         tx.add_comment(task, Comment { author, text: text::normalize(words), at })?;
         tx.commit().await
     }

@@ -14,7 +14,7 @@ use baton_model::{Error, Millis, Result, text};
 
 pub(crate) use self::listeners::{Listeners, Listening};
 pub(crate) use self::receive::may_reach;
-pub(crate) use self::roster::is_running;
+pub(crate) use self::roster::{is_running, watched};
 pub(crate) use self::send::Notice;
 use crate::Scope;
 use crate::store::{Db, Tx};

@@ -17,6 +17,10 @@ use crate::store::Tx;
 
 const MAX_MEMBERS: usize = 10_000;
 
+pub(crate) fn watched(pid: u32) -> WatchedProcess {
+    WatchedProcess { pid, birth: birth(pid), host: baton_runner::machine::host() }
+}
+
 pub(crate) fn is_running(process: &WatchedProcess) -> bool {
     process.birth.is_some() && process.birth == birth(process.pid)
 }
@@ -45,7 +49,7 @@ impl Scope {
             self.caller.require(Access::Admin, "register other members")?;
         }
         registration.validate()?;
-        let process = registration.pid.map(|pid| WatchedProcess { pid, birth: birth(pid) });
+        let process = registration.pid.filter(|_| !self.is_remote()).map(watched);
 
         let (id, mut tx) = (&registration.id, self.write().await?);
         let mut member = match tx.member(self.project.id, id).await? {
@@ -203,7 +207,7 @@ impl Scope {
         }
         tx.delete_messages().await?;
         tx.delete_bus_tasks().await?;
-        tx.clear_index().await?;
+        tx.clear_index(self.project.id).await?;
         tx.emit(Change::BusCleared)?;
         tx.commit().await
     }

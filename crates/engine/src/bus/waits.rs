@@ -39,6 +39,9 @@ impl Scope {
             wait.ring_until =
                 self.ring(tx, &wait, run.as_ref()).await?.map(|_| tx.now + RING_PATIENCE);
             tx.begin_wait(wait.clone()).await?;
+            if wait.task.is_none() && wait.on.as_deref() == Some(OWNER) {
+                Box::pin(self.notify_of_request(tx, message)).await?;
+            }
             if let Some(name) = &wait.on
                 && (run.is_some_and(|run| run.is_through_with(name))
                     || tx

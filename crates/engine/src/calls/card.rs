@@ -21,7 +21,7 @@ pub struct Profile {
 impl Engine {
     /// Cards are public, so this names nothing that was not asked for.
     pub async fn profile(&self, project: &str, agent: &str) -> Result<Profile> {
-        let scope = self.scope(&Caller::OWNER, project).await.map_err(discreet)?;
+        let scope = self.scope(&Caller::baton(), project).await.map_err(discreet)?;
         scope.profile_in(&mut scope.read().await?, agent).await
     }
 }

@@ -19,8 +19,8 @@ pub use self::card::Profile;
 pub(crate) use self::shares::Shares;
 pub use self::subscription::Subscription;
 pub(crate) use self::watchers::Watchers;
-use crate::store::{CallFilter, Db, Tx, hash};
-use crate::{Engine, Scope};
+use crate::store::{CallFilter, Db, Tx};
+use crate::{Credential, Engine, Scope};
 
 const DEFAULT_PAGE: u32 = 50;
 const MAX_PAGE: u32 = 100;
@@ -53,15 +53,16 @@ impl Engine {
     pub async fn endpoint(
         &self,
         caller: &Caller,
-        token: Option<&str>,
+        token: Option<&Credential>,
         project: &str,
         agent: &str,
     ) -> Result<Endpoint> {
-        caller.require_participant("call a team or member")?;
         let scope = self.scope(caller, project).await?;
+        let caller = &scope.caller.clone();
+        caller.require_participant("call a team or member")?;
         let key = match (caller, token) {
             (Caller::Member { name, .. }, _) => format!("member {name}"),
-            (_, Some(token)) => format!("token {}", &hash(token)[..16]),
+            (_, Some(token)) => format!("token {}", token.id()),
             (_, None) => caller.name().to_owned(),
         };
         Ok(Endpoint {

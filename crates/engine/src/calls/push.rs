@@ -1,12 +1,10 @@
 //! Push notifications: each update at least once and in order, unless its receiver stays away.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
 use baton_a2a::{Reach, Webhook};
 use baton_model::a2a::{PushConfig, Update, Version};
 use baton_model::access::BATON;
-use baton_model::error::Code;
 use baton_model::event::Change;
 use baton_model::task::Comment;
 use baton_model::{Error, Result, text};
@@ -14,11 +12,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::Endpoint;
 use crate::store::{PushRow, Tx};
-use crate::{Scope, outage};
+use crate::{Scope, outage, outbox};
 
 const MAX_PER_TASK: usize = 10;
-/// The waits between them are 1, 4, 16 seconds and so on: 23 minutes in all.
-const TRIES: i64 = 7;
 const SEALED_AS: &str = "a push configuration";
 
 pub(super) struct Push {
@@ -165,9 +161,8 @@ impl Scope {
         loop {
             let outcome = self.deliver(task, push, seq, update).await;
             push.failures += 1;
-            let is_over = push.failures >= TRIES
-                || !outcome.as_ref().is_err_and(|it| it.code == Code::Unavailable);
-            if is_over {
+            let wait = outbox::retry(&outcome, push.failures);
+            if wait.is_none() {
                 (push.cursor, push.failures, push.is_live) =
                     (seq, 0, !update.state().is_some_and(|it| it.is_final()));
             }
@@ -179,10 +174,8 @@ impl Scope {
                 tx.add_comment(task, Comment { author: BATON.to_owned(), text, at })?;
             }
             tx.commit().await?;
-            if is_over {
-                return Ok(outcome.is_ok());
-            }
-            tokio::time::sleep(Duration::from_secs(1 << (2 * (push.failures - 1)))).await;
+            let Some(wait) = wait else { return Ok(outcome.is_ok()) };
+            tokio::time::sleep(wait).await;
         }
     }
 

@@ -115,10 +115,7 @@ impl Scope {
         let mut artifacts = Vec::new();
         if let Some(handoff) = run.handoff.as_ref().filter(|it| !it.empty) {
             let files = async {
-                self.project
-                    .mirror_of(&run.target)?
-                    .written_files(&handoff.base, &handoff.commit)
-                    .await
+                self.code(&run.target).await?.written_files(&handoff.base, &handoff.commit).await
             };
             let mut facts = json!({ "files": handoff.files });
             match files.await {

@@ -1,6 +1,7 @@
 //! Secret links that let an outsider call one team or member.
 
 use std::collections::HashMap;
+use std::sync::atomic::Ordering;
 
 use baton_model::access::{Access, Caller};
 use baton_model::call::{NewShare, SHARE_PREFIX, Share};
@@ -17,12 +18,18 @@ pub(crate) struct Shares(parking_lot::RwLock<HashMap<String, (String, Share)>>);
 
 impl Shares {
     pub async fn load(mut db: Db) -> Result<Self> {
+        let shares = Self(Default::default());
+        shares.read(&mut db).await.map(|()| shares)
+    }
+
+    async fn read(&self, db: &mut Db) -> Result<()> {
         let all = db
             .all_shares()
             .await?
             .into_iter()
             .map(|(hash, project, share)| (hash, (project, share)));
-        Ok(Self(all.collect::<HashMap<_, _>>().into()))
+        *self.0.write() = all.collect();
+        Ok(())
     }
 
     pub fn has(&self, hash: &str) -> bool {
@@ -47,14 +54,33 @@ fn caller(share: &Share) -> String {
 }
 
 impl Engine {
+    /// Reads them again if any has changed, or if `wanted` may be one that another server has just made.
+    pub(super) async fn current_shares(&self, wanted: Option<&str>) -> Result<&Shares> {
+        let (shares, is_stale) = (&self.0.shares, &self.0.echoes.has_new_shares);
+        let may_be_new = self.0.store.is_shared()
+            && wanted.is_none_or(|it| !shares.has(it) || !self.hears_others());
+        if is_stale.load(Ordering::SeqCst) || may_be_new {
+            let _alone = self.0.reading_shares.lock().await;
+            let mut db = self.0.store.read().await?;
+            is_stale.store(false, Ordering::SeqCst);
+            shares.read(&mut db).await.inspect_err(|_| is_stale.store(true, Ordering::SeqCst))?;
+        } else {
+            // Another may be reading them just now.
+            drop(self.0.reading_shares.lock().await);
+        }
+        Ok(shares)
+    }
+
     /// With its project's name. None, if that is no share's secret.
     pub async fn shared_endpoint(&self, secret: &str) -> Result<Option<(String, Endpoint)>> {
         let hash = hash(secret);
-        let Some((project, share)) = self.0.shares.0.read().get(&hash).cloned() else {
+        let Some((project, share)) =
+            self.current_shares(Some(&hash)).await?.0.read().get(&hash).cloned()
+        else {
             return Ok(None);
         };
         let endpoint =
-            self.scope(&Caller::OWNER, &project).await?.endpoint(&share.name, caller(&share));
+            self.scope(&Caller::baton(), &project).await?.endpoint(&share.name, caller(&share));
         Ok(Some((
             project,
             Endpoint {
@@ -70,7 +96,7 @@ impl Engine {
 impl Scope {
     pub async fn share(&self, NewShare { name, version, no_push }: NewShare) -> Result<Share> {
         self.caller.require(Access::Admin, "share a team or member")?;
-        let (name, shares) = (name.trim().to_owned(), &self.engine.0.shares);
+        let (name, shares) = (name.trim().to_owned(), self.engine.current_shares(None).await?);
         let secret = new_secret()?.replacen("baton_", SHARE_PREFIX, 1);
         let (hash, mut tx) = (hash(&secret), self.write().await?);
         if tx.member(self.project.id, &name).await?.is_none() {
@@ -79,7 +105,8 @@ impl Scope {
         if shares.of(&self.project.name).len() >= MAX_SHARES {
             return Err(Error::invalid(format!("a project has at most {MAX_SHARES} shares")));
         }
-        let url = Some(format!("{}{}", self.engine.0.config.url, paths::a2a(&secret, &name)));
+        let url =
+            Some(format!("{}{}", self.engine.0.config.public_url, paths::a2a(&secret, &name)));
         let share = Share {
             id: hash[..12].to_owned(),
             name,
@@ -89,16 +116,22 @@ impl Scope {
             url: None,
         };
         tx.add_share(&hash, &share).await?;
-        // Before its event, on which pages ask again. Until this returns, nobody has the secret.
-        shares.0.write().insert(hash.clone(), (self.project.name.clone(), share.clone()));
-        tx.commit().await.inspect_err(|_| drop(shares.0.write().remove(&hash)))?;
+        tx.deed = Some(format!("made the A2A link {} to {}", share.id, share.name));
+        tx.commit().await?;
+        self.engine.current_shares(None).await?;
         Ok(Share { url, ..share })
     }
 
-    pub fn shares(&self) -> Result<Vec<Share>> {
+    pub async fn shares(&self) -> Result<Vec<Share>> {
         self.caller.require(Access::Viewer, "see shares")?;
-        let mut all: Vec<Share> =
-            self.engine.0.shares.of(&self.project.name).into_iter().map(|it| it.1).collect();
+        let mut all: Vec<Share> = self
+            .engine
+            .current_shares(None)
+            .await?
+            .of(&self.project.name)
+            .into_iter()
+            .map(|it| it.1)
+            .collect();
         all.sort_by_key(|it| it.created_at);
         Ok(all)
     }
@@ -106,7 +139,7 @@ impl Scope {
     /// One by its id, or all of a team or member. Their tasks go on, and their callers hear no more.
     pub async fn revoke_shares(&self, wanted: &str) -> Result<()> {
         self.caller.require(Access::Admin, "revoke a share")?;
-        let (shares, mut tx) = (&self.engine.0.shares, self.write().await?);
+        let (shares, mut tx) = (self.engine.current_shares(None).await?, self.write().await?);
         let (gone, kept): (Vec<_>, Vec<_>) = shares
             .of(&self.project.name)
             .into_iter()
@@ -122,9 +155,8 @@ impl Scope {
             tx.delete_share(hash).await?;
             tx.delete_pushes_of(&caller(share)).await?;
         }
-        let taken: Vec<_> =
-            gone.iter().filter_map(|it| shares.0.write().remove_entry(&it.0)).collect();
-        // Or it would seem revoked, and come back with a restart.
-        tx.commit().await.inspect_err(|_| shares.0.write().extend(taken))
+        tx.deed = Some(format!("revoked the A2A links of {wanted}"));
+        tx.commit().await?;
+        self.engine.current_shares(None).await.map(drop)
     }
 }

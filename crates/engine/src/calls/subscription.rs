@@ -45,7 +45,7 @@ impl Subscription {
     pub async fn next(&mut self) -> Result<Update> {
         let scope = &self.endpoint.scope;
         loop {
-            self.endpoint.check_share()?;
+            self.endpoint.check_share().await?;
             if self.unread.is_empty() {
                 self.unread = scope
                     .read()
@@ -69,7 +69,7 @@ impl Subscription {
     /// The task once it has ended or asks; or just its message, where that is the whole answer.
     pub async fn outcome(mut self, history: Option<u32>) -> Result<Update> {
         self.watcher.settled_after(self.cursor).await;
-        self.endpoint.check_share()?;
+        self.endpoint.check_share().await?;
         let (scope, mut task) = (&self.endpoint.scope, self.task);
         let updates =
             scope.read().await?.call_updates(scope.project.id, self.id, self.cursor, true).await?;
@@ -83,8 +83,9 @@ impl Subscription {
 }
 
 impl Endpoint {
-    fn check_share(&self) -> Result<()> {
-        match self.share.as_ref().is_none_or(|hash| self.scope.engine.0.shares.has(hash)) {
+    async fn check_share(&self) -> Result<()> {
+        let Some(hash) = &self.share else { return Ok(()) };
+        match self.scope.engine.current_shares(Some(hash)).await?.has(hash) {
             true => Ok(()),
             false => Err(Error::forbidden("this link has been revoked")),
         }

@@ -5,7 +5,7 @@ use baton_model::attempt::{AttemptStatus, Usage};
 use baton_model::event::Change;
 use baton_model::flow::{Branch, Delivery, Input, Progress, Run, Tree};
 use baton_model::packet::Part;
-use baton_model::task::Task;
+use baton_model::task::{Status, Task};
 use baton_model::{Error, Result, text};
 
 use crate::runs::MAX_GOAL_AS_TITLE;
@@ -89,7 +89,8 @@ impl Scope {
         for (parent, branch) in &effects.spawned {
             self.add_subtask(tx, &mut tree, *parent, branch).await?;
         }
-        for (task, step) in effects.steps {
+        for (task, mut step) in effects.steps {
+            step.person = self.person_behind(&step.by);
             if let Some(run) = tree.0.get(&task).filter(|_| step.by == OWNER) {
                 tx.amend_tally(run, |tally| tally.note(&step.action)).await?;
             }
@@ -101,6 +102,11 @@ impl Scope {
             }
         }
         tree.0.remove(&id).ok_or_else(|| Error::conflict("the run has moved on"))
+    }
+
+    /// The account that a step by that name is from.
+    pub(crate) fn person_behind(&self, by: &str) -> Option<String> {
+        self.caller.account().filter(|_| by == OWNER).map(String::from)
     }
 
     async fn tree(&self, tx: &mut Tx, id: i64, run: Run, is_whole: bool) -> Result<Tree> {
@@ -187,6 +193,11 @@ impl Scope {
         }
         if task != task_before {
             tx.update_task(&mut task).await?;
+        }
+        let is_news = task.status != task_before.status
+            || task.status == Status::Blocked && task.reason != task_before.reason;
+        if is_news {
+            self.notify_of(tx, &task, Some(run)).await?;
         }
         Ok(())
     }

@@ -21,7 +21,7 @@ impl Scope {
         commit: String,
         report: Report,
     ) -> Result<Result<Handoff, String>> {
-        let (project, mirror) = (self.project.id, self.project.mirror_of(&run.target)?);
+        let (project, mirror) = (self.project.id, self.code(&run.target).await?);
         let tip = self.refresh(&run.target).await?;
         let Some(base) = mirror.base(&commit, run.latest_base(), &tip).await? else {
             return Ok(Err(format!("its commit shares no history with {}", run.target)));
@@ -50,6 +50,10 @@ impl Scope {
             )));
         }
         let checks = [run.checks(), run.merge_checks()].concat();
+
+        if commit != run.head && commit != base {
+            self.keep_commit(task, &run.target, &commit, Some(&base)).await?;
+        }
 
         let mut db = self.read().await?;
         Ok(Ok(Handoff {

@@ -1,13 +1,14 @@
 //! The merging stage: build the merge in the mirror, check it, then land it when that is safe.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use baton_model::Result;
-use baton_model::chain::Action;
+use baton_model::chain::{Action, Step};
 use baton_model::flow::{Input, Progress, Run, Stage};
 use baton_model::github::closing_line;
 use baton_model::proof::Proof;
-use baton_runner::git::{Identity, Merge};
+use baton_runner::git::{Identity, Merge, Mirror};
 
 use super::Job;
 
@@ -43,7 +44,7 @@ impl Job {
                 .extend(progress.obstacle.is_none().then_some((self.task, self.fence)));
             let place_in_queue = queue.turn.lock().await;
             queue.waiting.lock().retain(|&(task, _)| task != self.task);
-            let tip = mirror.refresh(&run.target).await?;
+            let tip = self.tip(&mirror, &run.target).await?;
             let merge = match candidate.take().filter(|built| built.onto == tip) {
                 Some(built) => built,
                 None => {
@@ -78,6 +79,18 @@ impl Job {
                 tokio::time::sleep(pause).await;
                 pause = LATER_LOOKS.min(pause.mul_f32(1.2));
             }
+        }
+    }
+
+    /// A repository that is elsewhere can be out of reach for a while, which is waited out.
+    async fn tip(&self, mirror: &Mirror, target: &str) -> Result<String> {
+        let mut tries = 0;
+        loop {
+            match mirror.refresh(target).await {
+                Err(_) if mirror.is_of_url() && tries < 60 => tokio::time::sleep(LATER_LOOKS).await,
+                outcome => return outcome,
+            }
+            tries += 1;
         }
     }
 
@@ -173,11 +186,16 @@ impl Job {
         let (mut db, project) = (self.scope.read().await?, self.scope.project.id);
         let (chain, old_id) =
             (db.chain(project, task).await?, db.task(project, task).await?.old_id);
-        let approval = chain.iter().rev().find_map(|step| match step.action {
-            Action::Approved { .. } => Some(format!("Approved-by: {}", step.by)),
-            Action::Overrode { .. } => Some(format!("Gates-overridden-by: {}", step.by)),
+        let approval = |step: &Step| match &step.action {
+            Action::Approved { commit, .. } if *commit == run.head => {
+                Some(format!("Approved-by: {}", step.who()))
+            }
+            Action::Overrode { commit, .. } if *commit == run.head => {
+                Some(format!("Gates-overridden-by: {}", step.who()))
+            }
             _ => None,
-        });
+        };
+        let approvals = Vec::from_iter(BTreeSet::from_iter(chain.iter().filter_map(approval)));
         let co_authors = run.team.members.iter().map(|member| {
             let Identity { name, email } = Identity::of(&member.id);
             format!("Co-authored-by: {name} <{email}>\n")
@@ -187,7 +205,7 @@ impl Job {
             run.handoff.as_ref().map_or("", |it| &it.objective),
             closing_line(old_id.as_deref()).map(|line| line + "\n\n").unwrap_or_default(),
             run.team.name,
-            approval.unwrap_or_default(),
+            approvals.join("\n"),
             co_authors.collect::<String>(),
         ))
     }

@@ -6,105 +6,40 @@ mod batch;
 mod files;
 mod handoff;
 mod merge;
+mod placement;
 mod pull_request;
 mod questions;
 mod quota;
 mod remote;
 mod start;
+mod supervisor;
 mod takeover;
 mod transcript;
 mod watch;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use baton_model::environment::Environment;
 use baton_model::error::Code;
-use baton_model::event::Change;
 use baton_model::flow::{Delivery, Input, Run, Stage};
 use baton_model::proof::Proof;
 use baton_model::{Error, Result};
+use baton_runner::git::Mirror;
 use baton_runner::remove_folder;
-use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::merge::MergeQueue;
+pub(crate) use self::supervisor::{Post, supervise};
+use crate::store::is_outage;
 use crate::{Scope, outage};
-
-/// Keeps one job going for each run of the project that has an effect due.
-pub(crate) fn supervise(scope: Scope) {
-    let mut events = scope.follow_from_now();
-    let closing = scope.engine.0.closing.clone();
-    let mut supervisor = Supervisor { scope, jobs: HashMap::new() };
-    tokio::spawn(closing.run_until_cancelled_owned(async move {
-        while let Err(error) = supervisor.pick_up().await {
-            outage(&error).await;
-        }
-        loop {
-            match events.next().await {
-                Ok(logged) => {
-                    if let Change::RunAdvanced { task, fence, .. } = logged.event.change {
-                        supervisor.assign(task, fence);
-                    }
-                }
-                Err(error) => outage(&error).await,
-            }
-        }
-    }));
-}
-
-struct Supervisor {
-    scope: Scope,
-    /// By task: the fence being worked on, how to stop that, and its end.
-    jobs: HashMap<i64, (i64, CancellationToken, JoinHandle<()>)>,
-}
-
-impl Supervisor {
-    async fn pick_up(&mut self) -> Result<()> {
-        let (mut db, project) = (self.scope.read().await?, self.scope.project.id);
-        // A finished run's checkouts are still there if the server went before removing them.
-        let folders = std::fs::read_dir(self.scope.project.folder.join("tasks"))
-            .into_iter()
-            .flatten()
-            .flatten();
-        let left_over = folders
-            .filter_map(|folder| folder.file_name().to_str()?.split('-').next()?.parse().ok());
-        let due = [db.active_runs(project).await?, db.undelivered_calls(project).await?];
-        for task in due.concat().into_iter().chain(left_over.collect::<Vec<i64>>()) {
-            if let Some(run) = db.run(project, task).await? {
-                self.assign(task, run.fence);
-            }
-        }
-        Ok(())
-    }
-
-    fn assign(&mut self, task: i64, fence: i64) {
-        if self.jobs.get(&task).is_some_and(|&(current, ..)| current >= fence) {
-            return;
-        }
-        self.jobs.retain(|_, (.., handle)| !handle.is_finished());
-        let previous = self.jobs.remove(&task);
-        let engine = &self.scope.engine.0;
-        let stop = engine.closing.child_token();
-        let job = Job { scope: self.scope.clone(), task, fence, stop: stop.clone() };
-        let handle = engine.jobs.spawn(async move {
-            // A task never has two jobs at once.
-            if let Some((_, stop, handle)) = previous {
-                stop.cancel();
-                let _ = handle.await;
-            }
-            job.see_through().await;
-        });
-        self.jobs.insert(task, (fence, stop, handle));
-    }
-}
 
 /// The work of one stage of one run.
 struct Job {
     scope: Scope,
     task: i64,
     fence: i64,
-    /// The run has moved on, or the server is closing.
+    post: Post,
+    /// The run has moved on, or this server no longer has the post.
     stop: CancellationToken,
 }
 
@@ -116,6 +51,10 @@ impl Job {
             if self.stop.is_cancelled() {
                 return;
             }
+            if is_outage(&problem) {
+                outage(&problem).await;
+                continue;
+            }
             match self.report(Input::Stuck { reason: problem.detail }).await {
                 Err(error) if error.code == Code::Unavailable => outage(&error).await,
                 _ => return,
@@ -126,7 +65,13 @@ impl Job {
     async fn perform(&self) -> Result<()> {
         let run = self.scope.read().await?.run(self.scope.project.id, self.task).await?;
         let Some(run) = run.filter(|run| run.fence == self.fence) else { return Ok(()) };
+        if self.post == Post::Gateway {
+            return self.attend_to_runners(&run).await;
+        }
         self.call_off_remote(&run).await?;
+        if run.is_active() && !matches!(run.stage, Stage::Working { .. }) {
+            self.unless_stopped(async { self.mirror(&run).await.map(drop) }).await?;
+        }
         if run.stage == Stage::Done {
             while let Err(error) =
                 self.unless_stopped(self.scope.deliver_result(self.task, &run)).await
@@ -139,7 +84,7 @@ impl Job {
         let _awake = is_work.then(|| self.scope.engine.stay_awake());
         match &run.stage {
             // A member is stopped in good order, so that its last usage and output are kept.
-            Stage::Working { retry } => self.work(&run, retry.as_ref()).await,
+            Stage::Working { retry } => Box::pin(self.work(&run, retry.as_ref())).await,
             Stage::Combining { .. } => self.unless_stopped(self.combine(&run)).await,
             Stage::Checking => self.unless_stopped(self.check_handoff(&run)).await,
             Stage::Merging { progress } if run.delivery == Delivery::PullRequest => {
@@ -194,6 +139,16 @@ impl Job {
         let checks = bench.judge(&run.head, &run.checks(), &run.criteria).await?;
         self.report(Input::Checked(Proof { commit: run.head.clone(), checks, with: Vec::new() }))
             .await
+    }
+
+    /// With the run's commits, whichever server made them or began the run.
+    async fn mirror(&self, run: &Run) -> Result<Arc<Mirror>> {
+        let mirror = self.scope.code(&run.target).await?;
+        let may_lack_base = self.scope.engine.0.store.is_shared() || !mirror.path.exists();
+        if may_lack_base && !mirror.has(&run.head).await? {
+            self.scope.refresh(&run.target).await?;
+        }
+        Ok(mirror)
     }
 
     fn starter(&self, run: &Run) -> Arc<Environment> {

@@ -31,12 +31,7 @@ impl Job {
     ) -> Result<Session> {
         let (mut changes, mut files, mut room) = (Vec::new(), Vec::new(), MAX_ATTACHMENT as i64);
         if let Some(handoff) = &run.handoff {
-            changes = self
-                .scope
-                .project
-                .mirror_of(&run.target)?
-                .diff(&handoff.base, &handoff.commit)
-                .await?;
+            changes = self.mirror(run).await?.diff(&handoff.base, &handoff.commit).await?;
         }
         for revision in detail.packet.attachments() {
             room -= revision.size;

@@ -1,22 +1,30 @@
 //! Starts a member's process, with its workspace and its brief.
 
-use baton_model::Result;
 use baton_model::attempt::Attempt;
 use baton_model::brief::Brief;
 use baton_model::environment::Environment;
-use baton_model::flow::Run;
+use baton_model::flow::{PLAIN_FOLDER, Run};
 use baton_model::project::Settings;
 use baton_model::runtime::Runtime;
-use baton_model::{Error, text};
-use baton_runner::git::Identity;
-use baton_runner::runtime::{Assignment, Session};
+use baton_model::{Error, Result, text};
+use baton_runner::machine::Tenant;
+use baton_runner::outpost::{Bytes, Preparation, Prepared, SeatAt, Stock};
+use baton_runner::runtime::{Charge, Session};
 use baton_runner::workspace::Workspace;
 
 use super::Job;
 use super::files::Files;
+use super::placement::Slot;
 
-/// Says which turn the checkout was set up for.
-const SET_UP: &str = "set-up";
+/// Says which attempt last worked in a checkout.
+const ATTEMPT: &str = "attempt";
+
+/// Where an attempt works.
+pub(super) struct Place {
+    /// For one on a runner, it holds only a copy of the packet.
+    pub workspace: Workspace,
+    pub seat: Option<SeatAt>,
+}
 
 /// What Baton puts into a checkout that stays out of its commits.
 pub fn private_paths<'a>(run: &'a Run, settings: &'a Settings) -> Vec<&'a str> {
@@ -24,60 +32,96 @@ pub fn private_paths<'a>(run: &'a Run, settings: &'a Settings) -> Vec<&'a str> {
 }
 
 impl Job {
-    /// Its environment lacks what ends with an attempt.
     pub(super) fn workspace(&self, run: &Run, settings: &Settings) -> Workspace {
-        self.workspace_for(run, &self.starter(run), settings)
+        self.scope.site(&self.starter(run), settings).members_workspace(&Tenant::of(self.task, run))
     }
 
-    pub(super) fn workspace_for(
+    pub(super) fn place(&self, run: &Run, settings: &Settings, slot: &Slot, attempt: i64) -> Place {
+        let Some(connection) = &slot.runner else {
+            return Place { workspace: self.workspace(run, settings), seat: None };
+        };
+        let copy = self.scope.project.passing_folder().join(format!("attempt-{attempt}"));
+        let workspace = self.scope.site(&Environment::new(), settings).bare_workspace(copy);
+        Place { workspace, seat: Some(self.scope.seat_at(connection, self.task, attempt)) }
+    }
+
+    /// Another server may have led the project then.
+    pub(super) async fn has_checkout_of(&self, run: &Run, attempt: &Attempt) -> Result<bool> {
+        let workspace = self.workspace(run, &self.scope.settings().await?);
+        Ok(workspace.read_aside(ATTEMPT) == Some(attempt.id.to_string().into()))
+    }
+
+    /// `variables` are for a runner to give its member.
+    async fn prepare(
         &self,
         run: &Run,
-        starter: &Environment,
+        place: &Place,
         settings: &Settings,
-    ) -> Workspace {
-        let (member, runtime) = (&run.team.members[run.holder], run.drive().0);
-        let mut variables = self.scope.member_environment(&member.id, starter, runtime);
-        let (task, identity) = (self.task.to_string(), Identity::of(&member.id));
-        let own = [
-            ("BATON_TASK", task.as_str()),
-            // Nobody is there to type a passphrase or close an editor.
-            ("GIT_CONFIG_COUNT", "1"),
-            ("GIT_CONFIG_KEY_0", "commit.gpgsign"),
-            ("GIT_CONFIG_VALUE_0", "false"),
-            ("GIT_EDITOR", "true"),
-        ];
-        variables.extend(
-            own.into_iter()
-                .chain(identity.variables())
-                .map(|(name, value)| (name.to_owned(), value.to_owned())),
-        );
-        let root = self.scope.project.member_folder(self.task, run);
-        // One role's secrets must not be left where another's member lives.
-        let home =
-            self.scope.project.home_of(&format!("{}/{}", run.roles[run.holder].name, member.id));
-        self.scope.workspace(root, home, runtime, variables, settings)
+        variables: Environment,
+    ) -> Result<Prepared> {
+        let (mirror, private) = (self.mirror(run).await?, private_paths(run, settings));
+        // The first turn starts from a mirror that was refreshed as the run began.
+        if run.handoff.is_some() {
+            self.scope.refresh(&run.target).await?;
+        }
+        let bench = self.scope.bench(self.task, run, run.latest_base()).await?;
+        let Some(seat) = &place.seat else {
+            let is_resumed =
+                place.workspace.prepare(&mirror, &run.head, run.turn, &private).await?;
+            let set_up_failure = match run.drive().0 {
+                Runtime::A2a => None,
+                _ => bench.set_up()?.run_once(&place.workspace, &run.head, run.turn).await?,
+            };
+            return Ok(Prepared { is_resumed, set_up_failure });
+        };
+        let stock =
+            Stock { project: seat.id.project.clone(), of_plain_folder: run.target == PLAIN_FOLDER };
+        let commits = [&run.head, run.latest_base()].into_iter().chain(&run.unmerged);
+        seat.link.stock(stock.clone(), &mirror, &Vec::from_iter(commits.cloned())).await?;
+        let folder = bench.set_up()?.folder;
+        let copy =
+            |path: &String| Some((path.clone(), Bytes(std::fs::read(folder.join(path)).ok()?)));
+        let preparation = Preparation {
+            stock,
+            project: self.scope.project.name.clone(),
+            tenant: Tenant::of(self.task, run),
+            settings: settings.clone(),
+            variables,
+            copies: settings.copies.iter().filter_map(copy).collect(),
+            packet_folder: run.packet_folder.clone(),
+            private: private.into_iter().map(String::from).collect(),
+            base: run.latest_base().clone(),
+            head: run.head.clone(),
+            turn: run.turn,
+        };
+        seat.prepare(preparation).await
     }
 
     pub(super) async fn start<'a>(
         &'a self,
         run: &'a Run,
         attempt: &Attempt,
-        workspace: &'a Workspace,
+        place: &'a Place,
         settings: &Settings,
+        variables: Environment,
     ) -> Result<(Session, Files<'a>)> {
-        let (project, mirror) = (self.scope.project.id, self.scope.project.mirror_of(&run.target)?);
-        // The first turn starts from a mirror that was refreshed as the run began.
-        if run.handoff.is_some() {
-            self.scope.refresh(&run.target).await?;
+        let (project, workspace) = (self.scope.project.id, &place.workspace);
+        let Prepared { is_resumed, set_up_failure } =
+            self.prepare(run, place, settings, variables).await?;
+        let trouble = set_up_failure.map(|failure| {
+            let (command, output) =
+                (text::headline(&failure.command, 200), text::tail(&failure.output, 2000));
+            format!("the set-up command `{command}` failed: {output}")
+        });
+        // Otherwise the team's own work may have caused it, and so may mend it.
+        if let Some(trouble) = trouble.as_ref().filter(|_| run.head == run.base) {
+            return Err(Error::invalid(trouble));
         }
-        let resumed =
-            workspace.prepare(&mirror, &run.head, run.turn, &private_paths(run, settings)).await?;
-        let is_remote = run.drive().0 == Runtime::A2a;
-        let trouble = if is_remote { None } else { self.set_up_once(run, workspace).await? };
-        let files = Files::open(self, run, workspace).await?;
+        let files = Files::open(self, run, place).await?;
+        workspace.write_aside(ATTEMPT, attempt.id.to_string().as_bytes())?;
         let (detail, context) =
             (self.scope.task(self.task).await?, self.scope.context(self.task).await?);
-        if is_remote {
+        if run.drive().0 == Runtime::A2a {
             return Ok((
                 self.call_remote(run, attempt, workspace, &detail, &context).await?,
                 files,
@@ -89,40 +133,29 @@ impl Job {
             heard.extend(db.messages(project, &attempt.heard).await?);
         }
         drop(db);
-        let mut brief = Brief::new(run, &detail, &context, resumed.then_some(&heard));
+        let mut brief = Brief::new(run, &detail, &context, is_resumed.then_some(&heard));
         brief.assignment.extend(
             trouble.map(|trouble| format!("\n## Your checkout is not set up\n\n{trouble}\n")),
         );
         let (runtime, model) = run.drive();
-        let assignment = Assignment {
-            member: &run.team.members[run.holder],
+        let charge = Charge {
+            member: run.team.members[run.holder].clone(),
             runtime,
-            model,
-            role: &run.roles[run.holder],
-            brief: &brief,
+            model: model.map(String::from),
+            role: run.roles[run.holder].clone(),
+            brief,
             usd_left: self.share_of_money(run).await?,
             conversation: attempt.conversation.clone(),
-            users: &self.scope.inherited(&self.starter(run), runtime),
         };
-        Ok((Session::start(workspace, &assignment)?, files))
-    }
-
-    /// Returns a failure that the team's own work may have caused, and so may mend.
-    async fn set_up_once(&self, run: &Run, workspace: &Workspace) -> Result<Option<String>> {
-        let turn = run.turn.to_string().into_bytes();
-        if workspace.read_aside(SET_UP).as_ref() == Some(&turn) {
-            return Ok(None);
-        }
-        let bench = self.scope.bench(self.task, run, run.latest_base()).await?;
-        let Some(failure) = bench.set_up()?.run(workspace, &run.head).await? else {
-            return workspace.write_aside(SET_UP, &turn).map(|_| None);
+        let session = match &place.seat {
+            Some(seat) => seat.start(charge).await?,
+            None => Session::start(
+                workspace,
+                &charge,
+                &self.scope.engine.0.machine.inherited(&self.starter(run), runtime),
+            )?,
         };
-        let output = text::tail(&failure.output, 2000);
-        let trouble = format!(
-            "the set-up command `{}` failed: {output}",
-            text::headline(&failure.command, 200)
-        );
-        if run.head == run.base { Err(Error::invalid(trouble)) } else { Ok(Some(trouble)) }
+        Ok((session, files))
     }
 
     /// Those who work side by side each get a part, since a cost is known only once it is spent.

@@ -7,23 +7,25 @@ use baton_model::flow::{Input, Run};
 use baton_model::review::Checkout;
 use baton_model::runtime::{Talk, Terminal};
 use baton_model::{Error, Result};
+use baton_runner::machine::Tenant;
 use baton_runner::runtime::terminal;
 use baton_runner::workspace::CHECKOUT;
 
-use super::Job;
-use super::start::private_paths;
+use super::start::{Place, private_paths};
+use super::{Job, Post};
 use crate::Scope;
 
 impl Scope {
     /// Stops the run, and readies the checkout of whoever does the work. Asking again is harmless.
     pub async fn take_over(&self, task: i64) -> Result<Checkout> {
         self.caller.require(Access::Operator, "take work over")?;
+        self.require_leader().await?;
         let mut tx = self.write().await?;
         let run = self.advance(&mut tx, task, None, Input::TakeOver).await?;
         tx.void_last_verdict(task).await?;
         tx.commit().await?;
 
-        let (settings, mirror) = (self.settings().await?, self.project.mirror_of(&run.target)?);
+        let (settings, mirror) = (self.settings().await?, self.job(task, &run).mirror(&run).await?);
         let (workspace, private) =
             (self.job(task, &run).workspace(&run, &settings), private_paths(&run, &settings));
         if workspace.prepare(&mirror, &run.head, run.turn, &private).await? {
@@ -56,8 +58,10 @@ impl Scope {
             .launcher
             .environment
             .extend(identity.variables().map(|(name, value)| (name.to_owned(), value.to_owned())));
-        let handoff =
-            job.collect(&run, &workspace, keep_as, report).await?.map_err(Error::conflict)?;
+        let handoff = job
+            .collect(&run, &Place { workspace, seat: None }, keep_as, report)
+            .await?
+            .map_err(Error::conflict)?;
         let (mut input, mut tx) =
             (Input::HandedBack(Handoff { from: OWNER.to_owned(), ..handoff }), self.write().await?);
         tx.number_handoff(&mut input);
@@ -82,12 +86,15 @@ impl Scope {
             Error::conflict(format!("{name} has no conversation that its CLI can open"))
         })?;
         run.falls_back = runtime != run.team.members[run.holder].runtime();
+        let settings = self.settings().await?;
         let workspace =
-            self.job(task, &run).workspace_for(&run, &environment, &self.settings().await?);
+            self.site(&environment, &settings).members_workspace(&Tenant::of(task, &run));
+        self.audit(format!("opened the conversation of {name}, on task {task}")).await?;
         terminal::resume(&workspace, runtime, &conversation, &arguments)
     }
 
     async fn taken_over(&self, task: i64) -> Result<Run> {
+        self.require_leader().await?;
         let run =
             self.read().await?.run(self.project.id, task).await?.filter(|run| run.is_taken_over);
         run.ok_or_else(|| {
@@ -98,6 +105,12 @@ impl Scope {
     }
 
     fn job(&self, task: i64, run: &Run) -> Job {
-        Job { scope: self.clone(), task, fence: run.fence, stop: Default::default() }
+        Job {
+            scope: self.clone(),
+            task,
+            fence: run.fence,
+            post: Post::Leader,
+            stop: Default::default(),
+        }
     }
 }

@@ -38,6 +38,14 @@ impl<'a> Transcript<'a> {
         }
     }
 
+    /// After what another server has stored of it.
+    pub async fn go_on(&mut self) -> Result<()> {
+        let (batches, bytes) =
+            self.scope.read().await?.transcript_extent(self.scope.project.id, self.attempt).await?;
+        (self.batches, self.total_bytes) = (batches, bytes as usize);
+        Ok(())
+    }
+
     /// When [`Self::flush`] should next be called.
     pub fn due(&self) -> Option<Instant> {
         self.due

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use baton_model::access::OWNER;
-use baton_model::attempt::{Attempt, Usage, Verdict};
+use baton_model::attempt::{Attempt, AttemptStatus, Usage, Verdict};
 use baton_model::chain::{Action, Step};
 use baton_model::event::Change;
 use baton_model::flow::{Input, Run};
@@ -14,11 +14,11 @@ use baton_model::runtime::Runtime;
 use baton_model::team::Pattern;
 use baton_model::{Result, brief};
 use baton_runner::runtime::{Ending, Session, Update};
-use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, MissedTickBehavior, sleep_until};
 
 use super::Job;
 use super::files::Files;
+use super::placement::Slot;
 use super::questions::Questions;
 use super::transcript::Transcript;
 use crate::bus::{Listening, may_reach};
@@ -101,11 +101,7 @@ impl<'a> Watch<'a> {
     }
 
     /// It gives up its `slot` while it waits for a person, and then takes the next that is free.
-    pub async fn until_ended<'s>(
-        mut self,
-        slots: &'s Semaphore,
-        slot: &mut Option<SemaphorePermit<'s>>,
-    ) -> Result<Ending> {
+    pub async fn until_ended(mut self, Slot { all, held: slot, .. }: &mut Slot) -> Result<Ending> {
         let (job, run, attempt) = (self.job, self.run, self.attempt);
         let mut events = job.scope.follow_from_now();
         let is_for_us = |change: &Change| match change {
@@ -117,6 +113,9 @@ impl<'a> Watch<'a> {
             Change::WaitBegan { .. } | Change::WaitEnded { .. } => true,
             other => may_reach(other, &attempt.member),
         };
+        if attempt.runner.is_some() {
+            self.transcript.go_on().await?;
+        }
         self.clock().await?;
         self.catch_up().await?;
         self.files.refresh().await;
@@ -132,7 +131,7 @@ impl<'a> Watch<'a> {
             let is_asking = self.questions.is_asking();
             slot.take_if(|_| is_asking);
             tokio::select! {
-                free = slots.acquire(), if slot.is_none() && !is_asking => *slot = free.ok(),
+                free = all.clone().acquire_owned(), if slot.is_none() && !is_asking => *slot = free.ok(),
                 update = self.session.next() => match update {
                     Update::Ended(ending) => break ending,
                     update => self.take(update).await?,
@@ -146,8 +145,11 @@ impl<'a> Watch<'a> {
         };
         job.scope.project.listeners.forget(job.task);
         self.transcript.flush().await?;
-        self.files.sync(true).await?;
         self.worked += self.looked.elapsed();
+        if ending == Ending::OutOfTouch {
+            return self.clock().await.map(|()| ending);
+        }
+        self.files.sync(true).await?;
         self.clock().await?;
         Ok(self.imposed.unwrap_or(ending))
     }
@@ -262,6 +264,13 @@ impl<'a> Watch<'a> {
                     .questions
                     .answer(question.id, *decision != Decision::Deny, &mut self.session)
                     .await;
+            }
+            // Another server has given it up.
+            Change::AttemptChanged { attempt }
+                if attempt.status == AttemptStatus::Interrupted
+                    && attempt.id == self.attempt.id =>
+            {
+                self.imposed = Some(Ending::Spent)
             }
             Change::DocumentWritten { .. } | Change::ContextChanged { .. } => {
                 self.files.refresh().await
@@ -387,7 +396,7 @@ impl<'a> Watch<'a> {
 }
 
 /// Never, if there is no such moment.
-async fn at(moment: Option<Instant>) {
+pub(super) async fn at(moment: Option<Instant>) {
     match moment {
         Some(moment) => sleep_until(moment).await,
         None => std::future::pending().await,

@@ -24,7 +24,7 @@ impl Scope {
         let is_github = |it: &Remote| {
             it.host.split('.').next() == Some("github") || own_host.as_ref() == Some(&it.host)
         };
-        let remotes = self.project.mirror()?.origin.remotes().await?;
+        let remotes = self.project.mirror()?.repository().await?.remotes().await?;
         Ok(remotes.iter().filter_map(|(name, url)| Remote::parse(name, url)).find(is_github))
     }
 
@@ -55,9 +55,14 @@ impl Scope {
 
     /// The target's tip, from GitHub where work lands there.
     pub(crate) async fn refresh(&self, target: &str) -> Result<String> {
+        let mirror = if target == PLAIN_FOLDER {
+            self.code(target).await?
+        } else {
+            self.project.mirror()?
+        };
         let remote = self.settings().await?.pull_requests.filter(|_| target != PLAIN_FOLDER);
         let upstream = remote.map(|it| self.upstream(&it)).transpose()?;
-        self.project.mirror_of(target)?.refresh_from(upstream.as_ref(), target).await
+        mirror.refresh_from(upstream.as_ref(), target).await
     }
 
     /// Finds out now, and not at the first approval, whether pull requests can be opened.

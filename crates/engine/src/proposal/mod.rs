@@ -116,7 +116,11 @@ impl Scope {
             ..SettingsEdit::default()
         })
         .await?;
-        self.edit_settings(|settings| settings.accepted = Some(digest)).await
+        self.edit_settings(|settings| {
+            settings.accepted = Some(digest);
+            Ok(())
+        })
+        .await
     }
 
     /// Runs the set-up and each check of the project and its teams on the target, as a run would.

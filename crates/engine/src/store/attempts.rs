@@ -50,7 +50,8 @@ impl Db {
         let calls: Vec<_> = calls.map(|it| (at, headline(&it.text, 120))).collect();
         let calls = (!calls.is_empty()).then(|| to_json(&calls)).transpose()?;
         let insert = sql!(
-            "INSERT INTO transcripts (project, attempt, position, json, calls) VALUES ($1, $2, $3, $4, $5)",
+            "INSERT INTO transcripts (project, attempt, position, json, calls) VALUES ($1, $2, $3, $4, $5)
+             ON CONFLICT DO NOTHING",
             project,
             attempt,
             position,
@@ -58,6 +59,14 @@ impl Db {
             calls.as_deref(),
         );
         self.execute(insert).await.map(drop)
+    }
+
+    /// How many batches it has, and their size.
+    pub async fn transcript_extent(&mut self, project: i64, attempt: i64) -> Result<(i64, i64)> {
+        let both =
+            "SELECT COALESCE(MAX(position), 0), CAST(COALESCE(SUM(LENGTH(json)), 0) AS BIGINT)
+                    FROM transcripts WHERE project = $1 AND attempt = $2";
+        Ok(self.row(sql!(both, project, attempt)).await?.unwrap_or_default())
     }
 
     pub async fn tool_calls(

@@ -24,7 +24,7 @@ impl<T: for<'r> FromRow<'r, AnyRow> + Send + Unpin> Row for T {}
 
 /// The files beside this one give it a method for each thing that Baton asks.
 pub struct Db {
-    connection: Arc<Mutex<PoolConnection<Any>>>,
+    pub(super) connection: Arc<Mutex<PoolConnection<Any>>>,
     pub(super) dialect: Dialect,
     /// Written before the next statement, or with the commit.
     pub(super) deferred: Deferred,

@@ -8,6 +8,8 @@ use baton_model::{Error, Result, paths};
 use sqlx::any::AnyPoolOptions;
 use sqlx::{AnyPool, Executor};
 
+use super::VERSION;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
     Sqlite,
@@ -97,7 +99,12 @@ impl Dialect {
                 1,
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY",
             ),
-            Self::Postgres => (8, 8, "SET synchronous_commit = on"),
+            // A server that freezes in mid-write must not keep a project's lock.
+            Self::Postgres => (
+                8,
+                8,
+                "SET synchronous_commit = on; SET idle_in_transaction_session_timeout = '60s'",
+            ),
         };
         let pool = |size| {
             AnyPoolOptions::new()
@@ -109,6 +116,17 @@ impl Dialect {
         };
         // A pool would retry a failing set-up until it timed out, and then hide the cause.
         let mut first = <sqlx::AnyConnection as sqlx::Connection>::connect(url).await?;
+        // Nothing is written to it before this is known.
+        let newest = sqlx::query_scalar("SELECT MAX(version) FROM _sqlx_migrations")
+            .fetch_one(&mut first)
+            .await;
+        if let Ok(Some::<i64>(newer)) = newest
+            && newer > VERSION
+        {
+            return Err(sqlx::Error::InvalidArgument(format!(
+                "it is from a newer Baton (format {newer}, and this one reads up to {VERSION}), and was left as it is. Upgrade Baton"
+            )));
+        }
         first.execute(set_up).await?;
         // SQLite deletes its log when the last connection closes, so the writer's is kept open.
         let writers = pool(writers).idle_timeout(None).max_lifetime(None).connect(url).await?;
@@ -152,6 +170,35 @@ impl Dialect {
         match self {
             Self::Sqlite => "BEGIN IMMEDIATE",
             Self::Postgres => "BEGIN",
+        }
+    }
+
+    /// Begins a transaction that sees one moment, and holds up no writer.
+    pub fn begin_reading(self) -> &'static str {
+        match self {
+            Self::Sqlite => "BEGIN",
+            Self::Postgres => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+        }
+    }
+
+    /// Begins one that has the accounts and the list of projects to itself.
+    pub fn begin_alone(self) -> &'static str {
+        match self {
+            Self::Sqlite => "BEGIN IMMEDIATE",
+            Self::Postgres => "BEGIN; SELECT pg_advisory_xact_lock(7420)::text",
+        }
+    }
+
+    /// Each table with each of its columns.
+    pub fn catalogue(self) -> &'static str {
+        match self {
+            Self::Sqlite => {
+                "SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table'"
+            }
+            Self::Postgres => {
+                "SELECT table_name::text, column_name::text FROM information_schema.columns
+                 WHERE table_schema = current_schema()"
+            }
         }
     }
 

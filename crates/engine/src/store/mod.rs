@@ -3,54 +3,73 @@
 #[macro_use]
 mod sql;
 
+mod accounts;
+mod atomic;
 mod attempts;
+mod audit;
 mod calls;
 mod check_results;
 mod claims;
 mod context;
+mod copy;
 mod credentials;
 mod db;
 mod deferred;
 mod dialect;
 mod documents;
 mod events;
+mod fleet;
+mod hooks;
 mod inbox;
 pub mod legacy;
 mod links;
 mod members;
 mod messages;
 mod origins;
+mod parcels;
 mod projects;
 mod pushes;
 mod remotes;
+mod retention;
 mod runs;
 mod schedules;
 mod search;
 mod secrets;
+mod signals;
 mod tallies;
 mod tasks;
 mod teams;
 mod waits;
 mod writer;
 
+use std::sync::Arc;
+
 use baton_model::{Error, Result};
 use sqlx::migrate::{Migration, MigrationType, Migrator};
 use sqlx::{AnyPool, AssertSqlSafe, SqlSafeStr};
 
+pub use self::atomic::Atomic;
 pub use self::calls::CallFilter;
-pub use self::credentials::hash;
+pub use self::copy::Census;
+pub use self::credentials::{Voucher, hash};
 pub use self::db::Db;
 use self::dialect::Dialect;
+pub use self::dialect::sqlite_url;
+pub use self::fleet::ServerRow;
 pub use self::inbox::Mail;
 pub use self::messages::Posting;
 pub use self::projects::ProjectRow;
 pub use self::pushes::PushRow;
 pub use self::search::tokens;
+pub use self::signals::Signal;
 use self::sql::failed;
+pub use self::sql::is_outage;
 pub use self::tasks::{A_RUN, ANYONE};
 pub use self::writer::{Tx, Writer};
-use crate::{Clock, Config};
+use crate::Clock;
 
+/// How many migrations there are.
+pub const VERSION: i64 = 2;
 const INITIAL: &str = include_str!("../../../../migrations/0001_initial.sql");
 
 /// Never take a second connection while holding one: under load, every holder would wait.
@@ -59,27 +78,47 @@ pub struct Store {
     dialect: Dialect,
     readers: AnyPool,
     writers: AnyPool,
+    /// So that a server under load does not seem dead.
+    lease: AnyPool,
+    url: Arc<str>,
+    /// That of this server, which its signals carry.
+    pub id: Arc<str>,
     clock: Clock,
 }
 
 impl Store {
-    pub async fn open(config: &Config) -> Result<Self> {
-        let url = match &config.database {
-            Some(url) => url.clone(),
-            None => dialect::sqlite_url(&config.home.join("baton.db"), "rwc"),
-        };
-        let dialect = Dialect::of(&url)?;
-        let (readers, writers) = dialect.connect(&url).await.map_err(failed)?;
+    /// It is not yet migrated.
+    pub async fn connect(url: &str, clock: Clock) -> Result<Self> {
+        let dialect = Dialect::of(url)?;
+        let (readers, writers) = dialect.connect(url).await.map_err(failed)?;
+        let id = uuid::Uuid::now_v7().simple().to_string().into();
+        let lease =
+            writers.options().clone().max_connections(1).connect_lazy(url).map_err(failed)?;
+        Ok(Self { dialect, readers, writers, lease, url: url.into(), id, clock })
+    }
 
-        let migrations = [(1, "initial", INITIAL), (2, "search", dialect.search().create)];
-        let migrations = migrations.map(|(version, name, sql)| {
-            let sql = AssertSqlSafe(dialect.migration(sql));
+    fn migrations(&self) -> [(&'static str, &'static str); VERSION as usize] {
+        [("initial", INITIAL), ("search", self.dialect.search().create)]
+    }
+
+    /// The last migration that it has had.
+    pub async fn version(&self) -> Result<i64> {
+        self.read().await?.version().await
+    }
+
+    pub async fn migrate_to(&self, version: i64) -> Result<()> {
+        let migrations = (1..=version).zip(self.migrations()).map(|(version, (name, sql))| {
+            let sql = AssertSqlSafe(self.dialect.migration(sql));
             Migration::new(version, name.into(), MigrationType::Simple, sql.into_sql_str(), false)
         });
-        Migrator::with_migrations(migrations.into()).run(&writers).await.map_err(|error| {
+        Migrator::with_migrations(migrations.collect()).run(&self.writers).await.map_err(|error| {
             Error::unavailable(format!("the database cannot be used by this version: {error}"))
-        })?;
-        Ok(Self { dialect, readers, writers, clock: config.clock.clone() })
+        })
+    }
+
+    /// Whether other servers can use it at the same time.
+    pub fn is_shared(&self) -> bool {
+        self.dialect == Dialect::Postgres
     }
 
     pub async fn read(&self) -> Result<Db> {
@@ -91,7 +130,12 @@ impl Store {
         Db::acquire(&self.writers, self.dialect).await
     }
 
+    pub async fn for_lease(&self) -> Result<Db> {
+        Db::acquire(&self.lease, self.dialect).await
+    }
+
     pub async fn close(&self) {
+        self.lease.close().await;
         self.readers.close().await;
         self.writers.close().await;
     }

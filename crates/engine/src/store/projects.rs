@@ -20,36 +20,84 @@ pub struct ProjectRow {
     pub id: i64,
     pub uuid: String,
     pub last_event: i64,
+    pub leader: Option<String>,
     pub project: Project,
 }
 
 /// The last id handed out of each kind.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Counters {
     pub event: i64,
     pub task: i64,
     pub message: i64,
     pub attempt: i64,
     pub handoff: i64,
+    pub parcel: i64,
 }
 
 impl Db {
     pub async fn projects(&mut self) -> Result<Vec<ProjectRow>> {
-        type Columns = (i64, String, i64, String, Option<String>, Option<String>, i64, i64, String);
+        type Text = Option<String>;
+        type Columns = (i64, String, i64, Text, String, Text, Text, Text, String, i64, i64, String);
         let all = sql!(
-            "SELECT id, uuid, last_event, name, path, target, demo, paused, settings FROM projects ORDER BY id"
+            "SELECT id, uuid, last_event, leader, name, path, url, target, state, demo, paused, settings
+             FROM projects WHERE state <> 'deleted' ORDER BY id"
         );
-        let project =
-            |(id, uuid, last_event, name, path, target, demo, paused, settings): Columns| {
-                let (demo, paused, settings) = (demo == 1, paused == 1, from_json(&settings)?);
-                Ok(ProjectRow {
-                    id,
-                    uuid,
-                    last_event,
-                    project: Project { name, path, target, demo, paused, settings },
-                })
+        let project = |row: Columns| {
+            let (
+                id,
+                uuid,
+                last_event,
+                leader,
+                name,
+                path,
+                url,
+                target,
+                state,
+                demo,
+                paused,
+                settings,
+            ) = row;
+            let (demo, paused, archived) = (demo == 1, paused == 1, state == "archived");
+            let project = Project {
+                name,
+                path,
+                url,
+                archived,
+                target,
+                demo,
+                paused,
+                settings: from_json(&settings)?,
             };
+            Ok(ProjectRow { id, uuid, last_event, leader, project })
+        };
         self.rows(all).await?.into_iter().map(project).collect()
+    }
+
+    /// By uuid, which names their folders.
+    pub async fn deleted_projects(&mut self) -> Result<Vec<String>> {
+        let all = self
+            .rows::<(String,)>(sql!("SELECT uuid FROM projects WHERE state = 'deleted'"))
+            .await?;
+        Ok(all.into_iter().map(|it| it.0).collect())
+    }
+
+    pub async fn set_archived(&mut self, project: i64, archived: bool) -> Result<()> {
+        let update =
+            "UPDATE projects SET state = $2, leader = NULL WHERE id = $1 AND state <> 'deleted'";
+        self.execute(sql!(update, project, if archived { "archived" } else { "open" }))
+            .await
+            .map(drop)
+    }
+
+    /// False unless it is archived.
+    pub async fn delete_project(&mut self, project: i64) -> Result<bool> {
+        let update = "UPDATE projects SET state = 'deleted', name = uuid, path = NULL, url = NULL, target = NULL,
+                      settings = '{}' WHERE id = $1 AND state = 'archived'";
+        if self.execute(sql!(update, project)).await? == 0 {
+            return Ok(false);
+        }
+        self.delete_rows(Some(project)).await.map(|()| true)
     }
 
     /// Its settings, and what it has spent on the day of `now`.
@@ -66,14 +114,15 @@ impl Db {
     /// False if another project has taken its name, path or id meanwhile.
     pub async fn add_project(&mut self, project: &Project) -> Result<bool> {
         let insert = sql!(
-            "INSERT INTO projects (id, uuid, name, path, target, demo)
-             VALUES ((SELECT COALESCE(MAX(id), 0) + 1 FROM projects), $1, $2, $3, $4, $5)
+            "INSERT INTO projects (id, uuid, name, path, target, demo, url)
+             VALUES ((SELECT COALESCE(MAX(id), 0) + 1 FROM projects), $1, $2, $3, $4, $5, $6)
              ON CONFLICT DO NOTHING",
             uuid::Uuid::now_v7().to_string(),
             &project.name,
             project.path.as_deref(),
             project.target.as_deref(),
             project.demo,
+            project.url.as_deref(),
         );
         Ok(self.execute(insert).await? == 1)
     }
@@ -84,31 +133,50 @@ impl Db {
         Ok(())
     }
 
-    pub async fn set_path(&mut self, project: i64, path: Option<&str>) -> Result<()> {
-        self.execute(sql!("UPDATE projects SET path = $2 WHERE id = $1", project, path))
-            .await
-            .map(drop)
+    pub async fn set_origin(
+        &mut self,
+        project: i64,
+        path: Option<&str>,
+        url: Option<&str>,
+    ) -> Result<()> {
+        self.execute(sql!(
+            "UPDATE projects SET path = $2, url = $3 WHERE id = $1",
+            project,
+            path,
+            url
+        ))
+        .await
+        .map(drop)
     }
 
     /// Begins a transaction that holds the project's lock, with a first savepoint.
     pub(super) async fn begin(&mut self, project: i64) -> Result<Counters> {
         let (begin, lock) = (self.dialect.begin(), self.dialect.row_lock());
         let script = format!(
-            "{begin}; SELECT last_event, last_task, last_message, last_attempt, last_handoff
-             FROM projects WHERE id = {project} {lock}; SAVEPOINT turn"
+            "{begin}; SELECT last_event, last_task, last_message, last_attempt, last_handoff, last_parcel
+             FROM projects WHERE id = {project} AND state = 'open' {lock}; SAVEPOINT turn"
         );
         let row = self.script(AssertSqlSafe(script)).await?.pop();
-        let (event, task, message, attempt, handoff) =
-            row.ok_or_else(|| Error::not_found("the project no longer exists"))?;
-        Ok(Counters { event, task, message, attempt, handoff })
+        let archived =
+            || Error::conflict("the project is archived; `baton project unarchive` opens it again");
+        let (event, task, message, attempt, handoff, parcel) = row.ok_or_else(archived)?;
+        Ok(Counters { event, task, message, attempt, handoff, parcel })
     }
 
     pub(super) fn save_counters(&mut self, project: i64, last: Counters) -> Result<()> {
         let update = "UPDATE projects SET last_event = ?, last_task = ?, last_message = ?,
-                      last_attempt = ?, last_handoff = ? WHERE id = ?";
+                      last_attempt = ?, last_handoff = ?, last_parcel = ? WHERE id = ?";
         self.deferred.add(
             update,
-            [row![last.event, last.task, last.message, last.attempt, last.handoff, project]],
+            [row![
+                last.event,
+                last.task,
+                last.message,
+                last.attempt,
+                last.handoff,
+                last.parcel,
+                project
+            ]],
         )
     }
 }

@@ -107,8 +107,16 @@ impl Tx {
         self.insert(statement, rows).await
     }
 
-    pub async fn clear_index(&mut self) -> Result<()> {
-        let project = self.project;
+    pub async fn unindex(&mut self, events: &[i64]) -> Result<()> {
+        let keys = Vec::from_iter(events.iter().map(|&seq| key(self.project, seq)));
+        self.rows_among::<(i64,)>("DELETE FROM search WHERE rowid IN ({ids})", &[], &keys)
+            .await
+            .map(drop)
+    }
+}
+
+impl Db {
+    pub async fn clear_index(&mut self, project: i64) -> Result<()> {
         let delete = sql!(
             "DELETE FROM search WHERE rowid BETWEEN $1 AND $2",
             key(project, 0),

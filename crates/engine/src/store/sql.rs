@@ -43,6 +43,7 @@ values! {
     &String => |text| text.clone().into(),
     &str => |text| text.to_owned().into(),
     Option<&str> => |text| Self::Text(text.map(str::to_owned)),
+    Option<String> => |text| Self::Text(text),
 }
 
 impl Value {
@@ -153,6 +154,23 @@ pub fn from_json<T: DeserializeOwned>(json: &str) -> Result<T> {
         .map_err(|error| Error::unavailable(format!("the database holds a damaged row: {error}")))
 }
 
+const OUTAGE: &str = "the database cannot be reached";
+
 pub fn failed(error: sqlx::Error) -> Error {
-    Error::unavailable(format!("the database failed: {error}"))
+    use sqlx::Error::{Database, Io, PoolClosed, PoolTimedOut, Protocol, Tls};
+    let is_outage = match &error {
+        Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed => true,
+        // Postgres's classes for a lost connection and for a server that is stopping.
+        Database(it) => it.code().is_some_and(|it| it.starts_with("08") || it.starts_with("57P")),
+        _ => false,
+    };
+    Error::unavailable(format!(
+        "{}: {error}",
+        if is_outage { OUTAGE } else { "the database failed" }
+    ))
+}
+
+/// Whether it says nothing about what was asked, which can be tried again later.
+pub fn is_outage(error: &Error) -> bool {
+    error.detail.starts_with(OUTAGE)
 }

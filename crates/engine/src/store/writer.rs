@@ -12,7 +12,7 @@ use super::db::Savepoint;
 use super::deferred::Deferred;
 use super::projects::Counters;
 use super::sql::to_json;
-use super::{Db, Store};
+use super::{Db, Signal, Store};
 use crate::log::{Log, Logged};
 
 const MAX_BATCH: usize = 128;
@@ -34,6 +34,10 @@ pub struct Tx {
     pub now: Millis,
     /// While set, it gathers the tasks whose holds are to be reviewed once, at the end.
     pub postponed_holds: Option<Vec<i64>>,
+    /// The person whose write it is, and the project's name, for the audit log.
+    pub author: Option<(String, String)>,
+    /// What they did, where no event tells that.
+    pub deed: Option<String>,
 }
 
 struct Loan {
@@ -57,9 +61,15 @@ impl Writer {
                 let mut batch =
                     Batch { turn: Some(first), receipts: vec![], events: vec![], db: None };
                 let outcome = batch.run(&store, project, &mut waiting, &mut memory).await;
-                let Batch { turn, receipts, events, db } = batch;
+                let Batch { turn, receipts, events, mut db } = batch;
                 match &outcome {
-                    Ok(()) => log.publish(events),
+                    Ok(()) => {
+                        drop(db.take());
+                        // A failure here is made good when the connection is back.
+                        if !log.publish(events, false) {
+                            let _ = log.catch_up(&store, project).await;
+                        }
+                    }
                     Err(error) => {
                         turn.into_iter().for_each(|turn| drop(turn.send(Err(error.clone()))))
                     }
@@ -108,7 +118,8 @@ impl Batch {
     ) -> Result<()> {
         let Memory { members, last_event } = std::mem::take(memory);
         let db = self.db.insert(store.write_directly().await?);
-        let mut counters = db.begin(project).await?;
+        let first = db.begin(project).await?;
+        let mut counters = first;
         db.members = Some(if counters.event == last_event { members } else { HashMap::new() });
 
         let mut deferred = Deferred::default();
@@ -126,6 +137,8 @@ impl Batch {
                 project,
                 now: (store.clock)(),
                 postponed_holds: None,
+                author: None,
+                deed: None,
             })));
 
             let Returned { db, kept } = returned.await.map_err(gone)?;
@@ -156,11 +169,14 @@ impl Batch {
 
         let db = self.db.as_mut().ok_or_else(|| gone(()))?;
         db.deferred = deferred;
-        if !self.events.is_empty() {
+        if counters != first {
             db.add_events(project, &self.events)?;
             db.save_counters(project, counters)?;
         }
-        db.flush(&["COMMIT"]).await?;
+        match store.notice(&Signal::Events { project }).filter(|_| !self.events.is_empty()) {
+            Some(notice) => db.flush(&[&notice, "COMMIT"]).await?,
+            None => db.flush(&["COMMIT"]).await?,
+        }
         *memory =
             Memory { members: db.members.take().unwrap_or_default(), last_event: counters.event };
         Ok(())
@@ -194,9 +210,30 @@ impl Tx {
 
     /// Returns once the write is on disk and its events are published.
     pub async fn commit(mut self) -> Result<()> {
+        self.record_deeds()?;
         let (receipt, committed) = oneshot::channel();
         self.hand_back(Some(receipt));
         committed.await.map_err(gone)?
+    }
+
+    /// Only those that sum the write up best. The rest follow from them.
+    fn record_deeds(&mut self) -> Result<()> {
+        const LISTED: usize = 20;
+        let Some((who, project)) = self.author.take() else { return Ok(()) };
+        let stated = self.deed.take().map(|it| (0, it));
+        let all = Vec::from_iter(
+            stated
+                .into_iter()
+                .chain(self.loan().events.iter().filter_map(|it| it.event.change.deed())),
+        );
+        let best = all.iter().map(|it| it.0).min();
+        let mut deeds =
+            Vec::from_iter(all.into_iter().filter(|it| Some(it.0) == best).map(|it| it.1));
+        if deeds.len() > LISTED {
+            deeds = vec![format!("{}, and {} more like it", deeds[0], deeds.len() - 1)];
+        }
+        let now = self.now;
+        deeds.into_iter().try_for_each(|what| self.add_deed(now, &who, Some(&project), what))
     }
 
     fn hand_back(&mut self, receipt: Option<Receipt>) {

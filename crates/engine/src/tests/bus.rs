@@ -93,10 +93,10 @@ async fn a_waiting_receiver_wakes(it: Fixture) {
 async fn direct_messages_are_private(it: Fixture) {
     let (a, _b, c) = (it.member("a").await, it.member("b").await, it.member("c").await);
     let start = c.last_seq();
-    let mut live = c.follow(start).unwrap();
+    let mut live = c.follow(Some(start)).await.unwrap();
     a.send(message("b", "secret"), None).await.unwrap();
     let public = a.send(message("all", "public"), None).await.unwrap();
-    for follower in [&mut live, &mut c.follow(start).unwrap()] {
+    for follower in [&mut live, &mut c.follow(Some(start)).await.unwrap()] {
         let seen = follower.next().await.unwrap();
         assert_eq!(seen.event.change, Change::MessageSent { message: public.message.clone() });
     }
@@ -239,7 +239,7 @@ async fn a_member_taken_out_of_its_team_leaves_the_bus(it: Fixture) {
 
 async fn clearing_keeps_teams_and_the_persons_own_tasks(it: Fixture) {
     add_team(&it, "engineer").await;
-    let mut events = it.owner.follow(0).unwrap();
+    let mut events = it.owner.follow(Some(0)).await.unwrap();
     it.member("peer").await.send(message("all", "private"), None).await.unwrap();
     it.owner.create_task(task("mine")).await.unwrap();
     it.owner.create_task(NewTask { from_bus: true, ..task("theirs") }).await.unwrap();
@@ -257,7 +257,7 @@ async fn clearing_keeps_teams_and_the_persons_own_tasks(it: Fixture) {
     assert_eq!((search("private OR theirs").await, search("mine").await), (0, 1));
     assert_eq!(it.owner.members().await.unwrap().len(), 1);
     assert_eq!(it.owner.create_task(task("next")).await.unwrap().task.id, 2);
-    for follower in [&mut events, &mut it.owner.follow(0).unwrap()] {
+    for follower in [&mut events, &mut it.owner.follow(Some(0)).await.unwrap()] {
         follower.until(|change| *change == Change::BusCleared).await.unwrap();
     }
 }

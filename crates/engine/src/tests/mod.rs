@@ -26,6 +26,7 @@ mod context;
 mod feed;
 mod import;
 mod links;
+mod operations;
 mod packets;
 mod schedules;
 mod store;
@@ -43,7 +44,7 @@ use baton_model::task::NewTask;
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 use tempfile::TempDir;
 
-use crate::{Config, Engine, Scope};
+use crate::{Config, Credential, Engine, Scope};
 
 struct Fixture {
     engine: Engine,
@@ -69,6 +70,9 @@ impl Fixture {
             database: database.clone(),
             program: "/nonexistent".into(),
             url: String::new(),
+            public_url: String::new(),
+            secret_files: Vec::new(),
+            lease: crate::LEASE,
             parallel: crate::PARALLEL_ATTEMPTS,
             lends_sign_in: false,
             parallel_checks: crate::PARALLEL_CHECKS,
@@ -81,7 +85,7 @@ impl Fixture {
     }
 
     async fn restart(self) -> Self {
-        self.engine.close().await;
+        self.engine.close(async {}).await;
         Self::open(self.home, self.database, self.time).await
     }
 
@@ -92,13 +96,18 @@ impl Fixture {
     }
 
     async fn member(&self, name: &str) -> Scope {
-        self.holder(NewToken::Member { project: "main".into(), member: name.into() }).await
+        self.holder(NewToken {
+            project: Some("main".into()),
+            member: Some(name.into()),
+            ..NewToken::default()
+        })
+        .await
     }
 
     async fn holder(&self, request: NewToken) -> Scope {
         let token = self.engine.create_token(&Caller::OWNER, request).await.unwrap();
-        let caller = self.engine.authenticate(&token).await.unwrap();
-        self.engine.scope(&caller, "main").await.unwrap()
+        let pass = self.engine.authenticate(&Credential::of(&token)).await.unwrap();
+        self.engine.scope(&pass.caller, "main").await.unwrap()
     }
 }
 

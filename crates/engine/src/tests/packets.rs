@@ -68,8 +68,10 @@ async fn an_attachment_keeps_its_bytes_and_its_revisions(it: Fixture) {
 }
 
 async fn only_a_person_changes_a_contract_and_only_an_admin_its_commands(it: Fixture) {
-    let (ada, operator) =
-        (it.member("ada").await, it.holder(NewToken::Person { access: Access::Operator }).await);
+    let (ada, operator) = (
+        it.member("ada").await,
+        it.holder(NewToken { access: Some(Access::Operator), ..NewToken::default() }).await,
+    );
     let contract = |command: &str| format!("- [ ] It works (run: `{command}`)\n");
     let new = || NewTask { description: Some(contract("make")), ..task("t") };
     assert_eq!(ada.create_task(new()).await.unwrap_err().code, Code::Forbidden);

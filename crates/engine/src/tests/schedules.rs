@@ -131,3 +131,14 @@ async fn the_next_times_are_in_words_and_a_mistake_is_named(it: Fixture) {
         assert!(refusal.detail.contains(expected), "{refusal}");
     }
 }
+
+#[tokio::test]
+async fn two_servers_that_both_find_it_due_fire_it_once() {
+    let one = Fixture::new(Some(super::new_postgres_database().await)).await;
+    one.at("2027-06-01T12:00Z").await;
+    one.plan(Schedule { overlap: true, ..cron("30 2 * * *") }).await;
+    let home = tempfile::TempDir::new().unwrap();
+    let other = Fixture::open(home, one.database.clone(), one.time.clone()).await;
+    let time = "2027-06-02T00:30Z";
+    assert_eq!(tokio::join!(one.at(time), other.at(time)), (1, 1));
+}

@@ -3,6 +3,7 @@ use baton_model::member::{Member, Origin};
 use futures::future::join_all;
 
 use super::{Fixture, message, project, task};
+use crate::store::Voucher;
 use crate::store::Writer;
 
 on_both_databases!(
@@ -37,8 +38,8 @@ async fn an_abandoned_write_leaves_nothing_and_harms_no_other(it: Fixture) {
 async fn a_failed_statement_harms_no_other_write(it: Fixture) {
     let duplicate = async {
         let mut tx = it.owner.write().await?;
-        tx.add_sign_in_code("twice", 0).await?;
-        tx.add_sign_in_code("twice", 0).await
+        tx.add_code("twice", &Voucher::Invitation(String::new()), 0).await?;
+        tx.add_code("twice", &Voucher::Invitation(String::new()), 0).await
     };
     let (before, failed, after) =
         tokio::join!(it.owner.create_task(task("a")), duplicate, it.owner.create_task(task("b")));
@@ -53,17 +54,20 @@ async fn events_are_numbered_without_gaps_under_load(it: Fixture) {
         (0..600).map(async |number| projects[number % 2].create_task(task("t")).await.unwrap());
     join_all(writes).await;
     for scope in projects {
-        let mut events = scope.follow(0).unwrap();
+        let mut events = scope.follow(Some(0)).await.unwrap();
         for number in 1..=300 {
             let event = &events.next().await.unwrap().event;
             assert_eq!((event.seq, event.change.task()), (number, Some(number)));
         }
-        assert_eq!(scope.follow(301).err().map(|error| error.code), Some(Code::Conflict));
+        assert_eq!(
+            scope.follow(Some(301)).await.err().map(|error| error.code),
+            Some(Code::Conflict)
+        );
     }
 }
 
 async fn a_slow_follower_misses_nothing(it: Fixture) {
-    let mut events = it.owner.follow(0).unwrap();
+    let mut events = it.owner.follow(Some(0)).await.unwrap();
     // More than the live channel holds.
     join_all((0..1500).map(|_| it.owner.send(message("owner", "hello"), None))).await;
     for seq in 1..=1501 {

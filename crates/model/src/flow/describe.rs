@@ -56,7 +56,9 @@ impl Run {
             | Stage::Combining { .. }
             | Stage::Checking
             | Stage::Merging { .. } => (Status::InProgress, None),
-            Stage::Reviewing => (Status::InReview, None),
+            Stage::Reviewing => {
+                (Status::InReview, self.lacking_approvals().map(|it| format!("Waits for {it}.")))
+            }
             Stage::Done => (Status::Done, None),
             Stage::Canceled => (Status::Canceled, None),
         };
@@ -101,6 +103,8 @@ impl Run {
             checks: self.proof.iter().flat_map(|proof| proof.checks.clone()).collect(),
             changed_checks: handoff.changed_checks.clone(),
             missing,
+            approved_by: self.approved_by.clone(),
+            waits_for: self.lacking_approvals(),
             since: task.since,
         })
     }

@@ -2,12 +2,14 @@
 
 use super::transition::Transition;
 use super::{Delivery, Progress, Remark, Stage, Stop};
-use crate::access::BATON;
+use crate::access::{BATON, OWNER};
+use crate::account::Quorum;
 use crate::attempt::Conclusion;
 use crate::chain::{Action, Handoff};
 use crate::proof::{CheckResult, Proof};
 use crate::team::{Approval, Join, Pattern};
 use crate::text::{count, fenced, short_commit};
+use crate::{Error, Result};
 
 /// Recorded as the approver where the team asks for no approval.
 const POLICY: &str = "approval policy";
@@ -103,6 +105,7 @@ impl Transition<'_> {
             _ if self.run.is_branch => self.go_on(),
             _ if self.run.is_gated() => self.enter(Stage::Reviewing),
             (Approval::Every, _) => self.enter(Stage::Reviewing),
+            (_, true) if !self.run.quorums().is_empty() => self.enter(Stage::Reviewing),
             // What a team within a team brings is approved with the whole.
             _ if self.run.parent.is_some() => self.go_on(),
             (Approval::Final, true) => self.enter(Stage::Reviewing),
@@ -140,12 +143,33 @@ impl Transition<'_> {
         false
     }
 
-    pub fn approve(&mut self, by: &str) {
-        let contract_revision = self.run.handoff.as_ref().map_or(0, |it| it.contract_revision);
+    pub fn count_approval(&mut self, person: String) -> Result<()> {
+        let (quorums, given) = (self.run.quorums(), &self.run.approved_by);
+        let lack = self.run.lacking_approvals().unwrap_or_default();
+        if given.contains(&person) {
+            return Err(Error::conflict(format!("you have approved it, and it waits for {lack}")));
+        }
+        if !quorums.is_empty() && !quorums.iter().any(|it| it.counts(&person)) {
+            return Err(Error::forbidden(format!("{person} is no approver; it waits for {lack}")));
+        }
+        self.run.approved_by.push(person);
+        match self.run.lacking_approvals() {
+            Some(_) => self.record_approval(OWNER),
+            None => self.approve(OWNER),
+        }
+        Ok(())
+    }
+
+    fn approve(&mut self, by: &str) {
         let failed = self.run.proof.iter().flat_map(Proof::failures);
         self.run.excused = failed.map(|it| it.command.clone()).collect();
-        self.record(by, Action::Approved { commit: self.run.head.clone(), contract_revision });
+        self.record_approval(by);
         self.go_on();
+    }
+
+    fn record_approval(&mut self, by: &str) {
+        let contract_revision = self.run.handoff.as_ref().map_or(0, |it| it.contract_revision);
+        self.record(by, Action::Approved { commit: self.run.head.clone(), contract_revision });
     }
 
     fn go_on(&mut self) {
@@ -192,6 +216,22 @@ impl Transition<'_> {
 }
 
 impl super::Run {
+    /// The project's holds only for what is about to land.
+    pub(super) fn quorums(&self) -> Vec<Quorum> {
+        let is_whole = self.parent.is_none() && self.is_finishing();
+        let projects = self.project_quorum.clone().filter(|_| is_whole);
+        let all = self.team.quorum().filter(|_| !self.is_branch).into_iter().chain(projects);
+        all.filter(|_| self.delivery != Delivery::Rehearsal).collect()
+    }
+
+    /// In words, where more than one person's say is needed.
+    pub fn lacking_approvals(&self) -> Option<String> {
+        let mut lacks =
+            Vec::from_iter(self.quorums().iter().filter_map(|it| it.lack(&self.approved_by)));
+        lacks.dedup();
+        (!lacks.is_empty()).then(|| lacks.join(", and "))
+    }
+
     /// Whether no member comes after this handoff.
     pub fn is_finishing(&self) -> bool {
         self.is_at_last_stop() && self.stirred.is_empty()

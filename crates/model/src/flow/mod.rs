@@ -31,6 +31,7 @@ pub use self::people::Resumption;
 pub use self::route::Stop;
 pub use self::stage::{Input, Progress, Retry, Stage, Then};
 pub use self::tree::{Effects, Tree};
+use crate::account::Quorum;
 use crate::attempt::{Conclusion, Cost, Report, Usage};
 use crate::chain::Handoff;
 use crate::github::PullRequest;
@@ -107,6 +108,10 @@ pub struct Run {
     pub passes: Vec<String>,
     pub handoff: Option<Handoff>,
     pub proof: Option<Proof>,
+    /// The project's, as the run began. It holds as well as the team's own.
+    pub project_quorum: Option<Quorum>,
+    /// Who has approved the review that is open.
+    pub approved_by: Vec<String>,
     /// Checks that a person accepted the work without.
     pub waived: Vec<String>,
     /// Checks that a person knew to be flaky or already failing, as they approved the work.
@@ -248,7 +253,7 @@ impl Run {
 
     fn enter(&mut self, stage: Stage) {
         self.is_taken_over &= matches!(stage, Stage::Blocked { .. });
-        (self.stage, self.question) = (stage, None);
+        (self.stage, self.question, self.approved_by) = (stage, None, Vec::new());
         self.fence += 1;
     }
 

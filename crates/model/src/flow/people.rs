@@ -165,7 +165,15 @@ impl Transition<'_> {
         run.doubts.extend(skipped.iter().map(|gate| format!("a person overrode {gate}")));
         (run.head, run.branches, run.rounds) = (handoff.commit.clone(), Vec::new(), 0);
         self.record(OWNER, Action::Overrode { commit: handoff.commit, skipped });
-        self.deliver();
+        // One person's override does not stand in for those who have to approve.
+        let mut at_the_end = self.run.clone();
+        (at_the_end.position, at_the_end.stirred) = (at_the_end.route.len() - 1, Vec::new());
+        if at_the_end.quorums().is_empty() {
+            self.deliver();
+        } else {
+            *self.run = at_the_end;
+            self.enter(Stage::Reviewing);
+        }
         Ok(())
     }
 

@@ -26,7 +26,7 @@ impl Team {
             return all.map(Stop::Member).collect();
         }
         let (judges, workers): (Vec<usize>, Vec<usize>) = all.partition(|&it| self.judges(it));
-        let (lead, others) = (Stop::Member(0), workers[1..].to_vec());
+        let (lead, others) = (Stop::Member(0), Vec::from_iter(workers.iter().skip(1).copied()));
         let speakers = others.iter().copied().map(Stop::Member);
         let between = match self.pattern {
             Pattern::RequestResponse => speakers.collect(),

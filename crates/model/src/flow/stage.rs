@@ -151,6 +151,8 @@ pub enum Input {
 
     Approve {
         review: i64,
+        /// An account, or the owner.
+        by: String,
     },
     Reject {
         review: i64,

@@ -41,15 +41,15 @@ impl Transition<'_> {
                 self.end_branch(task, member, outcome)
             }
 
-            (Stage::Reviewing, Input::Approve { review }) if self.is_latest(review) => {
-                self.approve(OWNER)
+            (Stage::Reviewing, Input::Approve { review, by }) if self.is_latest(review) => {
+                self.count_approval(by)?
             }
             (Stage::Reviewing, Input::Reject { review, feedback }) if self.is_latest(review) => {
                 self.run.rounds = 0;
                 self.send_back(OWNER, feedback);
                 self.tell_of_doubts();
             }
-            (_, Input::Approve { review } | Input::Reject { review, .. }) => {
+            (_, Input::Approve { review, .. } | Input::Reject { review, .. }) => {
                 return Err(Error::conflict(format!(
                     "review {review} is not open: it was decided, or the work has moved on"
                 )));
@@ -344,7 +344,7 @@ impl Transition<'_> {
     }
 
     pub fn record(&mut self, by: &str, action: Action) {
-        self.steps.push(Step { at: self.now, by: by.to_owned(), action });
+        self.steps.push(Step { at: self.now, by: by.to_owned(), person: None, action });
     }
 
     pub fn holder(&self) -> String {

@@ -180,7 +180,7 @@ impl Timeline {
                         &step.by,
                         kind,
                         at,
-                        format!("{} {}", step.by, step.action.phrase()),
+                        format!("{} {}", step.who(), step.action.phrase()),
                     );
                 }
                 _ => {}

@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 
 pub use self::limits::{Limits, MemberLimits};
 pub use self::role::{OTHER_TOOLS, Role, USUAL_TOOLS, tool_name};
+use crate::account::Quorum;
 use crate::member::check_member_name;
 use crate::runtime::Runtime;
 use crate::{Error, Result, text};
@@ -129,6 +130,12 @@ pub struct Team {
     pub merge_checks: Vec<String>,
     #[serde(default)]
     pub approval: Approval,
+    /// The accounts whose approval counts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "names")]
+    pub approvers: Vec<String>,
+    /// How many people have to approve.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approvals: Option<u32>,
     #[serde(default)]
     pub limits: Limits,
 }
@@ -165,6 +172,9 @@ pub struct TeamMember {
     /// A person approves each of its handoffs.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub gated: bool,
+    /// The labels that its runner must have, or `server`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "names")]
+    pub runs_on: Vec<String>,
     /// In place of its role's.
     #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "tools")]
     pub tools: Vec<String>,
@@ -184,8 +194,12 @@ pub(crate) fn checks<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>,
     input.deserialize_any(ListOrLine(&[]))
 }
 
+fn names<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    Ok(checks(input)?.iter().flat_map(|it| text::items(it)).collect())
+}
+
 fn tools<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
-    Ok(checks(input)?.iter().flat_map(|it| text::items(it)).map(|it| tool_name(&it)).collect())
+    Ok(names(input)?.iter().map(|it| tool_name(it)).collect())
 }
 
 fn command<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
@@ -224,10 +238,13 @@ impl TeamMember {
 
     /// Keeps what means the same there.
     pub fn change_runtime(&mut self, runtime: Runtime) {
-        let Self { id, role, asks, gated, tools, limits, .. } = std::mem::take(self);
+        let Self { id, role, asks, gated, tools, limits, runs_on, .. } = std::mem::take(self);
         *self = Self { id, role, gated, runtime: Some(runtime), ..Self::default() };
         if runtime.abilities().is_some() {
             (self.asks, self.tools, self.limits) = (asks, tools, limits);
+        }
+        if runtime.is_program() {
+            self.runs_on = runs_on;
         }
     }
 
@@ -272,6 +289,9 @@ impl TeamMember {
             {
                 "is a team or a person, and so has no tools or limits of its own"
             }
+            (runtime, _) if !runtime.is_program() && !self.runs_on.is_empty() => {
+                "is no program that Baton starts, and so has no `runs_on`"
+            }
             _ => "",
         };
         if !problem.is_empty() {
@@ -279,6 +299,7 @@ impl TeamMember {
         }
         text::check("a command", &self.command.concat(), text::MAX_BODY)?;
         text::check("a list of tools", &self.tools.concat(), MAX_COMMAND)?;
+        crate::fleet::check_labels(&self.runs_on)?;
         self.limits.in_full().validate()?;
         self.model
             .iter()
@@ -300,6 +321,10 @@ impl Team {
         self.turns.unwrap_or(2)
     }
 
+    pub fn quorum(&self) -> Option<Quorum> {
+        Quorum::of(&self.approvers, self.approvals)
+    }
+
     pub fn has_member(&self, name: &str) -> bool {
         self.members.iter().any(|member| member.id == name)
     }
@@ -318,6 +343,7 @@ impl Team {
         validate_checks(&self.checks)?;
         validate_checks(&self.merge_checks)?;
         self.limits.validate()?;
+        self.quorum().iter().try_for_each(Quorum::validate)?;
         self.check_shape().map_or(Ok(()), |problem| Err(Error::invalid(problem)))
     }
 
@@ -332,6 +358,9 @@ impl Team {
                     "a verdict is required of '{}', and no member has that role; `verdicts` names roles, not members",
                     absent?
                 )
+            }
+            _ if self.approval == Approval::None && self.quorum().is_some() => {
+                "a team with `approval: none` has no `approvers` or `approvals`".to_owned()
             }
             _ if self.judges(0) => {
                 "the first member does the work, so its verdict cannot be required".to_owned()

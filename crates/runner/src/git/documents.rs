@@ -10,7 +10,7 @@ use baton_model::error::Code;
 use baton_model::flow::PLAIN_FOLDER;
 use baton_model::{Error, Result};
 
-use super::{Identity, Mirror, Repository, git};
+use super::{Identity, Mirror, git};
 use crate::io_error;
 
 const MAX_FILES: usize = 20_000;
@@ -25,11 +25,6 @@ const ATTRIBUTES: &str =
     "* -filter -text -ident -working-tree-encoding -export-ignore -export-subst\n";
 
 impl Mirror {
-    /// For a plain folder, which is only ever read.
-    pub fn of_snapshots(path: PathBuf) -> Self {
-        Self::new(Repository { path: path.clone() }, path)
-    }
-
     /// Commits the folder as it now is, without `except` and what is hidden.
     pub async fn snapshot(&self, folder: &Path, except: &Path) -> Result<String> {
         let _alone = self.refreshing.lock().await;

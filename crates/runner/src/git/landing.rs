@@ -65,6 +65,9 @@ impl Mirror {
 
     /// Git checks again as it goes, so work begun since [`Self::obstacle`] is safe too.
     pub async fn land(&self, branch: &str, tip: &str, merge: &str) -> Result<()> {
+        if self.url.is_some() {
+            return self.land_by_push(branch, tip, merge).await;
+        }
         let origin = &self.origin;
         // Only version 2 of the protocol hands over a commit that no ref names.
         let mut copy = fetch(&origin.path, &[], &self.path).arg(merge);

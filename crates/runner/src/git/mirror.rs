@@ -1,12 +1,14 @@
 //! Baton's own bare copy of a repository. Checkouts borrow its objects, so it is never pruned.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use baton_model::Result;
 use baton_model::access::BATON;
 use tokio::sync::Mutex;
 
+use super::upstream::{finish, own_sign_in};
 use super::{Identity, Repository, Source, Upstream, failure, fetch, fields, git, line, path};
 use crate::process::Launcher;
 use crate::{io_error, remove_folder};
@@ -14,6 +16,8 @@ use crate::{io_error, remove_folder};
 pub struct Mirror {
     pub origin: Repository,
     pub path: PathBuf,
+    /// That of a repository with no folder here, whose origin is then the mirror itself.
+    pub(super) url: Option<String>,
     /// The user's git folder, once known. Two fetches at once would fail on each other's ref
     /// locks, so this is held during one.
     pub(super) refreshing: Mutex<Option<PathBuf>>,
@@ -27,7 +31,25 @@ pub enum Merge {
 
 impl Mirror {
     pub fn new(origin: Repository, path: PathBuf) -> Self {
-        Self { origin, path, refreshing: Mutex::default() }
+        Self { origin, path, url: None, refreshing: Mutex::default() }
+    }
+
+    /// One that is its own origin: a runner's, or that of a plain folder, which is only ever read.
+    pub fn standalone(path: PathBuf) -> Self {
+        Self::new(Repository { path: path.clone() }, path)
+    }
+
+    pub fn of_url(url: String, path: PathBuf) -> Self {
+        Self { url: Some(url), ..Self::standalone(path) }
+    }
+
+    /// The user's repository, once there is something of it here to ask.
+    pub async fn repository(&self) -> Result<&Repository> {
+        if self.url.is_some() && !self.path.exists() {
+            let _alone = self.refreshing.lock().await;
+            self.follow_url().await?;
+        }
+        Ok(&self.origin)
     }
 
     /// Catches up with the user's repository, and returns the tip of `branch`.
@@ -35,9 +57,17 @@ impl Mirror {
         self.refresh_from(None, branch).await
     }
 
+    /// Whether the repository is elsewhere, so that what is known of it here can be old.
+    pub fn is_of_url(&self) -> bool {
+        self.url.is_some()
+    }
+
     /// The same, from `upstream` if there is one.
     pub async fn refresh_from(&self, upstream: Option<&Upstream>, branch: &str) -> Result<String> {
         let mut git_folder = self.refreshing.lock().await;
+        if upstream.is_none() || !self.path.exists() {
+            self.follow_url().await?;
+        }
         let tip = match upstream {
             Some(upstream) => {
                 self.make_ready("HEAD", &mut git_folder).await?;
@@ -55,7 +85,7 @@ impl Mirror {
     async fn make_ready(&self, tip: &str, git_folder: &mut Option<PathBuf>) -> Result<()> {
         if !self.path.exists() {
             self.origin.check_complete(tip).await?;
-            self.create().await?;
+            self.create(self.origin.path.as_os_str()).await?;
         }
         let git_folder = match &*git_folder {
             Some(known) => known,
@@ -83,17 +113,19 @@ impl Mirror {
         copy.tip(branch).await
     }
 
-    async fn create(&self) -> Result<()> {
+    pub(super) async fn create(&self, from: &OsStr) -> Result<()> {
         // Made under another name, so that a crash never leaves half a mirror.
         let partial = self.path.with_extension("partial");
         remove_folder(&partial).await?;
         tokio::fs::create_dir_all(&partial).await.map_err(io_error(&partial))?;
         let options = ["--quiet", "--bare", "--no-hardlinks", "--dissociate", "--template="];
-        git(&partial, &[&["clone", "--config", "gc.auto=0"][..], &options, &["--"]].concat())
-            .arg(&self.origin.path)
-            .arg(".")
-            .bytes()
-            .await?;
+        let clone =
+            git(&partial, &[&["clone", "--config", "gc.auto=0"][..], &options, &["--"]].concat());
+        let clone = clone.arg(from).arg(".");
+        match self.url {
+            Some(_) => finish(clone.signed_in(&own_sign_in())).await?,
+            None => drop(clone.bytes().await?),
+        }
         tokio::fs::rename(&partial, &self.path).await.map_err(io_error(&self.path))
     }
 

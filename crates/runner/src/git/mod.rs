@@ -5,11 +5,13 @@ mod documents;
 mod files;
 mod landing;
 mod mirror;
+mod parcel;
 mod repository;
 mod submodules;
 mod upstream;
 
 use std::ffi::OsStr;
+use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::{Output, Stdio};
@@ -19,8 +21,9 @@ use baton_model::{Error, Result};
 use tokio::process::Command;
 
 pub use self::mirror::{Merge, Mirror};
+pub use self::parcel::{Parcel, Refs};
 pub use self::repository::Repository;
-pub use self::upstream::Upstream;
+pub use self::upstream::{Upstream, default_branch};
 use crate::confinement;
 use crate::process::Launcher;
 
@@ -115,6 +118,16 @@ impl Git {
     fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
         self.0.arg(argument);
         self
+    }
+
+    /// From a file, so that git never waits on us.
+    fn reading(mut self, folder: &Path, input: &str) -> Result<Self> {
+        let file = tempfile::tempfile_in(folder).and_then(|mut file| {
+            file.write_all(input.as_bytes())?;
+            file.rewind().map(|()| file)
+        });
+        self.0.stdin(file.map_err(Error::unavailable)?);
+        Ok(self)
     }
 
     fn by(mut self, identity: &Identity) -> Self {

@@ -1,8 +1,8 @@
-//! The remote that a project's pull requests go to. Its branches take the place of the user's own.
+//! Repositories on other machines: one that a project is, or one that its pull requests go to.
 
 use std::time::Duration;
 
-use baton_model::environment::Environment;
+use baton_model::environment::{Environment, for_github, inheritable};
 use baton_model::{Error, Result};
 
 use super::{Git, Mirror, git};
@@ -85,21 +85,64 @@ impl Mirror {
     ) -> Result<Git> {
         let lookup = [&["remote", "get-url"], which, &["--", &upstream.remote]].concat();
         let url = git(&self.origin.path, &lookup).text().await?;
-        // After the user's own helpers, if they have any.
-        let helper = ["-c", "credential.helper=!gh auth git-credential"];
-        let mut command = git(&self.path, &[&helper, options, &["--", &url]].concat());
-        // Nobody is there to type a passphrase.
-        let no_prompt = [("SSH_ASKPASS", "false"), ("SSH_ASKPASS_REQUIRE", "force")];
-        command.0.envs(&upstream.environment).envs(no_prompt).env("LC_ALL", "C").kill_on_drop(true);
-        Ok(command)
+        Ok(git(&self.path, &[options, &["--", &url]].concat()).signed_in(&upstream.environment))
     }
+
+    /// Brings the branches of a project that is a URL. The caller holds `refreshing`.
+    pub(super) async fn follow_url(&self) -> Result<()> {
+        let Some(url) = &self.url else { return Ok(()) };
+        if !self.path.exists() {
+            return self.create(url.as_ref()).await;
+        }
+        let fetch = super::fetch(&self.path, &["--prune"], url.as_ref());
+        let fetch = fetch.arg("+refs/heads/*:refs/heads/*").arg("+refs/tags/*:refs/tags/*");
+        finish(fetch.signed_in(&own_sign_in())).await
+    }
+
+    /// Lands a merge in such a project. Whether or not it does, the branch here follows.
+    pub(super) async fn land_by_push(&self, branch: &str, tip: &str, merge: &str) -> Result<()> {
+        let upstream = Upstream { remote: "origin".to_owned(), environment: own_sign_in() };
+        let pushed = self.push(&upstream, merge, branch, Some(tip)).await;
+        let _alone = self.refreshing.lock().await;
+        let _ = self.follow_url().await;
+        pushed
+    }
+}
+
+impl Git {
+    pub(super) fn signed_in(mut self, environment: &Environment) -> Self {
+        let own = [
+            // After the user's own helpers, if they have any.
+            ("GIT_CONFIG_PARAMETERS", "'credential.helper'='!gh auth git-credential'"),
+            // Nobody is there to type a passphrase.
+            ("SSH_ASKPASS", "false"),
+            ("SSH_ASKPASS_REQUIRE", "force"),
+            ("LC_ALL", "C"),
+        ];
+        self.0.envs(environment).envs(own).kill_on_drop(true);
+        self
+    }
+}
+
+pub(super) fn own_sign_in() -> Environment {
+    for_github(&inheritable(std::env::vars_os()))
+}
+
+/// The branch that a clone of it would be on. This also shows that it can be read.
+pub async fn default_branch(url: &str) -> Result<Option<String>> {
+    let list = git("/".as_ref(), &["ls-remote", "--symref", "--", url, "HEAD"]);
+    let list = tokio::time::timeout(Duration::from_secs(60), list.signed_in(&own_sign_in()).text());
+    let list = list.await.map_err(|_| Error::unavailable("git: the remote did not answer"))??;
+    let branch =
+        |line: &str| Some(line.strip_prefix("ref: refs/heads/")?.split('\t').next()?.into());
+    Ok(list.lines().find_map(branch))
 }
 
 fn fetched(branch: &str) -> String {
     format!("refs/baton/upstream/{branch}")
 }
 
-async fn finish(command: Git) -> Result<()> {
+pub(super) async fn finish(command: Git) -> Result<()> {
     let outcome = tokio::time::timeout(TIME_LIMIT, command.bytes()).await;
     outcome
         .map_err(|_| Error::unavailable("git: the remote did not answer in ten minutes"))?

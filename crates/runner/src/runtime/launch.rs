@@ -8,6 +8,7 @@ use baton_model::environment::Environment;
 use baton_model::runtime::{Conversation, McpServer, Runtime};
 use baton_model::team::{Role, TeamMember};
 use baton_model::{Error, Result};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::confinement::users_folder;
@@ -16,6 +17,26 @@ use crate::workspace::Workspace;
 
 /// The name under which an agent knows Baton's MCP server.
 pub const BATON_SERVER: &str = "baton";
+
+/// What a member is to do, in a form that can travel to a runner.
+#[derive(Serialize, Deserialize)]
+pub struct Charge {
+    pub member: TeamMember,
+    pub runtime: Runtime,
+    pub model: Option<String>,
+    pub role: Role,
+    pub brief: Brief,
+    pub usd_left: f64,
+    pub conversation: Option<Conversation>,
+}
+
+impl Charge {
+    pub(super) fn assignment<'a>(&'a self, users: &'a Environment) -> Assignment<'a> {
+        let &Self { ref member, runtime, ref role, ref brief, usd_left, .. } = self;
+        let (model, conversation) = (self.model.as_deref(), self.conversation.clone());
+        Assignment { member, runtime, model, role, brief, usd_left, conversation, users }
+    }
+}
 
 pub struct Assignment<'a> {
     pub member: &'a TeamMember,

@@ -17,19 +17,22 @@ use std::collections::BTreeMap;
 
 use baton_model::Result;
 use baton_model::attempt::{Entry, Rejection, Usage};
+use baton_model::environment::Environment;
 use baton_model::runtime::Conversation;
+use serde::{Deserialize, Serialize};
 
-pub use self::launch::Assignment;
 use self::launch::Launch;
+pub use self::launch::{Assignment, Charge};
 pub use self::permissions::Request;
 use self::program::{Driver, Program, exit_report};
 pub use self::remote::Errand;
 use self::remote::Remote;
 pub use self::trouble::{not_installed, not_signed_in};
 use self::wire::Wire;
+use crate::outpost::{Attachment, Order};
 use crate::workspace::Workspace;
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Update {
     Entry(Entry),
     Used(Usage),
@@ -54,7 +57,7 @@ pub enum Update {
     Ended(Ending),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ending {
     Clean {
         /// Where the runtime takes a clean end to mean "done".
@@ -72,17 +75,21 @@ pub enum Ending {
     Spent,
     /// The conversation that it was to go on with is gone.
     Forgotten,
+    /// Its runner can no longer be heard from here. It may still be at work.
+    OutOfTouch,
 }
 
 /// A member at work.
 pub enum Session {
     Here(Box<Program>),
+    OnRunner(Box<Attachment>),
     Elsewhere(Remote),
 }
 
 impl Session {
-    pub fn start(workspace: &Workspace, assignment: &Assignment) -> Result<Self> {
-        Ok(Self::Here(Box::new(Program::start(workspace, assignment)?)))
+    /// `users` is the user's own environment.
+    pub fn start(workspace: &Workspace, charge: &Charge, users: &Environment) -> Result<Self> {
+        Ok(Self::Here(Box::new(Program::start(workspace, &charge.assignment(users))?)))
     }
 
     pub fn remote(errand: Errand) -> Self {
@@ -91,33 +98,43 @@ impl Session {
 
     /// Whether [`Self::say`] reaches it. If not, it has to ask for its messages.
     pub fn converses(&self) -> bool {
-        !matches!(self, Self::Here(program) if !program.converses())
+        match self {
+            Self::Here(program) => program.converses(),
+            Self::OnRunner(attachment) => attachment.converses,
+            Self::Elsewhere(_) => true,
+        }
     }
 
     /// The text may be the bus message with the given id.
     pub fn say(&mut self, text: &str, message: Option<i64>) {
         match self {
             Self::Here(program) => program.say(text, message),
+            Self::OnRunner(it) => it.order(Order::Say(text.to_owned(), message)),
             Self::Elsewhere(remote) => remote.say(text, message),
         }
     }
 
     pub fn answer(&mut self, request: &Request, is_allowed: bool) {
-        if let Self::Here(program) = self {
-            program.answer(request, is_allowed);
+        match self {
+            Self::Here(program) => program.answer(request, is_allowed),
+            Self::OnRunner(it) => it.order(Order::Answer(request.clone(), is_allowed)),
+            Self::Elsewhere(_) => {}
         }
     }
 
     /// Lets it end by itself.
     pub fn dismiss(&self) {
-        if let Self::Here(program) = self {
-            program.dismiss();
+        match self {
+            Self::Here(program) => program.dismiss(),
+            Self::OnRunner(it) => it.order(Order::Dismiss),
+            Self::Elsewhere(_) => {}
         }
     }
 
     pub fn stop(&mut self) {
         match self {
             Self::Here(program) => program.stop(),
+            Self::OnRunner(it) => it.stop(),
             Self::Elsewhere(remote) => remote.stop(),
         }
     }
@@ -126,6 +143,7 @@ impl Session {
     pub async fn next(&mut self) -> Update {
         match self {
             Self::Here(program) => program.next().await,
+            Self::OnRunner(it) => it.next().await,
             Self::Elsewhere(remote) => remote.next().await,
         }
     }

@@ -17,7 +17,7 @@ const LISTED: [&str; 7] =
 const SETTINGS: &str =
     ".git .claude .codex .gemini .opencode .pi .mcp.json opencode.json opencode.jsonc";
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Request {
     /// As roles name it. An MCP server's is `mcp__SERVER`.
     pub tool: String,

@@ -87,12 +87,12 @@ pub fn describe(
     format!("Task {}: {}\n{}", task.id, task.title, sections.join("\n"))
 }
 
-fn describe_step(Step { by, action, .. }: &Step) -> String {
+fn describe_step(step @ Step { action, .. }: &Step) -> String {
     let mut details = action.note();
     if let Action::Checked(proof) = action {
         details.extend(
             proof.checks.iter().map(|check| format!("{}: {}\n", check.outcome(), check.command)),
         );
     }
-    format!("{by} {}\n{}", action.phrase(), indent(&details))
+    format!("{} {}\n{}", step.who(), action.phrase(), indent(&details))
 }

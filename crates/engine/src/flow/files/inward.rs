@@ -105,7 +105,7 @@ impl Files<'_> {
             tx.commit().await?;
         }
         self.memory.agreed.insert(path.to_owned(), (revision, fingerprint(bytes)));
-        self.remember()
+        self.remember().await
     }
 
     /// Where it outlasts the checkout. Returns words that say where.

@@ -9,11 +9,13 @@ use std::time::{Duration, Instant};
 use baton_model::flow::Run;
 use baton_model::packet::{ATTACHMENTS, Document, MAX_ATTACHMENT, MAX_ATTACHMENTS, Part};
 use baton_model::{Error, Result, context};
+use baton_runner::outpost::SeatAt;
 use baton_runner::shelf::{Shelf, Stamp};
 use baton_runner::workspace::Workspace;
 use serde::{Deserialize, Serialize};
 
 use super::Job;
+use super::start::Place;
 use crate::packets::fingerprint;
 
 const MEMORY: &str = "files.json";
@@ -37,6 +39,8 @@ pub(super) struct Files<'a> {
     job: &'a Job,
     run: &'a Run,
     workspace: &'a Workspace,
+    /// Where the real files are, if these are a copy.
+    seat: Option<&'a SeatAt>,
     shelf: Shelf,
     memory: Memory,
     stamps: HashMap<String, Stamp>,
@@ -45,18 +49,25 @@ pub(super) struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    pub async fn open(job: &'a Job, run: &'a Run, workspace: &'a Workspace) -> Result<Self> {
-        let kept = workspace
-            .read_aside(MEMORY)
-            .and_then(|json| serde_json::from_slice::<Memory>(&json).ok());
+    pub async fn open(job: &'a Job, run: &'a Run, place: &'a Place) -> Result<Self> {
+        let (workspace, seat) = (&place.workspace, place.seat.as_ref());
+        let (shelf, kept) = match seat {
+            Some(seat) => {
+                let copy = Shelf::empty(&workspace.checkout())?;
+                let kept = seat.pull(&copy, true, true).await?;
+                (copy.with_journal(), kept)
+            }
+            None => (Shelf::open(&workspace.checkout())?, workspace.read_aside(MEMORY)),
+        };
+        let kept = kept.and_then(|json| serde_json::from_slice::<Memory>(&json).ok());
         let kept = kept.filter(|memory| memory.turn == run.turn);
         let is_resumed = kept.is_some();
         let memory = kept.unwrap_or(Memory { turn: run.turn, ..Memory::default() });
-        let shelf = Shelf::open(&workspace.checkout())?;
         let mut files = Self {
             job,
             run,
             workspace,
+            seat,
             shelf,
             memory,
             stamps: HashMap::new(),
@@ -84,6 +95,9 @@ impl<'a> Files<'a> {
 
     /// With `at_rest`, no process is writing any more, so everything is read and put right.
     pub async fn sync(&mut self, at_rest: bool) -> Result<()> {
+        if let Some(seat) = self.seat {
+            seat.pull(&Shelf::open(&self.workspace.checkout())?, false, at_rest).await?;
+        }
         if self.take_in(at_rest).await? || at_rest {
             self.refresh().await;
         }
@@ -119,22 +133,9 @@ impl<'a> Files<'a> {
 
     /// Other files in the packet's folder. They become attachments once the member is at rest.
     fn strays(&self) -> Vec<(String, Option<Part>)> {
-        const DEPTH: usize = 3;
-        let (known, mut folders, mut strays) =
-            (self.paths(), vec![self.run.packet_folder.clone()], Vec::new());
-        for _ in 0..DEPTH {
-            let inside = |folder: &String| -> Vec<String> {
-                self.shelf
-                    .names_in(folder, MAX_ATTACHMENTS)
-                    .iter()
-                    .map(|name| format!("{folder}/{name}"))
-                    .collect()
-            };
-            let paths = folders.iter().take(MAX_ATTACHMENTS).flat_map(inside);
-            let files: Vec<String>;
-            (files, folders) = paths.partition(|path| self.shelf.stamp(path).is_some());
-            strays.extend(files.into_iter().filter(|path| known.iter().all(|it| it.0 != *path)));
-        }
+        let (known, folder) = (self.paths(), &self.run.packet_folder);
+        let mut strays = self.shelf.files_in(folder, Shelf::PACKET_DEPTH, MAX_ATTACHMENTS);
+        strays.retain(|path| known.iter().all(|it| it.0 != *path));
         let named = |path: String| {
             let name = path[self.run.packet_folder.len() + 1..]
                 .trim_start_matches("attachments/")
@@ -148,8 +149,11 @@ impl<'a> Files<'a> {
         self.stamps.extend(self.shelf.stamp(path).map(|stamp| (path.to_owned(), stamp)));
     }
 
-    fn remember(&self) -> Result<()> {
+    async fn remember(&self) -> Result<()> {
         let json = serde_json::to_vec(&self.memory).map_err(Error::unavailable)?;
-        self.workspace.write_aside(MEMORY, &json).map(drop)
+        match self.seat {
+            Some(seat) => seat.push(self.shelf.take_journal(), json).await,
+            None => self.workspace.write_aside(MEMORY, &json).map(drop),
+        }
     }
 }

@@ -41,7 +41,7 @@ impl Files<'_> {
         let json = format!("{:#}\n", crate::context::file::render(&detail, &context));
         self.write(context::FILE, context.revision, json.as_bytes(), true)?;
         self.extend_work_log().await?;
-        self.remember()
+        self.remember().await
     }
 
     async fn extend_work_log(&mut self) -> Result<()> {

@@ -8,14 +8,16 @@ use tower_sessions::session::{Id, Record};
 use tower_sessions::session_store::{Error, Result};
 use tower_sessions::{Expiry, SessionManagerLayer, SessionStore};
 
-const LIFE: Duration = Duration::days(30);
+pub const LIFE: Duration = Duration::days(30);
 
-pub fn layer(engine: Engine, port: u16) -> SessionManagerLayer<Store> {
+pub fn layer(engine: Engine, url: &str) -> SessionManagerLayer<Store> {
+    let is_secure = url.starts_with("https://");
+    // Cookies ignore the port, so two servers on one machine would sign each other out.
+    let port = url.rsplit_once(':').and_then(|it| it.1.parse::<u16>().ok()).unwrap_or(443);
     SessionManagerLayer::new(Store(engine))
-        // Cookies ignore the port, so two servers on one machine would sign each other out.
-        .with_name(format!("baton-{port}"))
-        // The server speaks plain HTTP, on loopback only.
-        .with_secure(false)
+        // With that prefix, no other host of the domain can set it.
+        .with_name(format!("{}baton-{port}", if is_secure { "__Host-" } else { "" }))
+        .with_secure(is_secure)
         .with_same_site(SameSite::Lax)
         .with_expiry(Expiry::OnInactivity(LIFE))
 }
