@@ -17,6 +17,9 @@ export default defineConfig({
   },
   projects: [
     { name: "tests", testDir: "tests" },
-    { name: "screenshots", testMatch: ["screenshots/*.spec.ts", "screens.spec.ts"] },
+    {
+      name: "screenshots",
+      testMatch: ["screenshots/*.spec.ts", "screens.spec.ts", "organisation.spec.ts"],
+    },
   ],
 });

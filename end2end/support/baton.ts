@@ -24,6 +24,7 @@ export class Baton {
   link = "";
   readonly env: Record<string, string>;
   private server?: ChildProcess;
+  private readonly runners: ChildProcess[] = [];
 
   constructor(modelUrl: string) {
     const [tools, home] = [join(this.root, "tools"), this.home];
@@ -99,7 +100,19 @@ export class Baton {
     if (this.server?.kill(signal)) await once(this.server, "exit");
   }
 
+  /** With a data folder of its own, and the same agent CLIs. */
+  startRunner(name: string, token: string, ...options: string[]): ChildProcess {
+    const env = { ...this.env, BATON_HOME: join(this.root, name), BATON_TOKEN: token };
+    const runner = spawn(BINARY, ["runner", "--url", this.url, ...options], {
+      env,
+      stdio: "ignore",
+    });
+    this.runners.push(runner);
+    return runner;
+  }
+
   async remove(): Promise<void> {
+    for (const runner of this.runners) if (runner.kill()) await once(runner, "exit");
     await this.stop();
     fs.rmSync(this.root, { recursive: true, force: true, maxRetries: 5 });
   }

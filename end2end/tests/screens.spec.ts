@@ -1,37 +1,11 @@
 // Visits every screen. As a test, axe-core checks each; as `npm run screenshots`, each is saved
 // to test-results/gallery for a person to look at.
 
-import { AxeBuilder } from "@axe-core/playwright";
 import { scripted } from "../support/baton.ts";
 import { expect, taskStatus, test, visit } from "../support/fixtures.ts";
-
-const LOOKS = {
-  light: { colorScheme: "light", width: 1360, height: 860 },
-  phone: { colorScheme: "light", width: 390, height: 800 },
-  dark: { colorScheme: "dark", width: 1360, height: 860 },
-};
+import { shoot } from "../support/looks.ts";
 
 test.describe.configure({ timeout: 600_000 });
-
-async function shoot(page, name) {
-  for (const [look, { colorScheme, ...size }] of Object.entries(LOOKS)) {
-    await page.emulateMedia({ colorScheme });
-    await page.setViewportSize(size);
-    if (test.info().project.name === "screenshots") {
-      await page.screenshot({ path: `test-results/gallery/${name}-${look}.png`, fullPage: true });
-    } else if (look === "phone") {
-      const width = await page.evaluate(() => document.documentElement.scrollWidth);
-      expect.soft(width, `the width of ${name} on a phone`).toBe(size.width);
-    } else {
-      const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
-      const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
-      const found = serious.map(
-        ({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`,
-      );
-      expect.soft(found, `${name}, ${look}`).toEqual([]);
-    }
-  }
-}
 
 async function shootPages(page, baton, state, paths) {
   for (const path of paths) {

@@ -42,6 +42,7 @@ impl Scope {
             mirrors,
             settings,
             starter,
+            also_secret: &[],
         }
     }
 

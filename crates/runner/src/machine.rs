@@ -41,6 +41,8 @@ pub struct Site<'a> {
     pub mirrors: Vec<Arc<Mirror>>,
     pub settings: &'a Settings,
     pub starter: &'a Environment,
+    /// A server's data, in case a runner is on the same machine.
+    pub also_secret: &'a [PathBuf],
 }
 
 /// A run's holder, as far as its workspace depends on it.
@@ -73,6 +75,10 @@ impl Tenant {
 }
 
 impl Machine {
+    pub fn secrets(&self) -> Vec<PathBuf> {
+        self.secret.iter().chain([&self.home]).cloned().collect()
+    }
+
     fn commands_folder(&self) -> PathBuf {
         self.home.join("bin")
     }
@@ -175,7 +181,7 @@ impl Site<'_> {
         let confinement = Confinement::protection_if(settings.confines).confined.then(|| {
             let users = mirrors.iter().filter(|it| it.origin.path != it.path);
             let mut confinement = Confinement {
-                secret: machine.secret.iter().chain([&machine.home]).cloned().collect(),
+                secret: [&machine.secrets(), self.also_secret].concat(),
                 guarded: users.map(|it| it.origin.path.clone()).collect(),
                 readable: settings.readable.iter().map(Into::into).collect(),
                 writable: settings.writable.iter().map(Into::into).collect(),

@@ -26,8 +26,9 @@ fn let_in(word: &str) -> &'static str {
         "lead" => "lead admin",
         "admin" => "admin",
         "runner" => "runner",
+        "at-work" => "attempt",
         // Only the attempt on that very task, which the one here is not.
-        "attempt" => "",
+        "its-own" => "",
         other => panic!("'{other}' stands for nobody"),
     }
 }
@@ -96,7 +97,7 @@ fn ask(url: &str, bearer: &str, [_, method, address, body]: &[String; 4]) -> (u1
             );
             let said = result["content"][0]["text"].to_string();
             // A tool's refusal is a result, with no status.
-            let is_refusal = ["it takes", "only ", "no access", "this token is for", "your own"]
+            let is_refusal = ["it takes", "only ", "no access", "this token is for", "say which"]
                 .iter()
                 .any(|it| said.contains(it));
             (if result["isError"] == true && is_refusal { 403 } else { status }, said)

@@ -80,8 +80,7 @@ pub fn hooks(all: RwSignal<Hooks>) -> AnyView {
                 <button class="button">"Add webhook"</button>
             </div>
             {move || {
-                key
-                    .get()
+                key.get()
                     .map(|text| view! { <Copyable label="The key that signs its notices" text /> })
             }}
         </Form>

@@ -87,6 +87,7 @@ impl Job {
             tenant: Tenant::of(self.task, run),
             settings: settings.clone(),
             variables,
+            servers_data: self.scope.engine.0.machine.secrets(),
             copies: settings.copies.iter().filter_map(copy).collect(),
             packet_folder: run.packet_folder.clone(),
             private: private.into_iter().map(String::from).collect(),

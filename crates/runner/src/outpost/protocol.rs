@@ -79,6 +79,7 @@ pub struct Preparation {
     pub settings: Settings,
     /// Its token and its secrets.
     pub variables: Environment,
+    pub servers_data: Vec<PathBuf>,
     pub copies: BTreeMap<String, Bytes>,
     pub packet_folder: String,
     pub private: Vec<String>,

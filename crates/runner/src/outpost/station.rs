@@ -257,6 +257,7 @@ impl Station {
             mirrors: vec![store.mirror.clone()],
             settings: &preparation.settings,
             starter: &OWN,
+            also_secret: &preparation.servers_data,
         }
     }
 
