@@ -11,7 +11,7 @@ use crate::components::Field;
 pub fn shell(assets: &'static str) -> impl IntoView {
     view! {
         <!DOCTYPE html>
-        <html lang="en">
+        <html lang="en" data-reader=crate::Reader::name()>
             <head>
                 {head(assets)} <title>"Baton"</title>
                 <script nonce=use_nonce()>

@@ -14,7 +14,7 @@ use leptos::prelude::*;
 use leptos_router::components::{ParentRoute, Route, Router, Routes};
 use leptos_router::path;
 
-pub use crate::data::{Reply, Transport};
+pub use crate::data::{Reader, Reply, Transport};
 #[cfg(not(target_arch = "wasm32"))]
 pub use crate::document::{Door, shell, sign_in_page};
 use crate::layout::ProjectLayout;

@@ -8,7 +8,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Extension, Router};
-use baton_app::{Reply, Transport};
+use baton_app::{Reader, Reply, Transport};
 use baton_model::access::Caller;
 use baton_model::{Error, Result, paths};
 use leptos::prelude::{provide_context, use_context};
@@ -41,10 +41,12 @@ async fn render(
     request: Request,
 ) -> Result<Response, Problem> {
     caller.require_person("use the dashboard")?;
+    let reader = Reader(caller.author().to_owned());
     let transport =
         Transport(Arc::new(move |path| Box::pin(call(api.clone(), caller.clone(), path))));
     let prepare = move || {
         provide_context(transport.clone());
+        provide_context(reader.clone());
         set_content_security_policy();
     };
     let render =

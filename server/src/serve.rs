@@ -120,6 +120,7 @@ async fn run(home: &Home, options: Serve, settings: Settings, file: Option<PathB
         url: url.clone(),
         public_url: public_url.clone().unwrap_or(url.clone()),
         lease: settings.lease_seconds.map_or(LEASE, |it| Duration::from_secs(it.get().into())),
+        takes_new_key: options.new_key,
         lends_sign_in: !options.background,
         parallel: settings.parallel.map_or(PARALLEL_ATTEMPTS, |it| it.get().into()),
         parallel_checks: settings.parallel_checks.map_or(PARALLEL_CHECKS, |it| it.get().into()),

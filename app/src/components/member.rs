@@ -2,6 +2,8 @@ use baton_model::access::{BATON, OWNER, WATCHDOG};
 use icondata_lu::LuUser;
 use leptos::prelude::*;
 
+use crate::data::Reader;
+
 use super::Icon;
 
 const COLOURS: u32 = 10;
@@ -40,7 +42,8 @@ pub fn MemberName(#[prop(into)] name: String) -> impl IntoView {
 
 pub fn display_name(name: &str) -> &str {
     match name {
-        OWNER => "You",
+        _ if name == Reader::name() => "You",
+        OWNER => "Owner",
         BATON => "Baton",
         WATCHDOG => "Watchdog",
         member => member,

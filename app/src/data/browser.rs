@@ -23,6 +23,20 @@ impl Browser {
     }
 }
 
+/// Whom the page is for: an account, or the owner. The server says, and writes it into the page.
+#[derive(Clone)]
+pub struct Reader(pub String);
+
+impl Reader {
+    pub fn name() -> String {
+        let name = match cfg!(target_arch = "wasm32") {
+            true => document().document_element().and_then(|it| it.get_attribute("data-reader")),
+            false => use_context::<Self>().map(|it| it.0),
+        };
+        name.unwrap_or_else(|| baton_model::access::OWNER.to_owned())
+    }
+}
+
 pub fn provide_browser() {
     let browser = Browser { ready: RwSignal::new(false), now: RwSignal::new(now()) };
     Effect::new(move || {

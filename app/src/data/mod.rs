@@ -8,7 +8,7 @@ mod pulse;
 mod submit;
 
 pub use self::api::{Api, Reply, Transport, post};
-pub use self::browser::{Browser, Draft, draft, lasting_draft, provide_browser};
+pub use self::browser::{Browser, Draft, Reader, draft, lasting_draft, provide_browser};
 pub use self::live::{Connection, CurrentProject, Live, Topic, follow, reload};
 pub use self::load::{Screen, Snapshot, load, screen};
 pub use self::pulse::{Everything, Pulse, notification_permission};

@@ -23,6 +23,9 @@ pub struct Serve {
     pub config: Option<PathBuf>,
     #[command(flatten)]
     pub settings: Settings,
+    /// Go on without the secrets, peers and webhooks in Postgres whose secrets.key is lost
+    #[arg(long)]
+    pub new_key: bool,
     /// Started by another command: detach, and exit after a long idle spell
     #[arg(long, hide = true)]
     pub background: bool,

@@ -4,8 +4,10 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use baton_model::access::{Access, Caller};
+use baton_model::fleet::Server;
 use baton_model::{Error, Result};
 use baton_runner::io_error;
 use tempfile::TempDir;
@@ -111,7 +113,9 @@ pub async fn restore(
             .census()
             .await?
             .check(&serde_json::from_str::<Census>(&census).map_err(Error::invalid)?)?;
-        source.migrate_to(VERSION).await.map(|()| source)
+        source.migrate_to(VERSION).await?;
+        // Ids that came after the backup are used again, and must not find the checkouts of then.
+        source.write_directly().await?.renew_folders().await.map(|()| source)
     };
     let source = open.await.map_err(|error| {
         Error::invalid(format!("{} cannot be restored: {error}", file.display()))
@@ -146,7 +150,8 @@ async fn require_unused(store: &Store) -> Result<()> {
     if before.is_empty() || !store.is_shared() {
         return Ok(());
     }
-    tokio::time::sleep(crate::LEASE / 3).await;
+    let lease = before.iter().map(|it: &(Server, i64)| it.0.lease_seconds).max().unwrap_or(0);
+    tokio::time::sleep(Duration::from_secs(lease) / 2).await;
     match beats().await?.into_iter().find(|it| !before.contains(it)) {
         Some((server, _)) => Err(Error::conflict(format!(
             "a server on {} (pid {}) uses that database; stop it first",

@@ -1,4 +1,4 @@
-//! Keeps each commit that a run names in the store, so that no server's disk has the only copy.
+//! Keeps each commit that a run makes in the store, so that no server's disk has the only copy.
 
 use std::io::{Read, Write};
 use std::sync::Arc;

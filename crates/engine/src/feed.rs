@@ -86,7 +86,7 @@ impl Scope {
         Ok(found)
     }
 
-    pub(crate) async fn index_up_to(&self, seq: i64) -> Result<()> {
+    async fn index_up_to(&self, seq: i64) -> Result<()> {
         let _alone = self.project.indexing.lock().await;
         loop {
             let mut db = self.read().await?;

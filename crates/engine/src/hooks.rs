@@ -20,7 +20,7 @@ use crate::store::Tx;
 use crate::{Scope, outage, outbox};
 
 const MAX_HOOKS: usize = 20;
-const SEALED_AS: &str = "a webhook";
+pub(crate) const SEALED_AS: &str = "a webhook";
 
 impl Scope {
     pub async fn hooks(&self) -> Result<Vec<Hook>> {

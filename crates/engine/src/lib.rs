@@ -108,6 +108,8 @@ pub struct Config {
     pub public_url: String,
     /// How long a server may be silent before another takes over its work.
     pub lease: Duration,
+    /// Whether to go on with a `secrets.key` that opens nothing in a shared database.
+    pub takes_new_key: bool,
     /// Whether members may sign in with the server's variables where their starter has none.
     /// Not for a server that merely inherited them from some earlier command.
     pub lends_sign_in: bool,

@@ -12,8 +12,6 @@ impl Scope {
         self.caller.require(Access::Admin, "archive a project")?;
         if archived {
             self.stop_peers(None).await?;
-            // Searching it later could not add to its index.
-            self.index_up_to(self.last_seq() + 1).await?;
         }
         let (engine, project) = (&self.engine, &self.project);
         let mut db = engine.0.store.atomic().await?;

@@ -35,6 +35,8 @@ pub(crate) struct OpenProject {
     pub closed: CancellationToken,
     /// While this server leads it.
     pub term: parking_lot::Mutex<Option<CancellationToken>>,
+    /// Its leader, where it is a folder.
+    pub folders_server: parking_lot::Mutex<Option<String>>,
     /// For its mirror, and for its snapshots: the last parcel that is known to be in there.
     pub unpacked: [tokio::sync::Mutex<i64>; 2],
     pub folder: PathBuf,
@@ -156,6 +158,7 @@ impl Engine {
             name: row.project.name.clone(),
             closed: self.0.closing.child_token(),
             term: Default::default(),
+            folders_server: Default::default(),
             unpacked: Default::default(),
             mirror: Default::default(),
             snapshots: Arc::new(Mirror::standalone(folder.join("snapshots.git"))),

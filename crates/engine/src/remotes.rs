@@ -13,7 +13,7 @@ use crate::Scope;
 use crate::store::Db;
 
 const MAX_REMOTES: usize = 200;
-const SEALED_AS: &str = "a peer's address";
+pub(crate) const SEALED_AS: &str = "a peer's address";
 /// A task that takes longer goes on, and can be looked at again.
 const PROBING: Duration = Duration::from_secs(15);
 

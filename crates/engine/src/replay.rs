@@ -77,6 +77,10 @@ impl Scope {
         let mut run = self
             .plan_crew(crew, Some(handoff.target.clone()).filter(|it| it != PLAIN_FOLDER))
             .await?;
+        // A swap does not take a team's approvers away.
+        for quorum in earlier.other_quorums {
+            run.other_quorums.extend(Some(quorum).filter(|it| !run.other_quorums.contains(it)));
+        }
         if earlier.delivery == Delivery::Rehearsal {
             run.make_rehearsal(Vec::new())?;
         }

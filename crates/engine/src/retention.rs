@@ -43,7 +43,7 @@ impl Scope {
             while has_more {
                 let mut tx = self.write().await?;
                 has_more = match are_events {
-                    true => tx.forget_parcels(until).await? || tx.forget_events(until).await?,
+                    true => tx.forget_events(until).await?,
                     false => tx.forget_transcripts(until).await?,
                 };
                 tx.commit().await?;

@@ -135,7 +135,8 @@ impl Scope {
 
     pub(crate) async fn plan_crew(&self, mut crew: Crew, target: Option<String>) -> Result<Run> {
         let settings = self.settings().await?;
-        let project_quorum = settings.quorum();
+        let other_quorums =
+            Vec::from_iter(settings.quorum().into_iter().chain(crew.inner_quorums()));
         let (target, mirror) = (self.target(target).await?, self.project.mirror()?);
         if target == PLAIN_FOLDER {
             let snapshots = self.code(PLAIN_FOLDER).await?;
@@ -143,7 +144,7 @@ impl Scope {
             self.keep_commit(0, PLAIN_FOLDER, &base, None).await?;
             return Ok(Run {
                 delivery: Delivery::Document,
-                project_quorum,
+                other_quorums,
                 ..Run::unstarted(crew, target, base)
             });
         }
@@ -153,7 +154,7 @@ impl Scope {
         }
         Ok(Run {
             delivery,
-            project_quorum,
+            other_quorums,
             commits_packet: settings.commits_packets,
             ..Run::unstarted(crew, target, base)
         })

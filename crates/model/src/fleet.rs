@@ -92,6 +92,7 @@ pub struct Server {
     pub pid: u32,
     pub version: String,
     pub started_at: Millis,
+    pub lease_seconds: u64,
     /// The projects whose checks, merges and schedules it sees to.
     pub leads: Vec<String>,
 }

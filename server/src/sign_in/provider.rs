@@ -112,6 +112,7 @@ async fn start(
     Query(Fields { next, .. }): Query<Fields>,
 ) -> Response {
     let leave = async {
+        baton_model::text::check("the page to go on to", &next, 2000)?;
         let ((_, client), (challenge, verifier)) =
             (discover(&server).await?, PkceCodeChallenge::new_random_sha256());
         let request = client.authorize_url(

@@ -228,6 +228,15 @@ fn what_is_done_on_one_server_holds_on_the_other_at_once() {
     let token = in_app(&["token", "create", "--access", "admin"]);
     call(&first.url, &token, "secrets", None, json!({ "name": "KEY", "value": "hunter-2-hunter" }))
         .unwrap();
+    first.end(Signal::TERM);
+    let early = world
+        .baton_command(&["serve", "--listen", "127.0.0.1:0"])
+        .env("BATON_HOME", world.path("other"))
+        .output();
+    assert!(
+        String::from_utf8(early.unwrap().stderr).unwrap().contains("secrets.key does not open")
+    );
+    let mut first = world.server("data", &[]);
     let second = world.server("other", &[]);
     let key = |folder: &str| std::fs::read(world.path(folder).join("secrets.key")).unwrap();
     assert_eq!(key("data"), key("other"));

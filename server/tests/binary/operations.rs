@@ -69,6 +69,7 @@ fn a_project_is_archived_exported_and_deleted_with_its_folder() {
 
     world.baton(&["server", "stop"]);
     world.baton(&["restore", "../app.db"]);
+    assert!(world.get("feed?q=raise").to_string().contains("Raise the value"));
     world.baton(&["project", "unarchive"]);
     assert_eq!((world.when("done")["id"].clone(), world.sh("cat value")), (json!(1), "2".into()));
 }
@@ -122,4 +123,17 @@ fn it_gives_metrics_readiness_and_logs_in_json() {
     let lines = Vec::from_iter(logs.lines().map(|it| it.parse::<Value>().unwrap()));
     assert!(lines.iter().any(|it| it["route"] == "/metrics" && it["status"] == 200));
     assert!(!logs.contains(&bearer[7..]));
+}
+
+#[test]
+fn a_task_made_after_a_restore_does_not_find_the_checkout_of_its_namesake() {
+    let world = World::new();
+    world.add_team(&[r#"[ -e "$HOME/first" ] || { touch stale; echo x >"$HOME/first"; sleep 600; }; touch fresh"#], json!({}));
+    world.baton(&["backup", "../backup"]);
+    world.baton(&["run", "team", "Forgotten"]);
+    world.note("first");
+    world.baton(&["server", "stop"]);
+    world.baton(&["restore", "../backup", "--replace"]);
+    assert_eq!(world.baton(&["run", "team", "Another"]), "1");
+    assert_eq!(world.when("in_review")["run"]["handoff"]["files"], json!(["fresh"]));
 }

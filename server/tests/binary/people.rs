@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::connect;
 
-use crate::harness::{World, succeeded, text, within_patience};
+use crate::harness::{World, member, succeeded, text, wait_for, within_patience};
 use crate::listener::Listener;
 
 const PASSWORD: &str = "a+long+enough+password";
@@ -244,4 +244,27 @@ fn beyond_loopback_takes_tls_and_then_serves_commands_and_runners_with_it() {
     world.baton(&["server", "stop"]);
     runner.kill().unwrap();
     assert!(server.wait().unwrap().success() && runner.wait().is_ok());
+}
+
+#[test]
+fn an_inner_teams_approvers_approve_the_whole_even_after_an_override_or_a_fork() {
+    let world = World::new();
+    let members = [member("auditor", "reviewer", &wait_for("never"))];
+    world.save_team(json!({ "name": "audit", "members": members, "approvers": "approver" }));
+    let members = [
+        member("engineer", "engineer", "echo 2 >value"),
+        json!({ "id": "inner", "role": "reviewer", "team": "audit" }),
+    ];
+    world.run_team(json!({ "members": members, "approval": "none" }));
+    assert!(within_patience(|| world.json(&["task", "list"]).as_array().unwrap().len() == 2));
+    world.baton(&["task", "pause", "1"]);
+    world.baton(&["task", "accept", "1"]);
+    assert_eq!(world.when("in_review")["reason"], "Waits for the approval of approver.");
+
+    let swap = json!({ "swaps": [{ "member": "inner", "runtime": "claude" }] });
+    let fork = world.post(&format!("reviews/{}/fork", world.review()), swap).unwrap();
+    assert_eq!(
+        (&fork["run"]["inner"], &fork["run"]["other_quorums"][0]["approvers"]),
+        (&json!({}), &json!(["approver"]))
+    );
 }

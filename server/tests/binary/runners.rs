@@ -166,3 +166,26 @@ fn a_runner_is_drained_stopped_and_removed_and_a_label_that_none_has_stops_the_r
     assert!(within_patience(|| runner.has_ended()));
     assert!(world.refusal(&["runner", "--url", "http://baton.test"]).contains("use https://"));
 }
+
+#[test]
+fn a_member_goes_on_from_a_persons_edits_wherever_it_worked_before() {
+    let world = World::new();
+    let _runner = world.runner("far", &world.url(), &[]);
+    world.run(&[r#"echo x >"$HOME/begun"; [ -e mine ] || sleep 600; cp mine value"#], json!({}));
+    world.note("begun");
+    let checkout = world.json(&["task", "take-over", "1"]);
+    std::fs::write(format!("{}/mine", text(&checkout["folder"])), "Mine").unwrap();
+    world.baton(&["task", "resume", "1"]);
+    assert_eq!(runners_of(&world.finish()), ["far", "server"]);
+    assert_eq!(world.sh("cat value"), "Mine");
+}
+
+#[test]
+fn a_runner_that_cannot_take_the_code_uses_up_the_retries() {
+    let world = World::new();
+    world.sh("head -c 3000000 /dev/urandom >large; git add .; git commit -qm Large");
+    let _runner = world.runner("far", &world.url(), &[]);
+    world.sh("touch ../far/runner/projects");
+    world.run(&["true"], json!({ "limits": { "retries": 1 } }));
+    assert_eq!(attempts(&world.when("blocked")), ["engineer failed"; 2]);
+}

@@ -161,6 +161,7 @@ fn password(data: RwSignal<Own>) -> AnyView {
     };
     let form = view! {
         <Form class="stack" submit on_submit=change>
+            <input hidden autocomplete="username" value=data.get_untracked().me.account />
             <div class="inline-fields">
                 <Field label="Old password">
                     <input

@@ -72,7 +72,7 @@ fn record(data: RwSignal<Record>) -> AnyView {
     let is_empty = deeds.is_empty();
     let deed = |Deed { at, who, project, what, .. }| {
         let place = project.map(|it| format!("{it} · ")).unwrap_or_default();
-        row(who, what, view! { <span class="muted">{place} <Ago at /></span> })
+        row(who, what, view! { <span class="hint">{place} <Ago at /></span> })
     };
     view! {
         <Form submit=Submit::default() on_submit=find>

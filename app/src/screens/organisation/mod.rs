@@ -96,7 +96,7 @@ pub fn header() -> AnyView {
                 label="Search"
                 act=move || dialog.set(Some(Dialog::Palette))
             />
-            <a class="button quiet" href="/docs">
+            <a class="button quiet wide-only" href="/docs">
                 "API"
             </a>
             <a class="button quiet" href="/account">

@@ -107,18 +107,18 @@ pub fn feed(view: View) -> AnyView {
         let line = |Event { seq, at, change, .. }: &Event| {
             let (who, what, words) = match change {
                 Change::MessageSent { message } => (
-                    &message.sender,
+                    message.sender.as_str(),
                     format!("to {}", message.recipient.as_deref().map_or("everyone", display_name)),
                     message.body.clone(),
                 ),
                 Change::StepAdded { step, .. } => {
-                    (&step.by, step.action.phrase(), step.action.note())
+                    (step.who(), step.action.phrase(), step.action.note())
                 }
                 _ => return None,
             };
             Some((
                 *seq,
-                who.clone(),
+                who.to_owned(),
                 what,
                 headline(&words, 240),
                 duration((at - events[0].at).max(0) as u64),

@@ -7,11 +7,12 @@ use std::time::Duration;
 use baton_model::{Error, Result};
 use ring::agreement::{EphemeralPrivateKey, UnparsedPublicKey, X25519, agree_ephemeral};
 use ring::rand::SystemRandom;
+use serde::de::IgnoredAny;
 use sha2::{Digest, Sha256};
 
-use crate::Engine;
 use crate::sealing::Key;
-use crate::store::{ServerRow, Signal};
+use crate::store::{Db, ServerRow, Signal};
+use crate::{Engine, hooks, remotes};
 
 const FINGERPRINT: &str = "key";
 
@@ -49,10 +50,16 @@ impl Engine {
                     }
                 }
                 (wanted, _) => {
-                    if wanted.is_some_and(|it| it != own) {
-                        tracing::warn!(
-                            "no running server has the secrets.key that this database was used with, so this one's is used from now on"
-                        );
+                    let is_known = wanted.is_some_and(|it| it == own);
+                    if !is_known
+                        && !self.0.config.takes_new_key
+                        && self.is_locked_out(&mut db).await?
+                    {
+                        db.end_lease(self.id(), i64::MAX).await?;
+                        db.commit(Some(&Signal::Fleet)).await?;
+                        return Err(Error::invalid(
+                            "this data folder's secrets.key does not open the database's secrets. Copy the right one here, or start a server that has it first. If it is lost, --new-key goes on without them",
+                        ));
                     }
                     db.set_fact(FINGERPRINT, &own).await?;
                     db.exchange_key(self.id(), None, None).await?;
@@ -68,6 +75,14 @@ impl Engine {
         }
         self.0.config.replace_key(&key)?;
         self.0.store.write_directly().await?.exchange_key(self.id(), None, None).await
+    }
+
+    /// Whether there are sealed values, and this server's key opens none of them.
+    async fn is_locked_out(&self, db: &mut Db) -> Result<bool> {
+        let (key, all) =
+            (self.0.config.key()?, db.sealed_values(hooks::SEALED_AS, remotes::SEALED_AS).await?);
+        Ok(!all.is_empty()
+            && all.iter().all(|(name, sealed)| key.unseal::<IgnoredAny>(name, sealed).is_err()))
     }
 
     pub(super) async fn hand_over_key(&self, servers: &[ServerRow]) -> Result<()> {

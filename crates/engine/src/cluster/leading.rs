@@ -48,13 +48,18 @@ impl Engine {
             is_changed |= is_new;
             let has_leader = row.leader.as_ref().is_some_and(|it| servers.contains(it));
             // A folder is on one machine, and others could only fail in it.
-            let is_able = servers.len() == 1
+            let is_able = !self.0.store.is_shared()
                 || row.project.path.as_deref().is_none_or(|it| Path::new(it).exists());
             let leads = match has_leader {
                 _ if row.project.archived || !servers.iter().any(|it| it == self.id()) => false,
                 true => row.leader.as_deref() == Some(self.id()),
                 false => is_able && self.pass_lead(row, self.id()).await?,
             };
+            let leader = if leads { Some(self.id().to_owned()) } else { row.leader.clone() };
+            let leader = leader.filter(|_| row.project.path.is_some());
+            if std::mem::replace(&mut *project.folders_server.lock(), leader.clone()) != leader {
+                cluster.runners.send_modify(|_| {});
+            }
             self.set_leading(&project, leads);
         }
         if is_changed {
@@ -95,7 +100,9 @@ impl Engine {
         Ok(())
     }
 
+    /// Its runners then look for another server.
     pub(super) async fn step_down(&self) {
+        self.0.cluster.connections.borrow().values().for_each(|it| it.link.0.ended.cancel());
         self.open_projects().await.iter().for_each(|project| self.set_leading(project, false));
     }
 

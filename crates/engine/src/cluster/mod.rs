@@ -45,6 +45,7 @@ impl Cluster {
             pid: std::process::id(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
             started_at: (config.clock)(),
+            lease_seconds: config.lease.as_secs(),
             leads: Vec::new(),
         };
         let (place, hears) =

@@ -45,7 +45,7 @@ impl Job {
                     };
                     Files::open(self, run, &place).await?;
                     let ending = Ending::Clean { summary: None };
-                    return self.unless_stopped(self.conclude(run, &place, attempt, ending)).await;
+                    self.conclude_unless_stopped(run, &place, attempt, ending).await
                 }
                 Berth::Free(_) if let Some(limited) = self.known_quota(run) => {
                     return self.report(limited).await;
@@ -141,10 +141,7 @@ impl Job {
                     .interrupt(id, None)
                     .await
                     .map(|()| Next::Another { may_resume: ending != Ending::Forgotten }),
-                _ => self
-                    .unless_stopped(self.conclude(run, place, latest, ending))
-                    .await
-                    .map(|()| Next::Nothing),
+                _ => self.conclude_unless_stopped(run, place, latest, ending).await,
             }
         };
         let next = next.await;
@@ -255,6 +252,17 @@ impl Job {
         Scope { caller: Caller::Member { project, name, attempt }, ..self.scope.clone() }
     }
 
+    async fn conclude_unless_stopped(
+        &self,
+        run: &Run,
+        place: &Place,
+        attempt: Attempt,
+        ending: Ending,
+    ) -> Result<Next> {
+        let conclusion = Box::pin(self.conclude(run, place, attempt, ending));
+        self.stop.run_until_cancelled(conclusion).await.unwrap_or(Ok(Next::Nothing))
+    }
+
     /// Ends the attempt and moves the run on, in one write.
     async fn conclude(
         &self,
@@ -262,7 +270,7 @@ impl Job {
         place: &Place,
         mut attempt: Attempt,
         ending: Ending,
-    ) -> Result<()> {
+    ) -> Result<Next> {
         let failed = |reason: String| Input::AttemptFailed { reason };
         if let (None, Ending::Clean { summary: Some(printed) }) = (&attempt.verdict, &ending) {
             let summary =
@@ -298,10 +306,10 @@ impl Job {
         };
 
         let mut tx = self.scope.write().await?;
-        // It was given up on meanwhile, and another has the work.
+        // It was given up on meanwhile.
         let stored = tx.last_attempt(self.scope.project.id, self.task).await?;
         if stored.is_none_or(|it| it.id != attempt.id || it.status != attempt.status) {
-            return Ok(());
+            return Ok(GO_ON);
         }
         attempt.status = AttemptStatus::Finished;
         tx.number_handoff(&mut input);
@@ -310,7 +318,7 @@ impl Job {
         }
         tx.save_attempt(&mut attempt).await?;
         self.scope.advance(&mut tx, self.task, Some(self.fence), input).await?;
-        tx.commit().await
+        tx.commit().await.map(|()| Next::Nothing)
     }
 
     /// Brings the member's work into the mirror. The inner error is the member's own fault.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use baton_model::attempt::{Attempt, AttemptStatus};
 use baton_model::event::Change;
-use baton_model::fleet::{Runner, SERVER_LABEL};
+use baton_model::fleet::Runner;
 use baton_model::flow::{Delivery, Retry, Run, Stage};
 use baton_model::{Error, Result};
 use baton_runner::machine::run_folder;
@@ -176,13 +176,16 @@ impl Job {
         last: Option<&Attempt>,
     ) -> Option<Vec<String>> {
         let (member, runtime) = (&run.team.members[run.holder], run.drive().0);
-        let is_kept_here = member.runs_on.iter().any(|it| it.eq_ignore_ascii_case(SERVER_LABEL));
+        let is_kept_here = member.is_kept_on_the_server() || run.taken_turn == Some(run.turn);
         if is_kept_here || !runtime.is_program() || run.delivery == Delivery::Rehearsal {
             return None;
         }
         let fit = all.iter().filter(|it| {
             it.is_taking_work() && it.fits(&self.scope.project.name, runtime, &member.runs_on)
         });
+        // Its server has to pack the code, and only the leader is sure to have a project's folder.
+        let only = self.scope.project.folders_server.lock().clone();
+        let fit = fit.filter(|it| only.is_none() || it.server == only);
         let names = Vec::from_iter(fit.map(|it| it.name.clone()));
         // Its files and its conversation are there.
         match last.filter(|it| it.member == member.id).and_then(|it| it.runner.clone()) {

@@ -47,6 +47,8 @@ impl Engine {
             Some(account) => (account, None),
             None if access.is_none() => return Err(unknown(&name)),
             None => {
+                // Whoever invites a name can sign in under it, and it may later get wider rights.
+                caller.require(Access::Admin, &format!("make an account for {name}"))?;
                 let url = self.add_invitation(&mut db, &name).await?;
                 (
                     Account {

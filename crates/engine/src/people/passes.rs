@@ -46,6 +46,8 @@ pub struct Pass {
 pub(crate) struct Passes {
     known: parking_lot::RwLock<HashMap<Credential, Arc<Pass>>>,
     changes: watch::Sender<u64>,
+    /// The minute in which expired ones were last removed.
+    pub(super) swept: AtomicI64,
 }
 
 impl Engine {

@@ -6,7 +6,7 @@ use baton_model::account::{Account, PasswordChange, SignIn, account_name, check_
 use baton_model::error::Code;
 use baton_model::project::DAY;
 use baton_model::{Error, Millis, Result};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::{Credential, new_secret, token_for};
 use crate::Engine;
@@ -29,16 +29,25 @@ pub enum Welcome {
     Nobody,
 }
 
-async fn hashing<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+fn place_in_queue() -> Result<SemaphorePermit<'static>> {
     let busy =
         |_| Error::new(Code::TooMany, "too many are signing in just now; try again in a moment");
-    let turn = (QUEUE.try_acquire().map_err(busy)?, HASHING.acquire().await);
+    QUEUE.try_acquire().map_err(busy)
+}
+
+async fn hashing<T: Send + 'static>(
+    place: SemaphorePermit<'static>,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T> {
+    let turn = (place, HASHING.acquire().await);
     tokio::task::spawn_blocking(move || (work(), turn).0).await.map_err(Error::unavailable)
 }
 
 async fn hash_of(password: String) -> Result<String> {
     check_password(&password)?;
-    let hash = hashing(move || Argon2::default().hash_password(password.as_bytes())).await?;
+    let hash =
+        hashing(place_in_queue()?, move || Argon2::default().hash_password(password.as_bytes()))
+            .await?;
     hash.map(|it| it.to_string()).map_err(Error::unavailable)
 }
 
@@ -153,7 +162,9 @@ impl Engine {
                     .await?
                     .filter(|it| it.signs_in != SignIn::Provider);
                 let account = account.ok_or_else(|| {
-                    Error::forbidden(format!("{email} has no account here; ask an admin for one"))
+                    Error::forbidden(format!(
+                        "there is no account for {email}; ask an admin for one"
+                    ))
                 })?;
                 change_way_in(&mut db, &account, None, Some(subject)).await?;
                 account.name
@@ -166,7 +177,9 @@ impl Engine {
     async fn verify(&self, name: &str, password: String) -> Result<(String, String)> {
         let name = account_name(name).map_err(|_| wrong())?;
         check_password(&password).map_err(|_| wrong())?;
+        let place = place_in_queue()?;
         let (now, mut db) = (self.now(), self.0.store.atomic().await?);
+        self.sweep_credentials(&mut db).await?;
         // Counted beforehand, or many guesses at once would all be let through.
         let (tries, last) = db.sign_in_tries(&name).await?;
         let wait = if tries < FREE_TRIES {
@@ -199,14 +212,14 @@ impl Engine {
                 .map(|()| hash),
             None => Argon2::default().hash_password(password.as_bytes()).ok().and(None),
         };
-        Ok((name, hashing(check).await?.ok_or_else(wrong)?))
+        Ok((name, hashing(place, check).await?.ok_or_else(wrong)?))
     }
 
     async fn begin_session(&self, mut db: Atomic, person: Person, how: &str) -> Result<Credential> {
         let (holder, now) = (Caller::Person(Person { is_signed_in: true, ..person }), self.now());
         let (hash, mut token) = token_for(&new_secret()?, holder, now);
         token.expires_at = Some(now + SESSION_DAYS * DAY);
-        db.delete_expired_credentials(now).await?;
+        self.sweep_credentials(&mut db).await?;
         db.add_token(&hash, None, &token, false).await?;
         self.commit_rights(db, &token.holder, None, format!("signed in {how}"))
             .await

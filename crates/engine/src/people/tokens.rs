@@ -1,5 +1,7 @@
 //! Making, listing and revoking tokens. A browser's session is one too.
 
+use std::sync::atomic::Ordering;
+
 use baton_model::access::{Access, Caller, NewToken, Person, Rights, TOKEN_DAYS, Token};
 use baton_model::member::Origin;
 use baton_model::project::DAY;
@@ -7,6 +9,7 @@ use baton_model::{Error, Millis, Result, text};
 
 use super::{Credential, new_secret};
 use crate::Engine;
+use crate::store::Db;
 
 const MAX_DAYS: u32 = 3650;
 const MAX_PER_ACCOUNT: usize = 500;
@@ -149,7 +152,18 @@ impl Engine {
     }
 
     pub async fn save_session(&self, id: &str, data: &str, expires_at: Millis) -> Result<()> {
-        self.0.store.write_directly().await?.save_session(id, data, expires_at).await
+        let mut db = self.0.store.write_directly().await?;
+        self.sweep_credentials(&mut db).await?;
+        db.save_session(id, data, expires_at).await
+    }
+
+    /// Whatever adds one also removes those that have expired, at most once a minute.
+    pub(super) async fn sweep_credentials(&self, db: &mut Db) -> Result<()> {
+        let (now, minute) = (self.now(), self.now() / 60_000);
+        match self.0.passes.swept.swap(minute, Ordering::Relaxed) == minute {
+            true => Ok(()),
+            false => db.delete_expired_credentials(now).await,
+        }
     }
 
     /// A live session's data, and when it expires.

@@ -69,6 +69,17 @@ impl Db {
         Ok(self.execute(sql!(update, project, from.unwrap_or_default(), to)).await? == 1)
     }
 
+    /// Some, each with the name that it is sealed under.
+    pub async fn sealed_values(
+        &mut self,
+        of_hooks: &str,
+        of_remotes: &str,
+    ) -> Result<Vec<(String, String)>> {
+        let some = "SELECT name, sealed FROM secrets UNION ALL SELECT CAST($2 AS TEXT), sealed FROM remotes
+                    UNION ALL SELECT CAST($1 AS TEXT), sealed FROM hooks LIMIT 1000";
+        self.rows(sql!(some, of_hooks, of_remotes)).await
+    }
+
     pub async fn fact(&mut self, name: &str) -> Result<Option<String>> {
         let one = sql!("SELECT value FROM facts WHERE name = $1", name);
         Ok(self.row(one).await?.map(|(value,)| value))

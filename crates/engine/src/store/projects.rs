@@ -82,6 +82,18 @@ impl Db {
         Ok(all.into_iter().map(|it| it.0).collect())
     }
 
+    pub async fn renew_folders(&mut self) -> Result<()> {
+        for row in self.projects().await? {
+            self.execute(sql!(
+                "UPDATE projects SET uuid = $2 WHERE id = $1",
+                row.id,
+                uuid::Uuid::now_v7().to_string()
+            ))
+            .await?;
+        }
+        Ok(())
+    }
+
     pub async fn set_archived(&mut self, project: i64, archived: bool) -> Result<()> {
         let update =
             "UPDATE projects SET state = $2, leader = NULL WHERE id = $1 AND state <> 'deleted'";
@@ -149,18 +161,18 @@ impl Db {
         .map(drop)
     }
 
-    /// Begins a transaction that holds the project's lock, with a first savepoint.
-    pub(super) async fn begin(&mut self, project: i64) -> Result<Counters> {
+    /// Begins a transaction that holds the project's lock, with a first savepoint. Also returns
+    /// whether it is archived.
+    pub(super) async fn begin(&mut self, project: i64) -> Result<(Counters, bool)> {
         let (begin, lock) = (self.dialect.begin(), self.dialect.row_lock());
         let script = format!(
-            "{begin}; SELECT last_event, last_task, last_message, last_attempt, last_handoff, last_parcel
-             FROM projects WHERE id = {project} AND state = 'open' {lock}; SAVEPOINT turn"
+            "{begin}; SELECT last_event, last_task, last_message, last_attempt, last_handoff, last_parcel, state
+             FROM projects WHERE id = {project} AND state <> 'deleted' {lock}; SAVEPOINT turn"
         );
         let row = self.script(AssertSqlSafe(script)).await?.pop();
-        let archived =
-            || Error::conflict("the project is archived; `baton project unarchive` opens it again");
-        let (event, task, message, attempt, handoff, parcel) = row.ok_or_else(archived)?;
-        Ok(Counters { event, task, message, attempt, handoff, parcel })
+        let (event, task, message, attempt, handoff, parcel, state): (_, _, _, _, _, _, String) =
+            row.ok_or_else(|| Error::not_found("the project no longer exists"))?;
+        Ok((Counters { event, task, message, attempt, handoff, parcel }, state == "archived"))
     }
 
     pub(super) fn save_counters(&mut self, project: i64, last: Counters) -> Result<()> {

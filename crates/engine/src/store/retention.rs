@@ -75,22 +75,4 @@ impl Tx {
         let mark = "UPDATE projects SET last_forgotten = $2 WHERE id = $1 AND last_forgotten < $2";
         self.execute(sql!(mark, project, last)).await.map(|_| true)
     }
-
-    /// The commits of work that is merged are in the repository by now.
-    pub async fn forget_parcels(&mut self, until: i64) -> Result<bool> {
-        let project = self.project;
-        let delete = concat!(
-            "DELETE FROM parcels WHERE project = $1 AND id IN (SELECT p.id FROM parcels p
-             JOIN tasks t ON t.project = $1 AND t.id = p.task AND t.status = 'done'
-             WHERE p.project = $1 AND p.task NOT IN ",
-            recent!(),
-            " LIMIT 20) RETURNING pack"
-        );
-        let packs = self.rows::<(String,)>(sql!(delete, project, until)).await?;
-        for (pack,) in &packs {
-            self.execute(sql!("DELETE FROM packs WHERE project = $1 AND pack = $2", project, pack))
-                .await?;
-        }
-        Ok(!packs.is_empty())
-    }
 }

@@ -30,6 +30,7 @@ pub struct Writer {
 pub struct Tx {
     /// `None` once handed back.
     loan: Option<Loan>,
+    is_archived: bool,
     pub project: i64,
     pub now: Millis,
     /// While set, it gathers the tasks whose holds are to be reviewed once, at the end.
@@ -118,7 +119,7 @@ impl Batch {
     ) -> Result<()> {
         let Memory { members, last_event } = std::mem::take(memory);
         let db = self.db.insert(store.write_directly().await?);
-        let first = db.begin(project).await?;
+        let (first, is_archived) = db.begin(project).await?;
         let mut counters = first;
         db.members = Some(if counters.event == last_event { members } else { HashMap::new() });
 
@@ -134,6 +135,7 @@ impl Batch {
             // If the caller has gone, the turn is dropped here and comes straight back.
             drop(turn.send(Ok(Tx {
                 loan: Some(loan),
+                is_archived,
                 project,
                 now: (store.clock)(),
                 postponed_holds: None,
@@ -210,6 +212,12 @@ impl Tx {
 
     /// Returns once the write is on disk and its events are published.
     pub async fn commit(mut self) -> Result<()> {
+        // Upkeep, such as of the search index, has neither.
+        if self.is_archived && (self.deed.is_some() || !self.loan().events.is_empty()) {
+            return Err(Error::conflict(
+                "the project is archived; `baton project unarchive` opens it again",
+            ));
+        }
         self.record_deeds()?;
         let (receipt, committed) = oneshot::channel();
         self.hand_back(Some(receipt));

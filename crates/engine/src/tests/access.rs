@@ -185,7 +185,9 @@ async fn an_admin_of_one_project_reaches_no_further(it: Fixture) {
     for project in [None, Some("other")] {
         assert!(engine.grant(&lead, grant(project)).await.is_err());
     }
-    assert!(engine.grant(&lead, grant(Some("main"))).await.unwrap().url.is_some());
+    assert!(engine.grant(&lead, grant(Some("main"))).await.is_err());
+    it.grant("new", Some(Access::Viewer), Some("other")).await;
+    assert!(engine.grant(&lead, grant(Some("main"))).await.unwrap().url.is_none());
     assert!(engine.invite_again(&lead, "new").await.is_err());
     assert_eq!(
         Vec::from_iter(engine.accounts(&lead).await.unwrap().into_iter().map(|it| it.name)),

@@ -73,6 +73,7 @@ impl Fixture {
             public_url: String::new(),
             secret_files: Vec::new(),
             lease: crate::LEASE,
+            takes_new_key: false,
             parallel: crate::PARALLEL_ATTEMPTS,
             lends_sign_in: false,
             parallel_checks: crate::PARALLEL_CHECKS,

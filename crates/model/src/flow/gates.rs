@@ -105,10 +105,10 @@ impl Transition<'_> {
             _ if self.run.is_branch => self.go_on(),
             _ if self.run.is_gated() => self.enter(Stage::Reviewing),
             (Approval::Every, _) => self.enter(Stage::Reviewing),
-            (_, true) if !self.run.quorums().is_empty() => self.enter(Stage::Reviewing),
             // What a team within a team brings is approved with the whole.
             _ if self.run.parent.is_some() => self.go_on(),
             (Approval::Final, true) => self.enter(Stage::Reviewing),
+            (_, true) if !self.run.quorums().is_empty() => self.enter(Stage::Reviewing),
             // Changing nothing, doing only a part or failing a check is not a success that a policy may claim.
             (Approval::None, true) if self.is_empty() || !self.run.reservations().is_empty() => {
                 self.enter(Stage::Reviewing);
@@ -216,11 +216,10 @@ impl Transition<'_> {
 }
 
 impl super::Run {
-    /// The project's holds only for what is about to land.
     pub(super) fn quorums(&self) -> Vec<Quorum> {
         let is_whole = self.parent.is_none() && self.is_finishing();
-        let projects = self.project_quorum.clone().filter(|_| is_whole);
-        let all = self.team.quorum().filter(|_| !self.is_branch).into_iter().chain(projects);
+        let others = self.other_quorums.iter().filter(|_| is_whole).cloned();
+        let all = self.team.quorum().filter(|_| !self.is_branch).into_iter().chain(others);
         all.filter(|_| self.delivery != Delivery::Rehearsal).collect()
     }
 

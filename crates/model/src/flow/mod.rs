@@ -108,8 +108,8 @@ pub struct Run {
     pub passes: Vec<String>,
     pub handoff: Option<Handoff>,
     pub proof: Option<Proof>,
-    /// The project's, as the run began. It holds as well as the team's own.
-    pub project_quorum: Option<Quorum>,
+    /// For its final review, besides its team's own: the project's, and those of the teams within it.
+    pub other_quorums: Vec<Quorum>,
     /// Who has approved the review that is open.
     pub approved_by: Vec<String>,
     /// Checks that a person accepted the work without.
@@ -123,6 +123,8 @@ pub struct Run {
     pub pull_request: Option<PullRequest>,
     /// A person has the holder's checkout.
     pub is_taken_over: bool,
+    /// The last turn in which they had it. Their edits are on the server's disk.
+    pub taken_turn: Option<i64>,
     /// Oldest first.
     pub feedback: Vec<Feedback>,
     /// What members have reported so far, where one handoff does not say it all.

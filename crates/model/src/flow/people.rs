@@ -47,6 +47,13 @@ impl Transition<'_> {
                 self.run.root
             )));
         }
+        let holder = &self.run.team.members[self.run.holder];
+        if self.run.is_taken_over && member.is_none() && holder.needs_a_runner() {
+            return Err(Error::conflict(format!(
+                "{} works on a runner, which lacks your edits; use `baton task hand-back`",
+                holder.id
+            )));
+        }
         let heir = member.map(|name| self.heir(&name)).transpose()?;
         let mut raised = self.run.clone();
         (raised.rounds, raised.failures, raised.postponements, raised.wakes, raised.exchanges) =
@@ -124,7 +131,7 @@ impl Transition<'_> {
         }
         let resume = Box::new(self.run.stage.underlying().clone());
         self.enter(Stage::Blocked { reason: "You have taken the work over.".to_owned(), resume });
-        self.run.is_taken_over = true;
+        (self.run.is_taken_over, self.run.taken_turn) = (true, Some(self.run.turn));
         Ok(())
     }
 
@@ -168,7 +175,7 @@ impl Transition<'_> {
         // One person's override does not stand in for those who have to approve.
         let mut at_the_end = self.run.clone();
         (at_the_end.position, at_the_end.stirred) = (at_the_end.route.len() - 1, Vec::new());
-        if at_the_end.quorums().is_empty() {
+        if at_the_end.parent.is_some() || at_the_end.quorums().is_empty() {
             self.deliver();
         } else {
             *self.run = at_the_end;

@@ -92,6 +92,14 @@ pub struct Crew {
 }
 
 impl Crew {
+    /// Those of the teams within it, whose work is approved with the whole.
+    pub fn inner_quorums(&self) -> Vec<Quorum> {
+        self.inner
+            .values()
+            .flat_map(|it| it.team.quorum().into_iter().chain(it.inner_quorums()))
+            .collect()
+    }
+
     /// With those of the teams within it.
     pub fn members(&self) -> Vec<&TeamMember> {
         self.team.members.iter().chain(self.inner.values().flat_map(Self::members)).collect()
@@ -246,6 +254,14 @@ impl TeamMember {
         if runtime.is_program() {
             self.runs_on = runs_on;
         }
+    }
+
+    pub fn is_kept_on_the_server(&self) -> bool {
+        self.runs_on.iter().any(|it| it.eq_ignore_ascii_case(crate::fleet::SERVER_LABEL))
+    }
+
+    pub fn needs_a_runner(&self) -> bool {
+        !self.runs_on.is_empty() && !self.is_kept_on_the_server()
     }
 
     pub fn runtime(&self) -> Runtime {

@@ -76,6 +76,18 @@ impl Channel {
     }
 
     pub(super) async fn while_open<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let work = async {
+            match work.await {
+                // If the connection outlasts this, it was the other end that broke off.
+                Err(error) if is_broken(&error) => {
+                    tokio::time::sleep(Duration::from_millis(500)).await;
+                    Err(Error::unavailable(
+                        error.detail.replace(BROKEN, "the runner broke off; see its log"),
+                    ))
+                }
+                outcome => outcome,
+            }
+        };
         self.ended.run_until_cancelled(work).await.unwrap_or_else(|| Err(broken("it has ended")))
     }
 }

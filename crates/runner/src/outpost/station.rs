@@ -154,6 +154,8 @@ impl Station {
             }
             Call::Stock(stock) => {
                 let outcome = self.take_stock(&stock, &mut lines).await;
+                let outcome =
+                    outcome.inspect_err(|error| tracing::warn!("the code was not taken: {error}"));
                 reply(lines, outcome).await
             }
             Call::Prepare(id, preparation) => {
