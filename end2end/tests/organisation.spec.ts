@@ -42,8 +42,6 @@ test("an invited approver follows a webhook's link, signs in and approves", asyn
     response.end();
   });
   await visit(page, baton, "settings");
-  await page.getByLabel("Approvers").fill("owner, dev@example.com");
-  await page.getByLabel("How many").fill("2");
   await page.getByLabel("They may also go to").fill("127.0.0.1");
   await button(page, "Save").click();
   await expect(page.getByText("Saved")).toBeVisible();
@@ -70,6 +68,11 @@ test("an invited approver follows a webhook's link, signs in and approves", asyn
   await expect(button(otherPage, "Add project")).toBeHidden();
   await signOut(otherPage);
 
+  await visit(page, baton, "settings");
+  await page.getByLabel("Approvers").fill("owner, dev@example.com");
+  await page.getByLabel("How many").fill("2");
+  await button(page, "Save").click();
+  await expect(page.getByText("Saved")).toBeVisible();
   await baton.addTeam({ name: "team", members: [scripted("engineer", "engineer", "echo x >new")] });
   await baton.cli("run", "team", "Add a file");
   await expect.poll(() => notices.length).toBe(2);

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use baton_cli::home::Home;
 use baton_cli::local::Settings;
+use serde_saphyr::UserMessageFormatter;
 
 use crate::guard::is_loopback;
 
@@ -27,8 +28,14 @@ pub fn complete(
             ensure!(std::fs::metadata(file)?.len() <= LARGEST, "it is over {LARGEST} bytes");
             let text = baton_model::text::normalize(&std::fs::read_to_string(file)?);
             // Not with the lines around it, which may hold a password.
-            let parsed = serde_saphyr::from_str::<Option<Settings>>(&text)
-                .map_err(|it| anyhow::anyhow!("{}", it.without_snippet()))?;
+            let parsed = serde_saphyr::from_str::<Option<Settings>>(&text).map_err(|error| {
+                let problem = error.without_snippet().render_with_formatter(&UserMessageFormatter);
+                let line = error.location().and_then(|it| text.lines().nth(it.line() as usize - 1));
+                match line.and_then(|it| it.split_once(':')) {
+                    Some((key, _)) => anyhow!("{}: {problem}", key.trim()),
+                    None => anyhow!(problem),
+                }
+            })?;
             Ok(parsed.unwrap_or_default())
         };
         let mut written = read().with_context(|| format!("cannot use {}", file.display()))?;
@@ -63,11 +70,15 @@ fn check(settings: &Settings) -> Result<()> {
     let Settings { listen, public_url, tls_cert, tls_key, oidc_issuer, oidc_client_id, .. } =
         settings;
     let is_https = public_url.as_ref().is_some_and(|it| it.starts_with("https://"));
+    ensure!(tls_cert.is_some() == tls_key.is_some(), "give both tls_cert and tls_key");
     ensure!(
-        is_https || listen.is_none_or(|it| it.ip().is_loopback()) && tls_cert.is_none(),
+        is_https || tls_cert.is_none(),
+        "TLS needs --public-url https://HOST, the name on the certificate"
+    );
+    ensure!(
+        is_https || listen.is_none_or(|it| it.ip().is_loopback()),
         "Baton listens on loopback only, unless you give it --public-url https://HOST, with either --tls-cert and --tls-key or a reverse proxy in front"
     );
-    ensure!(tls_cert.is_some() == tls_key.is_some(), "give both tls_cert and tls_key");
     ensure!(
         oidc_issuer.is_some() == oidc_client_id.is_some(),
         "give both oidc_issuer and oidc_client_id"

@@ -50,7 +50,9 @@ fn check_origin(headers: &HeaderMap, public: Option<&str>) -> Result<()> {
     // A site can point its own name at our address, and its pages would then count as ours.
     if !is_local && !public.is_some_and(|it| is_public(host, it)) {
         let ours = public.unwrap_or("localhost and loopback addresses");
-        return Err(Error::forbidden(format!("Baton answers only to {ours}")));
+        return Err(Error::forbidden(format!(
+            "Baton answers only to {ours}, and the request's Host is {host:.100}"
+        )));
     }
     let is_ours = |origin: &[u8]| {
         is_local && origin.strip_prefix(b"http://") == Some(host.as_bytes())

@@ -19,11 +19,11 @@ pub fn restore(
     output: &Output,
 ) -> Result<()> {
     let _alone = take(home)?;
-    let database = database_in_use(home, config, database)?;
+    let (chosen, database) = (database.clone(), database_in_use(home, config, database)?);
     let restored = on_runtime(async {
         Ok(backup::restore(&file, &home.0, database.as_deref(), replace).await?)
     })?;
-    home.remember_database(database)?;
+    chosen.map(|url| home.remember_database(url)).transpose()?;
     report(
         output,
         &restored,
@@ -42,12 +42,12 @@ pub fn move_database(
     let moved = on_runtime(async {
         Ok(backup::move_database(&home.0, from.as_deref(), &to, replace).await?)
     })?;
-    home.remember_database(Some(to))?;
+    home.remember_database(to)?;
     report(
         output,
         &moved,
         "Copied",
-        "The old database is as it was. Give the new one to `baton serve`, as `database` in baton.yaml or with --database.",
+        "The old database is as it was. A server here now uses the new one, unless its settings name another.",
     )
 }
 
@@ -65,7 +65,10 @@ fn database_in_use(
 ) -> Result<Option<String>> {
     let database = given.or_else(|| std::env::var("BATON_DATABASE").ok());
     let (settings, _) = config::complete(home, file, Settings { database, ..Settings::default() })?;
-    Ok(settings.database.or(home.last_server()?.and_then(|it| it.0.database)))
+    Ok(settings
+        .database
+        .or(home.last_server()?.and_then(|it| it.0.database))
+        .or(home.remembered_database()?))
 }
 
 fn report(

@@ -10,7 +10,7 @@ use anyhow::{Result, bail};
 use axum::extract::State;
 use axum::routing::get;
 use axum::{Router, middleware};
-use baton_cli::home::{DEFAULT_PORT, Home, SERVER_LOCK, ServerRecord};
+use baton_cli::home::{Home, SERVER_LOCK, ServerRecord};
 use baton_cli::local::{Serve, Settings};
 use baton_engine::{
     Config, Engine, LEASE, PARALLEL_ATTEMPTS, PARALLEL_CHECKS, new_secret, system_clock,
@@ -30,6 +30,7 @@ use crate::problem::Problem;
 use crate::sign_in::{self, Provider, sessions};
 use crate::{a2a, api, assets, auth, config, guard, logs, mcp, pages};
 
+const DEFAULT_PORT: u16 = 7420;
 /// Unoptimised, the flow's nested futures need more than the usual 2 MiB. Only what is used is paid for.
 const STACK: usize = 16 << 20;
 /// For requests that are being worked on, and then for replies on their way. Streams and long polls
@@ -106,7 +107,7 @@ async fn run(home: &Home, options: Serve, settings: Settings, file: Option<PathB
     let sockets = Sockets::bind(&settings, &Vec::from_iter(ports)).await?;
     let (address, stop) = (sockets.local_address()?, asked_to_stop()?);
     let (url, public_url) = (format!("http://{address}"), settings.public_url);
-    let database = settings.database.or(last_database.flatten());
+    let database = settings.database.or(last_database.flatten()).or(home.remembered_database()?);
 
     let config = Config {
         home: home.0.clone(),

@@ -1,7 +1,7 @@
 //! The data folder, and the files by which commands find its server.
 
 use std::fs::{DirBuilder, File, TryLockError};
-use std::io::{ErrorKind, Read};
+use std::io::{ErrorKind, Read, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
@@ -12,12 +12,12 @@ use serde::{Deserialize, Serialize};
 /// A server holds it from before it opens the store until its last process has ended.
 pub const SERVER_LOCK: &str = "server.lock";
 
-pub const DEFAULT_PORT: u16 = 7420;
+const MOVED_TO: &str = "database-url";
 
 pub struct Home(pub PathBuf);
 
 /// What a server writes about itself, readable by its owner alone.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct ServerRecord {
     #[serde(flatten)]
     pub status: ServerStatus,
@@ -72,11 +72,20 @@ impl Home {
         Ok(Some((serde_json::from_str(&json).with_context(damaged)?, is_running)))
     }
 
-    /// For the next server that a command starts here.
-    pub fn remember_database(&self, database: Option<String>) -> Result<()> {
-        let blank = || ServerRecord { port: DEFAULT_PORT, ..ServerRecord::default() };
-        let last = self.last_server()?.map_or_else(blank, |it| it.0);
-        self.publish(&ServerRecord { database, ..last }).map(drop)
+    /// For each later server here that is given none.
+    pub fn remember_database(&self, database: String) -> Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
+        file.write_all(database.as_bytes()).and_then(|()| file.as_file().sync_all())?;
+        file.persist(self.0.join(MOVED_TO))?;
+        let Some((last, _)) = self.last_server()? else { return Ok(()) };
+        self.publish(&ServerRecord { database: Some(database), ..last }).map(drop)
+    }
+
+    pub fn remembered_database(&self) -> Result<Option<String>> {
+        match std::fs::read_to_string(self.0.join(MOVED_TO)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            url => Ok(Some(url?.trim().to_owned())),
+        }
     }
 
     pub fn running_server(&self) -> Result<Option<ServerRecord>> {

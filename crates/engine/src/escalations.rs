@@ -20,6 +20,7 @@ impl Scope {
     /// Goes on with a run that stopped for a person, with more of any limit that it had used up.
     pub async fn resume_run(&self, task: i64, resumption: Resumption) -> Result<()> {
         self.caller.require(Access::Operator, "resume runs")?;
+        self.check_resumable(task).await?;
         text::check("the guidance", &resumption.guidance, text::MAX_BODY)?;
         resumption
             .member

@@ -60,7 +60,7 @@ mod watchdog;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use baton_model::access::Caller;
 use baton_model::runtime::Runtime;
@@ -243,7 +243,16 @@ impl Engine {
 
 /// Background work waits out a failing database, and never gives up.
 async fn outage(error: &baton_model::Error) {
-    tracing::error!("{error}; trying again");
+    // Every duty of every project meets the same one.
+    static LAST: parking_lot::Mutex<Option<(String, Instant)>> = parking_lot::Mutex::new(None);
+    let is_known = LAST
+        .lock()
+        .as_ref()
+        .is_some_and(|it| it.0 == error.detail && it.1.elapsed().as_secs() < 60);
+    if !is_known {
+        *LAST.lock() = Some((error.detail.clone(), Instant::now()));
+        tracing::error!("{error}; trying again");
+    }
     tokio::time::sleep(Duration::from_secs(2)).await;
 }
 

@@ -71,6 +71,9 @@ impl Scope {
         let (mut settings, _) = tx.budget(self.project.id, self.engine.now()).await?;
         let before = settings.clone();
         edit(&mut settings)?;
+        if let Some(quorum) = settings.quorum().filter(|_| settings.approvers != before.approvers) {
+            self.check_quorum(&mut tx, &quorum, true).await?;
+        }
         tx.deed = describe(&before, &settings);
         if settings.delivery() != before.delivery() {
             self.redirect_runs(&mut tx, settings.delivery()).await?;

@@ -137,6 +137,10 @@ impl Scope {
         let settings = self.settings().await?;
         let other_quorums =
             Vec::from_iter(settings.quorum().into_iter().chain(crew.inner_quorums()));
+        // Or its work would be paid for, and could never land.
+        for quorum in crew.team.quorum().iter().chain(&other_quorums) {
+            self.check_quorum(&mut self.read().await?, quorum, false).await?;
+        }
         let (target, mirror) = (self.target(target).await?, self.project.mirror()?);
         if target == PLAIN_FOLDER {
             let snapshots = self.code(PLAIN_FOLDER).await?;

@@ -191,7 +191,7 @@ impl Caller {
         if rights.within(project) >= Some(needed) {
             return Ok(());
         }
-        let is_partial = project.is_none() && rights.projects.values().any(|&it| it >= needed);
+        let is_partial = project.is_none() && !rights.projects.is_empty();
         let place = if is_partial { " to all projects" } else { "" };
         Err(Error::forbidden(format!("it takes {needed} access{place} to {action}")))
     }

@@ -104,7 +104,9 @@ impl Quorum {
                 Err(Error::invalid(format!("there can be at most {MAX_APPROVERS} approvers")))
             }
             needed if (1..=most).contains(&needed) => Ok(()),
-            _ => Err(Error::invalid(format!("the number of approvals is from 1 to {most}"))),
+            _ => Err(Error::invalid(format!(
+                "the number of approvals is at least 1, and at most that of the approvers ({most})"
+            ))),
         }
     }
 

@@ -223,7 +223,7 @@ pub struct Demo {
     pub task: i64,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ServerStatus {
     pub url: String,
     /// Where people on other machines reach it.

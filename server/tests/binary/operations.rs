@@ -34,6 +34,7 @@ fn a_move_to_postgres_takes_all_along_and_is_kept_to() {
     let (before, database) = (world.json(&["task", "show", "1"]), new_database(&postgres()));
     world.baton(&["server", "stop"]);
     assert!(world.baton(&["move", &database]).starts_with("Copied 1 project"));
+    drop(world.serve(&[]));
     assert_eq!(world.json(&["task", "show", "1"]), before);
     assert_eq!(world.json(&["server", "status"])["store"], "postgres");
     world.finish();

@@ -44,9 +44,9 @@ impl<'a> Browser<'a> {
 #[test]
 fn a_gate_takes_so_many_of_those_it_names_for_one_commit() {
     let world = World::new();
-    world.run(&["echo x >>value"], json!({ "approvers": "First, second, third", "approvals": 2 }));
     let [first, second, other] =
         ["first", "second", "other"].map(|name| Browser::invited(&world, name));
+    world.run(&["echo x >>value"], json!({ "approvers": "First, second, third", "approvals": 2 }));
     let review = world.review();
     assert!(world.refusal(&["review", "approve", &review]).contains("owner is no approver"));
     assert_eq!(other.decide("approve").0, 403);
@@ -84,7 +84,10 @@ fn a_projects_gate_holds_against_any_team_and_against_an_override() {
     assert!(
         world
             .refusal(&["project", "set", "--approvers", "approver", "--approvals", "2"])
-            .contains("from 1 to 1")
+            .contains("that of the approvers (1)")
+    );
+    assert!(
+        world.refusal(&["project", "set", "--approvers", "misspelt"]).contains("misspelt lacks")
     );
     world.baton(&["project", "set", "--approvers", "approver"]);
     world.run(
@@ -249,6 +252,7 @@ fn beyond_loopback_takes_tls_and_then_serves_commands_and_runners_with_it() {
 #[test]
 fn an_inner_teams_approvers_approve_the_whole_even_after_an_override_or_a_fork() {
     let world = World::new();
+    Browser::invited(&world, "approver");
     let members = [member("auditor", "reviewer", &wait_for("never"))];
     world.save_team(json!({ "name": "audit", "members": members, "approvers": "approver" }));
     let members = [

@@ -189,3 +189,29 @@ fn a_runner_that_cannot_take_the_code_uses_up_the_retries() {
     world.run(&["true"], json!({ "limits": { "retries": 1 } }));
     assert_eq!(attempts(&world.when("blocked")), ["engineer failed"; 2]);
 }
+
+#[test]
+fn large_commits_attachments_and_output_travel_both_ways_at_once() {
+    let world = World::new();
+    world.sh("head -c 20000000 /dev/urandom >large; git add .; git commit -qm Large; head -c 5000000 /dev/urandom >../given");
+    let _runner = world.runner("far", &world.url(), &[]);
+    let engineer = r#"head -c 20000000 /dev/urandom >"new-$BATON_TASK"; yes long | head -c 3000000 | tr -d '\n'
+                      cp "$BATON_PACKET/attachments/given" "$BATON_PACKET/attachments/returned""#;
+    world.add_team(&[engineer], json!({}));
+    for task in ["1", "2", "3"] {
+        world.baton(&["task", "create", "Large"]);
+        world.baton(&["task", "attach", task, "../given"]);
+    }
+    world.baton(&["task", "give", "1", "2", "3", "--to", "team"]);
+    for task in ["1", "2", "3"] {
+        assert_eq!(attempts(&world.task_when(task, "in_review")), ["engineer finished"]);
+        let returned = world.baton_command(&["task", "packet", task, "returned"]).output().unwrap();
+        assert!(
+            returned.stdout == std::fs::read(world.path("given")).unwrap(),
+            "{}",
+            String::from_utf8_lossy(&returned.stderr)
+        );
+    }
+    world.finish();
+    assert_eq!(world.sh("wc -c <new-1"), "20000000");
+}

@@ -23,6 +23,8 @@ use crate::session::Session;
 
 /// Transcripts stay out of the project's log, so they are asked for.
 const READ_EVERY: Duration = Duration::from_millis(200);
+const RECONNECT_EVERY: Duration = Duration::from_millis(500);
+const RECONNECTS: usize = 60;
 
 #[derive(Args)]
 pub struct Run {
@@ -152,15 +154,19 @@ pub fn wait(session: &Session, name: &str, shows_output: bool) -> Result<()> {
     let is_moving = |task: &Task| {
         matches!(task.status, Status::Open | Status::InProgress) || task.hold == Some(Hold::Waiting)
     };
-    let (mut detail, seq) = client.snapshot::<TaskDetail>(&address)?;
-    let mut events = client.events(&session.path(&format!("events?quiet=true&after={seq}"))?)?;
+    let follow = || {
+        let (detail, seq) = client.snapshot::<TaskDetail>(&address)?;
+        let events = session.path(&format!("events?quiet=true&after={seq}"))?;
+        anyhow::Ok((detail, client.events(&events)?))
+    };
+    let (mut detail, mut events) = follow()?;
     let (id, mut told, mut cursors) = (detail.task.id, 0, HashMap::new());
     loop {
         if shows_output {
             show_output(session, &detail.attempts, &mut cursors)?;
         }
         for step in &detail.chain[told..] {
-            remark(&format!("{} {}", step.by, step.action.phrase()));
+            remark(&format!("{} {}", step.who(), step.action.phrase()));
         }
         told = detail.chain.len();
         if !is_moving(&detail.task) {
@@ -189,7 +195,15 @@ pub fn wait(session: &Session, name: &str, shows_output: bool) -> Result<()> {
         {
             std::thread::sleep(READ_EVERY);
         } else if !events.any(|event| is_news(&event.change)) {
-            bail!("the server went away; the run goes on when it starts again");
+            // A server is being restarted, or a load balancer has another.
+            let mut tries = (0..RECONNECTS).map(|_| {
+                std::thread::sleep(RECONNECT_EVERY);
+                follow()
+            });
+            (detail, events) = tries
+                .find_map(Result::ok)
+                .context("the server went away; the run goes on when it starts again")?;
+            continue;
         }
         detail = client.get(&address)?;
     }

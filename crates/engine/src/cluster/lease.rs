@@ -85,7 +85,7 @@ impl Engine {
         for row in rows.into_iter().filter(|it| it.server.id != self.id()) {
             let still = before.get(&row.server.id).filter(|it| it.0 == row.beat);
             let since = still.map_or_else(Instant::now, |it| it.1);
-            if since.elapsed() >= self.0.config.lease {
+            if since.elapsed().as_secs() >= row.server.lease_seconds {
                 tracing::warn!(
                     host = row.server.host,
                     pid = row.server.pid,

@@ -93,14 +93,35 @@ impl Scope {
         terminal::resume(&workspace, runtime, &conversation, &arguments)
     }
 
+    /// The member would otherwise go on without the person's edits.
+    pub(crate) async fn check_resumable(&self, task: i64) -> Result<()> {
+        let run = self.read().await?.run(self.project.id, task).await?;
+        if run.is_some_and(|it| it.is_taken_over) && self.engine.0.store.is_shared() {
+            self.taken_over(task).await?;
+            let elsewhere = |_| {
+                Error::conflict(
+                    "another server leads the project now, and lacks your edits; use `baton task hand-back`",
+                )
+            };
+            self.require_leader().await.map_err(elsewhere)?;
+        }
+        Ok(())
+    }
+
     async fn taken_over(&self, task: i64) -> Result<Run> {
-        self.require_leader().await?;
         let run =
             self.read().await?.run(self.project.id, task).await?.filter(|run| run.is_taken_over);
-        run.ok_or_else(|| {
+        let run = run.ok_or_else(|| {
             Error::conflict(format!(
                 "task {task} is not taken over; `baton task take-over {task}` does that"
             ))
+        })?;
+        let is_here = !self.engine.0.store.is_shared()
+            || self.project.member_folder(task, &run).join(CHECKOUT).is_dir();
+        is_here.then_some(run).ok_or_else(|| {
+            Error::conflict(
+                "its checkout is on the server where it was taken over; run the command there",
+            )
         })
     }
 

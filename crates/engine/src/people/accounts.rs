@@ -1,13 +1,13 @@
 //! Accounts, their rights, and invitations.
 
-use baton_model::access::{Access, Caller, Rights};
-use baton_model::account::{Account, Grant, Invitation, SignIn, account_name};
+use baton_model::access::{Access, Caller, OWNER, Rights};
+use baton_model::account::{Account, Grant, Invitation, Quorum, SignIn, account_name};
 use baton_model::project::DAY;
 use baton_model::{Error, Result, paths};
 
 use super::new_secret;
-use crate::Engine;
 use crate::store::{Db, Voucher};
+use crate::{Engine, Scope};
 
 const INVITATION_DAYS: i64 = 7;
 
@@ -101,6 +101,27 @@ impl Engine {
         )
         .await?;
         Ok(format!("{}{}", self.0.config.public_url, paths::sign_in(&code, None)))
+    }
+}
+
+impl Scope {
+    /// With `all`, each that it names needs an account, and else only enough of them.
+    pub(crate) async fn check_quorum(&self, db: &mut Db, quorum: &Quorum, all: bool) -> Result<()> {
+        let mut unable = Vec::new();
+        for name in quorum.approvers.iter().filter(|it| *it != OWNER) {
+            let access =
+                db.account(name).await?.and_then(|it| it.rights.within(Some(&self.project.name)));
+            unable.extend((access < Some(Access::Operator)).then_some(name.as_str()));
+        }
+        match unable.is_empty()
+            || !all && quorum.approvers.len() - unable.len() >= quorum.needed as usize
+        {
+            true => Ok(()),
+            false => Err(Error::invalid(format!(
+                "an approver needs an account with operator access, which {} lacks; `baton user add` gives it",
+                unable.join(" and ")
+            ))),
+        }
     }
 }
 

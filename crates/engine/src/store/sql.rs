@@ -164,6 +164,9 @@ pub fn failed(error: sqlx::Error) -> Error {
         Database(it) => it.code().is_some_and(|it| it.starts_with("08") || it.starts_with("57P")),
         _ => false,
     };
+    // Postgres adds the line of its own source.
+    let error =
+        error.as_database_error().map_or_else(|| error.to_string(), |it| it.message().to_owned());
     Error::unavailable(format!(
         "{}: {error}",
         if is_outage { OUTAGE } else { "the database failed" }

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io;
+use std::task::Poll;
 use std::time::Duration;
 
 use baton_model::{Error, Result};
@@ -9,19 +10,23 @@ use futures::{Sink, Stream, StreamExt};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, ReadHalf, WriteHalf};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::compat::{Compat, FuturesAsyncReadCompatExt, TokioAsyncReadCompatExt};
 use tokio_util::io::{CopyToBytes, SinkWriter, StreamReader};
 use tokio_util::sync::CancellationToken;
-use tokio_yamux::{Config, Control, Session, StreamHandle};
+use yamux::{Config, Connection, Mode};
 
 /// Room for one of the longest lines that an agent prints, as JSON.
 const MAX_LINE: u64 = 128 << 20;
 const MAX_PACK: u64 = 64 << 30;
+const MAX_STREAMS: usize = 4000;
+
+type StreamHandle = Compat<yamux::Stream>;
 
 /// Each clone is the same connection.
 #[derive(Clone)]
 pub struct Channel {
-    control: Control,
+    requests: mpsc::UnboundedSender<oneshot::Sender<StreamHandle>>,
     /// Cancel it to hang up.
     pub ended: CancellationToken,
 }
@@ -50,29 +55,48 @@ impl Channel {
             StreamReader::new(source.fuse().boxed()),
             SinkWriter::new(CopyToBytes::new(sink)),
         );
-        let config = Config {
-            keepalive_interval: silence / 4,
-            max_stream_window_size: 4 << 20,
-            ..Config::default()
-        };
-        let mut session = if is_server {
-            Session::new_server(bytes, config)
-        } else {
-            Session::new_client(bytes, config)
-        };
-        let (channel, (opened, incoming)) =
-            (Self { control: session.control(), ended: ended.clone() }, mpsc::unbounded_channel());
-        tokio::spawn(async move {
-            while let Some(Some(Ok(stream))) = ended.run_until_cancelled(session.next()).await {
-                let _ = opened.send(stream);
+        let mut config = Config::default();
+        config.set_max_num_streams(MAX_STREAMS);
+        let mut connection = Connection::new(
+            bytes.compat(),
+            config,
+            if is_server { Mode::Server } else { Mode::Client },
+        );
+        let ((requests, mut requested), (opened, incoming)) =
+            (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        let mut waiting: Option<oneshot::Sender<StreamHandle>> = None;
+        let drive = std::future::poll_fn(move |context| {
+            loop {
+                if waiting.is_none()
+                    && let Poll::Ready(next) = requested.poll_recv(context)
+                {
+                    waiting = next;
+                }
+                if waiting.is_some()
+                    && let Poll::Ready(stream) = connection.poll_new_outbound(context)
+                {
+                    let Ok(stream) = stream else { return Poll::Ready(()) };
+                    let _ = waiting.take().map(|it| it.send(stream.compat()));
+                    continue;
+                }
+                match std::task::ready!(connection.poll_next_inbound(context)) {
+                    Some(Ok(stream)) => drop(opened.send(stream.compat())),
+                    _ => return Poll::Ready(()),
+                }
             }
+        });
+        let channel = Self { requests, ended: ended.clone() };
+        tokio::spawn(async move {
+            ended.run_until_cancelled(drive).await;
             ended.cancel();
         });
         (channel, incoming)
     }
 
     pub(super) async fn open(&self) -> Result<StreamHandle> {
-        self.while_open(async { self.control.clone().open_stream().await.map_err(broken) }).await
+        let (request, stream) = oneshot::channel();
+        let _ = self.requests.send(request);
+        self.while_open(async { stream.await.map_err(broken) }).await
     }
 
     pub(super) async fn while_open<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
@@ -159,7 +183,7 @@ impl Reader {
             return Err(Error::invalid(format!("its commits are over {} GiB", MAX_PACK >> 30)));
         }
         let mut source = BufReader::with_capacity(64 << 10, (&mut self.0).take(size));
-        if tokio::io::copy_buf(&mut source, &mut file).await.map_err(Error::unavailable)? < size {
+        if tokio::io::copy_buf(&mut source, &mut file).await.map_err(broken)? < size {
             return Err(broken("a pack was cut short"));
         }
         Ok(file.into_std().await)

@@ -49,6 +49,13 @@ impl Link {
                 }));
             }
         });
+        let link = Self(channel.clone());
+        tokio::spawn(channel.ended.clone().run_until_cancelled_owned(async move {
+            loop {
+                tokio::time::sleep(silence / 4).await;
+                let _ = link.call::<()>(Call::Ping).await;
+            }
+        }));
         Self(channel)
     }
 

@@ -20,6 +20,8 @@ use crate::shelf::Edit;
 #[derive(Serialize, Deserialize)]
 pub(super) enum Call {
     Greet(Terms),
+    /// So that neither end takes the line for dead.
+    Ping,
     /// Why it is not let in.
     Refuse(String),
     /// Answered with the mirror's refs. A parcel and its pack follow.

@@ -145,6 +145,7 @@ impl Station {
                 let seats = self.seats.lock().keys().cloned().collect();
                 reply(lines, Ok(Greeting { offer, seats })).await
             }
+            Call::Ping => reply(lines, Ok(())).await,
             Call::Refuse(reason) => {
                 tracing::error!(
                     "the server does not take this runner: {}",
