@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 const TARGET: &str = "wasm32-unknown-unknown";
-const ASSETS: [&str; 3] = ["baton.css", "baton.js", "baton_bg.wasm"];
+/// Views of one erased type compile several times faster, and smaller. Splitting needs relocations.
+const FLAGS: &str = "--cfg erase_components -C link-arg=--emit-relocs";
 
 fn main() -> Result<()> {
     let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("..");
@@ -35,33 +36,61 @@ fn main() -> Result<()> {
         );
     }
 
+    let assets = out.join("assets");
+    let _ = fs::remove_dir_all(&assets);
+    fs::create_dir(&assets)?;
     // Clippy links nothing, and checks the front end by itself.
-    if env::var_os("CLIPPY_ARGS").is_some() {
-        ASSETS.iter().try_for_each(|name| fs::write(out.join(name), ""))?;
-    } else {
+    if env::var_os("CLIPPY_ARGS").is_none() {
         add_target()?;
-        let module = compile_frontend(&root, &out, is_release)?;
+        let main = out.join("main.wasm");
+        split(&compile_frontend(&root, &out, is_release)?, &main, &assets)?;
         wasm_bindgen_cli_support::Bindgen::new()
-            .input_path(module)
+            .input_path(main)
             .out_name("baton")
             .web(true)?
+            .keep_lld_exports(true)
+            .demangle(false)
             .remove_name_section(true)
-            .generate(&out)?;
-        fs::write(out.join("baton.css"), stylesheet(&root.join("style"))?)?;
+            .generate(&assets)?;
     }
+    fs::write(assets.join("baton.css"), stylesheet(&root.join("style"))?)?;
+    fs::copy(root.join("style/icon.svg"), assets.join("icon.svg"))?;
+    embed(&assets, &out, is_release)
+}
 
-    let mut fingerprint = DefaultHasher::new();
-    for name in ASSETS {
-        let bytes = fs::read(out.join(name))?;
+/// Leaves in `main` what every page needs.
+fn split(module: &Path, main: &Path, parts: &Path) -> Result<()> {
+    let module = fs::read(module)?;
+    let mut options = wasm_split_cli_support::Options::new(&module);
+    (options.output_dir, options.main_out_path, options.main_module) = (parts, main, "./baton.js");
+    options.link_name = "./parts.js";
+    wasm_split_cli_support::transform(options).map(drop).map_err(|error| anyhow!("{error:?}"))
+}
+
+/// Writes the list of files that the server includes, each also compressed.
+fn embed(assets: &Path, out: &Path, is_release: bool) -> Result<()> {
+    let (mut fingerprint, mut list) = (DefaultHasher::new(), String::new());
+    let quality = if is_release { 11 } else { 0 };
+    let settings = brotli::enc::BrotliEncoderParams { quality, ..Default::default() };
+    for file in files(assets)? {
+        let (bytes, mut packed) = (fs::read(&file)?, Vec::new());
         bytes.hash(&mut fingerprint);
-        let quality = if is_release { 11 } else { 0 };
-        let settings = brotli::enc::BrotliEncoderParams { quality, ..Default::default() };
-        let mut compressed = Vec::new();
-        brotli::BrotliCompress(&mut bytes.as_slice(), &mut compressed, &settings)?;
-        fs::write(out.join(format!("{name}.br")), compressed)?;
+        brotli::BrotliCompress(&mut bytes.as_slice(), &mut packed, &settings)?;
+        let (name, packed_file) = (file.strip_prefix(assets)?, file.with_added_extension("br"));
+        fs::write(&packed_file, packed)?;
+        list += &format!(
+            "Asset {{ name: {name:?}, plain: include_bytes!({file:?}), brotli: include_bytes!({packed_file:?}) }},"
+        );
     }
     println!("cargo::rustc-env=ASSET_VERSION={:x}", fingerprint.finish());
-    Ok(())
+    Ok(fs::write(out.join("assets.rs"), format!("&[{list}]"))?)
+}
+
+fn files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut files =
+        fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    files.sort();
+    Ok(files)
 }
 
 fn add_target() -> Result<()> {
@@ -90,10 +119,11 @@ fn compile_frontend(root: &Path, out: &Path, is_release: bool) -> Result<PathBuf
         .current_dir(root)
         .args(["build", "--locked", "--package", "baton-frontend"])
         .args(["--target", TARGET, "--profile", profile])
+        .env("RUSTFLAGS", FLAGS)
         .env("CARGO_TARGET_DIR", &folder)
         .env("CARGO_BUILD_BUILD_DIR", &folder);
     // These were meant for the native build.
-    for name in ["RUSTC_WORKSPACE_WRAPPER", "RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS"] {
+    for name in ["RUSTC_WORKSPACE_WRAPPER", "CARGO_ENCODED_RUSTFLAGS"] {
         cargo.env_remove(name);
     }
     ensure!(cargo.status()?.success(), "the dashboard did not compile");
@@ -102,10 +132,8 @@ fn compile_frontend(root: &Path, out: &Path, is_release: bool) -> Result<PathBuf
 
 /// Every file in `folder`. Each names its cascade layer, so their order does not matter.
 fn stylesheet(folder: &Path) -> Result<String> {
-    let mut files =
-        fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    let mut files = files(folder)?;
     files.retain(|file| file.extension().is_some_and(|extension| extension == "css"));
-    files.sort();
     let sheets = files.iter().map(fs::read_to_string).collect::<Result<String, _>>()?;
     Ok(format!("@layer tokens, base, components, screens;\n{sheets}"))
 }

@@ -8,7 +8,7 @@ use leptos::prelude::*;
 use crate::App;
 use crate::components::Field;
 
-pub fn shell(assets: &'static str) -> impl IntoView {
+pub fn shell(assets: &'static str) -> AnyView {
     view! {
         <!DOCTYPE html>
         <html lang="en" data-reader=crate::Reader::name()>
@@ -17,6 +17,7 @@ pub fn shell(assets: &'static str) -> impl IntoView {
                 <script nonce=use_nonce()>
                     "try { document.documentElement.dataset.theme = localStorage.theme ?? '' } catch {}"
                 </script> <link rel="modulepreload" href=format!("{assets}/baton.js") />
+<link rel="modulepreload" href=format!("{assets}/parts.js") />
                 <link
                     rel="preload"
                     href=format!("{assets}/baton_bg.wasm")
@@ -33,6 +34,7 @@ pub fn shell(assets: &'static str) -> impl IntoView {
             </body>
         </html>
     }
+    .into_any()
 }
 
 /// What the sign-in page offers.

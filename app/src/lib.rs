@@ -8,6 +8,7 @@ mod data;
 #[cfg(not(target_arch = "wasm32"))]
 mod document;
 mod layout;
+mod parts;
 mod screens;
 
 use leptos::prelude::*;
@@ -18,11 +19,9 @@ pub use crate::data::{Reader, Reply, Transport};
 #[cfg(not(target_arch = "wasm32"))]
 pub use crate::document::{Door, shell, sign_in_page};
 use crate::layout::ProjectLayout;
-use crate::screens::{
-    Account, ApiDocs, Audit, Board, Compare, Context, Designer, Dialog, Feed, Fork, Home, Import,
-    Insights, Machines, NewRun, NewTask, NotFound, Packet, Palette, Peers, People, Reviews, Roles,
-    Run, Schedules, Settings, Start, Summary, Task, Teams,
-};
+pub use crate::parts::fetch_shown;
+use crate::parts::{Design, Talk, Upkeep, Work};
+use crate::screens::{Board, Dialog, Home, NotFound, Palette};
 
 #[component]
 pub fn App() -> impl IntoView {
@@ -35,34 +34,34 @@ pub fn App() -> impl IntoView {
             <Palette open=dialog />
             <Routes fallback=NotFound>
                 <Route path=path!("/") view=Home />
-                <Route path=path!("/docs") view=ApiDocs />
-                <Route path=path!("/account") view=Account />
-                <Route path=path!("/people") view=People />
-                <Route path=path!("/machines") view=Machines />
-                <Route path=path!("/audit") view=Audit />
+                <Route path=path!("/docs") view=Upkeep::ApiDocs />
+                <Route path=path!("/account") view=Upkeep::Account />
+                <Route path=path!("/people") view=Upkeep::People />
+                <Route path=path!("/machines") view=Upkeep::Machines />
+                <Route path=path!("/audit") view=Upkeep::Audit />
                 <ParentRoute path=path!("/p/:project") view=ProjectLayout>
                     <Route path=path!("") view=Board />
                     <Route path=path!("board") view=Board />
-                    <Route path=path!("reviews") view=Reviews />
-                    <Route path=path!("summary") view=Summary />
-                    <Route path=path!("feed") view=Feed />
-                    <Route path=path!("teams") view=Teams />
-                    <Route path=path!("teams/edit") view=Designer />
-                    <Route path=path!("teams/roles") view=Roles />
-                    <Route path=path!("start") view=Start />
-                    <Route path=path!("insights") view=Insights />
-                    <Route path=path!("peers") view=Peers />
-                    <Route path=path!("runs/new") view=NewRun />
-                    <Route path=path!("schedules") view=Schedules />
-                    <Route path=path!("settings") view=Settings />
-                    <Route path=path!("import") view=Import />
-                    <Route path=path!("tasks/new") view=NewTask />
-                    <Route path=path!("tasks/:task") view=Task />
-                    <Route path=path!("tasks/:task/run") view=Run />
-                    <Route path=path!("tasks/:task/fork") view=Fork />
-                    <Route path=path!("tasks/:task/compare") view=Compare />
-                    <Route path=path!("tasks/:task/packet") view=Packet />
-                    <Route path=path!("tasks/:task/context") view=Context />
+                    <Route path=path!("reviews") view=Work::Reviews />
+                    <Route path=path!("summary") view=Work::Summary />
+                    <Route path=path!("feed") view=Talk::Feed />
+                    <Route path=path!("teams") view=Design::Teams />
+                    <Route path=path!("teams/edit") view=Design::Designer />
+                    <Route path=path!("teams/roles") view=Design::Roles />
+                    <Route path=path!("start") view=Design::Start />
+                    <Route path=path!("insights") view=Talk::Insights />
+                    <Route path=path!("peers") view=Talk::Peers />
+                    <Route path=path!("runs/new") view=Design::NewRun />
+                    <Route path=path!("schedules") view=Design::Schedules />
+                    <Route path=path!("settings") view=Upkeep::Settings />
+                    <Route path=path!("import") view=Upkeep::Import />
+                    <Route path=path!("tasks/new") view=Design::NewTask />
+                    <Route path=path!("tasks/:task") view=Work::Task />
+                    <Route path=path!("tasks/:task/run") view=Work::Run />
+                    <Route path=path!("tasks/:task/fork") view=Work::Fork />
+                    <Route path=path!("tasks/:task/compare") view=Work::Compare />
+                    <Route path=path!("tasks/:task/packet") view=Work::Packet />
+                    <Route path=path!("tasks/:task/context") view=Work::Context />
                 </ParentRoute>
             </Routes>
         </Router>

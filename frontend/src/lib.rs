@@ -3,7 +3,9 @@
 #![cfg(target_arch = "wasm32")]
 
 #[wasm_bindgen::prelude::wasm_bindgen(start)]
-pub fn hydrate() {
+pub async fn hydrate() {
     console_error_panic_hook::set_once();
-    leptos::mount::hydrate_body(baton_app::App);
+    if baton_app::fetch_shown().await.is_ok() {
+        leptos::mount::hydrate_body(baton_app::App);
+    }
 }

@@ -10,33 +10,11 @@ pub const FOLDER: &str = concat!("/assets/", env!("ASSET_VERSION"));
 
 struct Asset {
     name: &'static str,
-    kind: &'static str,
     plain: &'static [u8],
-    brotli: Option<&'static [u8]>,
+    brotli: &'static [u8],
 }
 
-macro_rules! built {
-    ($name:literal, $kind:literal) => {
-        Asset {
-            name: $name,
-            kind: $kind,
-            plain: include_bytes!(concat!(env!("OUT_DIR"), "/", $name)),
-            brotli: Some(include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".br"))),
-        }
-    };
-}
-
-static ASSETS: [Asset; 4] = [
-    built!("baton.css", "text/css"),
-    built!("baton.js", "text/javascript"),
-    built!("baton_bg.wasm", "application/wasm"),
-    Asset {
-        name: "icon.svg",
-        kind: "image/svg+xml",
-        plain: include_bytes!("../../style/icon.svg"),
-        brotli: None,
-    },
-];
+static ASSETS: &[Asset] = include!(concat!(env!("OUT_DIR"), "/assets.rs"));
 
 pub fn routes() -> Router {
     ASSETS.iter().fold(Router::new(), |routes, asset| {
@@ -47,16 +25,22 @@ pub fn routes() -> Router {
 
 impl Asset {
     fn response(&self, request: &HeaderMap) -> Response {
+        let kind = match self.name.rsplit('.').next() {
+            Some("css") => "text/css",
+            Some("js") => "text/javascript",
+            Some("svg") => "image/svg+xml",
+            _ => "application/wasm",
+        };
         let headers = [
-            (header::CONTENT_TYPE, self.kind),
+            (header::CONTENT_TYPE, kind),
             (header::CACHE_CONTROL, "public, max-age=31536000, immutable"),
             (header::VARY, "accept-encoding"),
         ];
         let accepted = request.get(header::ACCEPT_ENCODING).and_then(|value| value.to_str().ok());
         let takes_brotli = accepted.is_some_and(|list| list.split(',').any(|it| it.trim() == "br"));
-        match self.brotli.filter(|_| takes_brotli) {
-            Some(bytes) => (headers, [(header::CONTENT_ENCODING, "br")], bytes).into_response(),
-            None => (headers, self.plain).into_response(),
+        match takes_brotli {
+            true => (headers, [(header::CONTENT_ENCODING, "br")], self.brotli).into_response(),
+            false => (headers, self.plain).into_response(),
         }
     }
 }

@@ -63,7 +63,7 @@ impl Scope {
         if let lost @ SHORTEST_SLEEP.. = slept - project.slept.load(Ordering::SeqCst) {
             let (later, mut tx) = (|time: Millis| time + lost, project.writer.begin().await?);
             for claim in tx.claims(project.id).await? {
-                tx.save_claim(&Claim { expires_at: later(claim.expires_at), ..claim }).await?;
+                tx.save_claim(&Claim { expires_at: later(claim.expires_at), ..claim })?;
             }
             for wait in tx.waits_due_by(project.id, Millis::MAX, i64::MAX).await? {
                 let (deadline, ring_until) = (wait.deadline.map(later), wait.ring_until.map(later));

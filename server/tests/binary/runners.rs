@@ -205,7 +205,10 @@ fn large_commits_attachments_and_output_travel_both_ways_at_once() {
     world.baton(&["task", "give", "1", "2", "3", "--to", "team"]);
     for task in ["1", "2", "3"] {
         assert_eq!(attempts(&world.task_when(task, "in_review")), ["engineer finished"]);
-        let returned = world.baton_command(&["task", "packet", task, "returned"]).output().unwrap();
+        let returned = world
+            .baton_command(&["task", "packet", task, "attachments/returned"])
+            .output()
+            .unwrap();
         assert!(
             returned.stdout == std::fs::read(world.path("given")).unwrap(),
             "{}",

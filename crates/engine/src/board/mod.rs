@@ -19,7 +19,6 @@ use crate::store::{Db, Tx};
 
 const DEFAULT_PAGE: u32 = 100;
 const MAX_PAGE: u32 = 10_000;
-const MAX_RELATED: i64 = 1000;
 const MAX_COMMENTS: i64 = 1000;
 const MAX_SEARCH: usize = 1000;
 const TRANSCRIPT_BATCHES: i64 = 100;
@@ -108,29 +107,7 @@ impl Scope {
     }
 
     pub async fn task(&self, id: i64) -> Result<TaskDetail> {
-        let (mut db, project) = (self.read().await?, self.project.id);
-        let mut task = db.task(project, id).await?;
-        let run = db.run(project, id).await?.filter(|_| task.team.is_some());
-        // The run may have moved on between the two reads.
-        run.iter().for_each(|run| run.describe(&mut task));
-        let mut related = db.dependents_and_subtasks(project, id, MAX_RELATED).await?;
-        related.extend(task.depends_on.iter().chain(&task.parent));
-        related.sort_unstable();
-        related.dedup();
-        let a2a = match task.call {
-            Some(_) => Some(db.call(project, id, i64::MAX).await?.0),
-            None => None,
-        };
-        Ok(TaskDetail {
-            task,
-            run,
-            a2a,
-            packet: db.packet(project, id).await?,
-            comments: db.comments(project, &[id]).await?.remove(&id).unwrap_or_default(),
-            related: db.tasks_among(project, &related).await?,
-            chain: db.chain(project, id).await?,
-            attempts: db.attempts(project, id).await?,
-        })
+        self.read().await?.task_detail(self.project.id, id).await
     }
 
     pub async fn tasks(&self, filter: TaskFilter) -> Result<Vec<Task>> {

@@ -141,7 +141,7 @@ impl Scope {
                 contender: None,
             },
         };
-        tx.save_claim(&claim).await?;
+        tx.save_claim(&claim)?;
         Ok(claim)
     }
 
@@ -159,7 +159,7 @@ impl Scope {
     pub(super) async fn renew_claims(&self, tx: &mut Tx, actor: &Actor) -> Result<()> {
         for claim in tx.claims(self.project.id).await? {
             if actor.holds(&claim) && claim.expires_at > tx.now {
-                tx.save_claim(&Claim { expires_at: tx.now + claim.lease, ..claim }).await?;
+                tx.save_claim(&Claim { expires_at: tx.now + claim.lease, ..claim })?;
             }
         }
         Ok(())

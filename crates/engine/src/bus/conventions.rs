@@ -53,7 +53,7 @@ impl Scope {
             Err(error) if error.code == Code::Unavailable => return outcome,
             Err(refusal) => {
                 if let Some(held) = self.live_claim(tx, &resource_name(resource).0).await? {
-                    tx.save_claim(&Claim { contender: Some(name.clone()), ..held }).await?;
+                    tx.save_claim(&Claim { contender: Some(name.clone()), ..held })?;
                 }
                 (Kind::Error, format!("REFUSED: {refusal}"))
             }

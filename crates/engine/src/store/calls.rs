@@ -109,8 +109,13 @@ impl Db {
     }
 
     pub async fn call_size(&mut self, project: i64, task: i64) -> Result<i64> {
+        if let Some(known) = self.recall(|it| &mut it.call_sizes, &task) {
+            return Ok(*known);
+        }
         let size = sql!("SELECT size FROM calls WHERE project = $1 AND task = $2", project, task);
-        Ok(self.number(size).await?.unwrap_or(0))
+        let size = self.number(size).await?.unwrap_or(0);
+        self.remember(|it| &mut it.call_sizes, task, &size);
+        Ok(size)
     }
 
     /// Of all its callers.
@@ -155,6 +160,7 @@ impl Tx {
         opening: &a2a::Task,
     ) -> Result<()> {
         let (json, changed) = (to_json(opening)?, self.counters().event);
+        self.remember(|it| &mut it.call_sizes, task, &(json.len() as i64));
         let row = row![
             self.project,
             task,
@@ -174,10 +180,19 @@ impl Tx {
         let (seq, json, state) = (self.next_seq(), to_json(update)?, update.state());
         let (project, now, size) = (self.project, self.now, json.len() as i64);
         self.deferred.add(
-            "UPDATE calls SET size = size + ?, state = COALESCE(?, state), changed = COALESCE(?, changed),
-             changed_at = COALESCE(?, changed_at) WHERE project = ? AND task = ?",
-            [row![size, state.map(State::word), state.map(|_| seq), state.map(|_| now), project, task]],
+            "UPDATE calls SET size = size + grown.added
+             FROM (SELECT column1, column2, SUM(column3) AS added FROM (VALUES {rows}) given GROUP BY 1, 2) grown
+             WHERE project = grown.column1 AND task = grown.column2",
+            [row![project, task, size]],
         )?;
+        self.recall(|it| &mut it.call_sizes, &task).into_iter().for_each(|known| *known += size);
+        if let Some(state) = state {
+            self.deferred.put(
+                "UPDATE calls SET state = column3, changed = column4, changed_at = column5
+                 FROM (VALUES {rows}) given WHERE project = column1 AND task = column2",
+                row![project, task, state.word(), seq, now],
+            )?;
+        }
         let row = row![project, task, seq, matches!(update, Update::ArtifactUpdate { .. }), json];
         self.deferred.add(
             "INSERT INTO call_updates (project, task, seq, is_artifact, json) VALUES {rows}",

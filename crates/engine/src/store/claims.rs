@@ -13,35 +13,37 @@ impl Db {
     }
 
     pub async fn claim(&mut self, project: i64, resource: &str) -> Result<Option<Claim>> {
-        self.object(sql!(
-            "SELECT json FROM claims WHERE project = $1 AND resource = $2",
-            project,
-            resource
-        ))
-        .await
+        if let Some(known) = self.recall(|it| &mut it.claims, resource) {
+            return Ok(known.clone());
+        }
+        let one =
+            sql!("SELECT json FROM claims WHERE project = $1 AND resource = $2", project, resource);
+        let claim = self.object(one).await?;
+        self.remember(|it| &mut it.claims, resource.to_owned(), &claim);
+        Ok(claim)
     }
 }
 
 impl Tx {
-    pub async fn save_claim(&mut self, claim: &Claim) -> Result<()> {
-        let upsert = sql!(
-            "INSERT INTO claims (project, resource, json) VALUES ($1, $2, $3)
-             ON CONFLICT (project, resource) DO UPDATE SET json = $3",
-            self.project,
-            &claim.resource,
-            to_json(claim)?,
-        );
-        self.execute(upsert).await?;
+    pub fn save_claim(&mut self, claim: &Claim) -> Result<()> {
+        let upsert = "INSERT INTO claims (project, resource, json) VALUES {rows}
+                      ON CONFLICT (project, resource) DO UPDATE SET json = excluded.json";
+        let row = row![self.project, &claim.resource, to_json(claim)?];
+        self.deferred.put(upsert, row)?;
+        self.remember(|it| &mut it.claims, claim.resource.clone(), &Some(claim.clone()));
         self.emit(Change::ClaimChanged { claim: claim.clone() })
     }
 
     pub async fn delete_claim(&mut self, resource: &str) -> Result<()> {
-        let delete =
-            sql!("DELETE FROM claims WHERE project = $1 AND resource = $2", self.project, resource);
-        match self.execute(delete).await? {
-            0 => Ok(()),
-            _ => self.emit(Change::ClaimEnded { resource: resource.to_owned() }),
+        let project = self.project;
+        if self.claim(project, resource).await?.is_none() {
+            return Ok(());
         }
+        let delete =
+            "DELETE FROM claims WHERE (project, resource) IN (SELECT * FROM (VALUES {rows}) given)";
+        self.deferred.put(delete, row![project, resource])?;
+        self.remember(|it| &mut it.claims, resource.to_owned(), &None);
+        self.emit(Change::ClaimEnded { resource: resource.to_owned() })
     }
 
     /// Frees what a claim held. `lapsed` says that its holder did not give it up.

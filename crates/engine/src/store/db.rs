@@ -1,10 +1,8 @@
 //! A connection, and the ways to run a statement on it.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use baton_model::Result;
-use baton_model::member::Member;
 use futures::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use sqlx::any::AnyRow;
@@ -14,6 +12,7 @@ use tokio::sync::Mutex;
 
 use super::deferred::Deferred;
 use super::dialect::Dialect;
+use super::memory::Memory;
 use super::sql::{Sql, Value, failed, from_json};
 
 /// Ids in one statement.
@@ -28,18 +27,13 @@ pub struct Db {
     pub(super) dialect: Dialect,
     /// Written before the next statement, or with the commit.
     pub(super) deferred: Deferred,
-    pub(super) savepoint: Savepoint,
-    /// A writer's memory of the members that it has read.
-    pub(super) members: Option<HashMap<String, Member>>,
-}
-
-/// A write in a batch gets its savepoint only if it runs a statement of its own.
-pub(super) enum Savepoint {
-    /// With what earlier writes deferred, which has to go in first.
-    Owed(Deferred),
+    /// What the batch's earlier writes deferred, until this one changes a row and so needs a savepoint.
+    pub(super) earlier: Option<Deferred>,
     /// Held here, so that it finishes even if the write is dropped meanwhile.
-    Coming(BoxFuture<'static, Result<()>>),
-    Settled(Result<()>),
+    under_way: Option<BoxFuture<'static, Result<()>>>,
+    /// A failure that the whole batch shares.
+    soundness: Result<()>,
+    pub(super) memory: Option<Box<Memory>>,
 }
 
 impl Db {
@@ -48,38 +42,42 @@ impl Db {
             connection: Arc::new(Mutex::new(pool.acquire().await.map_err(failed)?)),
             dialect,
             deferred: Deferred::default(),
-            savepoint: Savepoint::Settled(Ok(())),
-            members: None,
+            earlier: None,
+            under_way: None,
+            soundness: Ok(()),
+            memory: None,
         })
     }
 
     /// For a connection whose transaction is in an unknown state.
     pub(super) async fn discard(mut self) {
-        self.savepoint = Savepoint::Settled(Ok(()));
+        self.under_way = None;
         self.connection.lock().await.close_on_drop();
     }
 
     /// Safe to cancel.
-    async fn settle(&mut self) -> Result<()> {
-        loop {
-            self.savepoint = match &mut self.savepoint {
-                Savepoint::Owed(earlier) => {
-                    let (earlier, connection, dialect) =
-                        (std::mem::take(earlier), self.connection.clone(), self.dialect);
-                    Savepoint::Coming(Box::pin(async move {
-                        let ending = ["RELEASE SAVEPOINT turn", "SAVEPOINT turn"];
-                        earlier.write(&mut **connection.lock().await, dialect, &ending).await
-                    }))
-                }
-                Savepoint::Coming(coming) => Savepoint::Settled(coming.await),
-                Savepoint::Settled(outcome) => return outcome.clone(),
-            };
+    pub(super) async fn settle(&mut self) -> Result<()> {
+        if let Some(under_way) = &mut self.under_way {
+            self.soundness = under_way.await;
+            self.under_way = None;
         }
+        self.soundness.clone()
+    }
+
+    async fn write_earlier(&mut self, rows: Deferred, ending: &'static [&str]) -> Result<()> {
+        let (connection, dialect) = (self.connection.clone(), self.dialect);
+        self.under_way = Some(Box::pin(async move {
+            rows.write(&mut **connection.lock().await, dialect, ending).await
+        }));
+        self.settle().await
     }
 
     /// Writes what was deferred, and then runs `ending`.
     pub(super) async fn flush(&mut self, ending: &[&str]) -> Result<()> {
         self.settle().await?;
+        if let Some(earlier) = self.earlier.take() {
+            self.write_earlier(earlier, &["RELEASE SAVEPOINT turn", "SAVEPOINT turn"]).await?;
+        }
         std::mem::take(&mut self.deferred)
             .write(&mut **self.connection.lock().await, self.dialect, ending)
             .await
@@ -99,9 +97,28 @@ impl Db {
     }
 
     pub(super) async fn rows<T: Row>(&mut self, sql: Sql) -> Result<Vec<T>> {
-        self.flush(&[]).await?;
-        let ((text, arguments), mut connection) = (sql.arguments()?, self.connection.lock().await);
-        sqlx::query_as_with(text, arguments).fetch_all(&mut **connection).await.map_err(failed)
+        let (text, arguments) = sql.arguments()?;
+        self.make_way_for(text.as_str()).await?;
+        let query = sqlx::query_as_with(text, arguments);
+        let rows = query.fetch_all(&mut **self.connection.lock().await).await.map_err(failed);
+        // With no savepoint to go back to, nothing shows that the transaction has outlived this.
+        if let (Err(error), Some(_)) = (&rows, &self.earlier) {
+            self.soundness = Err(error.clone());
+        }
+        rows
+    }
+
+    /// A statement that only reads needs no savepoint, and only the rows of its own tables.
+    async fn make_way_for(&mut self, statement: &str) -> Result<()> {
+        self.settle().await?;
+        let only_reads = ["SELECT", "WITH RECURSIVE"].iter().any(|it| statement.starts_with(it));
+        if !only_reads || self.dialect.aborts_on_error() || self.deferred.bears_on(statement) {
+            return self.flush(&[]).await;
+        }
+        match self.earlier.as_mut().map(|it| it.take_bearing_on(statement)) {
+            Some(rows) if !rows.is_empty() => self.write_earlier(rows, &[]).await,
+            _ => Ok(()),
+        }
     }
 
     /// `statement` has `{rows}` where the rows go.

@@ -156,6 +156,11 @@ impl Dialect {
         self == Self::Sqlite
     }
 
+    /// Whether any statement that fails takes its transaction with it.
+    pub fn aborts_on_error(self) -> bool {
+        self == Self::Postgres
+    }
+
     /// For a statement written with `?`.
     pub fn placeholders(self, text: String) -> String {
         let numbered =

@@ -82,22 +82,6 @@ impl Db {
         ))
         .await
     }
-
-    /// The tasks that name this one as a prerequisite or as their parent.
-    pub async fn dependents_and_subtasks(
-        &mut self,
-        project: i64,
-        task: i64,
-        limit: i64,
-    ) -> Result<Vec<i64>> {
-        self.numbers(sql!(
-            "SELECT task FROM links WHERE project = $1 AND awaited IN ($2, -$2) AND task <> $2 LIMIT $3",
-            project,
-            task,
-            limit
-        ))
-        .await
-    }
 }
 
 impl Tx {

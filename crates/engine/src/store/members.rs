@@ -16,7 +16,7 @@ impl Db {
     }
 
     pub async fn member(&mut self, project: i64, name: &str) -> Result<Option<Member>> {
-        if let Some(known) = self.members.as_ref().and_then(|known| known.get(name)) {
+        if let Some(known) = self.recall(|it| &mut it.members, name) {
             return Ok(Some(known.clone()));
         }
         let one = sql!(
@@ -25,9 +25,7 @@ impl Db {
             name
         );
         let member = self.read_members(one).await?.pop();
-        if let (Some(known), Some(member)) = (&mut self.members, &member) {
-            known.insert(name.to_owned(), member.clone());
-        }
+        member.iter().for_each(|it| self.remember(|it| &mut it.members, name.to_owned(), it));
         Ok(member)
     }
 
@@ -62,7 +60,7 @@ impl Tx {
 
     pub fn mark_seen(&mut self, name: &str) -> Result<()> {
         let (project, now) = (self.project, self.now);
-        if let Some(member) = self.members.as_mut().and_then(|known| known.get_mut(name)) {
+        if let Some(member) = self.recall(|it| &mut it.members, name) {
             member.last_seen = now;
         }
         self.deferred.add(
@@ -72,7 +70,7 @@ impl Tx {
     }
 
     fn forget_member(&mut self, name: &str) {
-        self.members.as_mut().and_then(|known| known.remove(name));
+        self.memory.as_mut().and_then(|it| it.members.remove(name));
     }
 
     /// Its tokens end. Its unread messages stay, in case it comes back.

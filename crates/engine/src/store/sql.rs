@@ -19,7 +19,7 @@ macro_rules! row {
     };
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Value {
     Number(Option<i64>),
     Text(Option<String>),

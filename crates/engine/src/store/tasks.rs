@@ -56,10 +56,19 @@ fn matching(project: i64, filter: &TaskFilter) -> Clauses {
     clauses
 }
 
+pub(super) fn no_task(id: i64) -> Error {
+    Error::not_found(format!("there is no task {id}"))
+}
+
 impl Db {
     pub async fn task(&mut self, project: i64, id: i64) -> Result<Task> {
+        if let Some(known) = self.recall(|it| &mut it.tasks, &id) {
+            return Ok(known.clone());
+        }
         let one = sql!("SELECT json FROM tasks WHERE project = $1 AND id = $2", project, id);
-        self.object(one).await?.ok_or_else(|| Error::not_found(format!("there is no task {id}")))
+        let task = self.object(one).await?.ok_or_else(|| no_task(id))?;
+        self.remember(|it| &mut it.tasks, id, &task);
+        Ok(task)
     }
 
     pub async fn has_task(&mut self, project: i64, id: i64) -> Result<bool> {
@@ -171,7 +180,7 @@ fn taker(task: &Task) -> Option<&str> {
 }
 
 impl Tx {
-    pub fn add_task(&mut self, task: &Task) -> Result<()> {
+    fn put_task(&mut self, task: &Task) -> Result<()> {
         let old_id = task.old_id.as_ref().map(|id| id.to_lowercase());
         let row = row![
             self.project,
@@ -185,9 +194,17 @@ impl Tx {
             facets(task),
             to_json(task)?
         ];
-        let insert = "INSERT INTO tasks (project, id, status, rank, priority, parent, taker, old_id, facets, json)
-                      VALUES {rows}";
-        self.deferred.add(insert, [row])?;
+        let upsert = "INSERT INTO tasks (project, id, status, rank, priority, parent, taker, old_id, facets, json)
+                      VALUES {rows} ON CONFLICT (project, id) DO UPDATE SET status = excluded.status,
+                      rank = excluded.rank, priority = excluded.priority, parent = excluded.parent,
+                      taker = excluded.taker, facets = excluded.facets, json = excluded.json";
+        self.deferred.put(upsert, row)?;
+        self.remember(|it| &mut it.tasks, task.id, task);
+        Ok(())
+    }
+
+    pub fn add_task(&mut self, task: &Task) -> Result<()> {
+        self.put_task(task)?;
         self.add_links(task)?;
         self.emit(Change::TaskCreated { task: task.clone() })
     }
@@ -199,13 +216,7 @@ impl Tx {
         if (task.status, &task.assignee) != (before.status, &before.assignee) {
             task.since = self.now;
         }
-        let update = sql!(
-            "UPDATE tasks SET status = $3, rank = $4, priority = $5, parent = $6, taker = $7, facets = $8, json = $9
-             WHERE project = $1 AND id = $2",
-            self.project, task.id, task.status.as_str(), rank(task), i64::from(task.priority),
-            task.parent, taker(task), facets(task), to_json(task)?,
-        );
-        self.execute(update).await?;
+        self.put_task(task)?;
         if task.links() != before.links() {
             self.delete_links(task.id).await?;
             self.add_links(task)?;
@@ -216,6 +227,7 @@ impl Tx {
     /// With all that belongs to them. Ids at the end can be used again.
     pub async fn delete_tasks(&mut self, ids: &[i64]) -> Result<()> {
         let project = self.project;
+        self.forget_all();
         for delete in [
             "DELETE FROM tasks WHERE project = $1 AND id IN ({ids})",
             "DELETE FROM links WHERE project = $1 AND task IN ({ids})",

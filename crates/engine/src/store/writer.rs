@@ -1,15 +1,13 @@
 //! Group commit. A project's waiting writes take turns on one transaction and share its fsync.
 
-use std::collections::HashMap;
 use std::ops::{Deref, DerefMut};
 
 use baton_model::event::{self, Change, Event};
-use baton_model::member::Member;
 use baton_model::{Error, Millis, Result};
 use tokio::sync::{mpsc, oneshot};
 
-use super::db::Savepoint;
 use super::deferred::Deferred;
+use super::memory::Memory;
 use super::projects::Counters;
 use super::sql::to_json;
 use super::{Db, Signal, Store};
@@ -57,7 +55,7 @@ impl Writer {
     pub fn start(store: Store, project: i64, log: Log) -> Self {
         let (queue, mut waiting) = mpsc::unbounded_channel::<Turn>();
         tokio::spawn(async move {
-            let mut memory = Memory::default();
+            let mut memory = None;
             while let Some(first) = waiting.recv().await {
                 let mut batch =
                     Batch { turn: Some(first), receipts: vec![], events: vec![], db: None };
@@ -93,13 +91,6 @@ impl Writer {
     }
 }
 
-/// The members as the last batch knew them. It holds unless another server has written since.
-#[derive(Default)]
-struct Memory {
-    members: HashMap<String, Member>,
-    last_event: i64,
-}
-
 struct Batch {
     /// The write that is next.
     turn: Option<Turn>,
@@ -115,20 +106,22 @@ impl Batch {
         store: &Store,
         project: i64,
         waiting: &mut mpsc::UnboundedReceiver<Turn>,
-        memory: &mut Memory,
+        memory: &mut Option<(Box<Memory>, i64)>,
     ) -> Result<()> {
-        let Memory { members, last_event } = std::mem::take(memory);
+        let remembered = memory.take();
         let db = self.db.insert(store.write_directly().await?);
         let (first, is_archived) = db.begin(project).await?;
         let mut counters = first;
-        db.members = Some(if counters.event == last_event { members } else { HashMap::new() });
+        // It holds unless another server has written since.
+        let remembered = remembered.filter(|(_, last_event)| *last_event == counters.event);
+        db.memory = Some(remembered.unwrap_or_default().0);
 
         let mut deferred = Deferred::default();
         for taken in 1..=MAX_BATCH {
             let Some(turn) = self.turn.take() else { break };
             let mut db = self.db.take().ok_or_else(|| gone(()))?;
             if taken > 1 {
-                db.savepoint = Savepoint::Owed(std::mem::take(&mut deferred));
+                db.earlier = Some(std::mem::take(&mut deferred));
             }
             let (back, returned) = oneshot::channel();
             let loan = Loan { db, counters, events: vec![], back };
@@ -146,23 +139,18 @@ impl Batch {
             let Returned { db, kept } = returned.await.map_err(gone)?;
             let db = self.db.insert(db);
             let own = std::mem::take(&mut db.deferred);
-            let ran_statements =
-                match std::mem::replace(&mut db.savepoint, Savepoint::Settled(Ok(()))) {
-                    Savepoint::Owed(earlier) => {
-                        deferred = earlier;
-                        false
-                    }
-                    Savepoint::Coming(coming) => coming.await.map(|()| true)?,
-                    Savepoint::Settled(outcome) => outcome.map(|()| true)?,
-                };
+            db.settle().await?;
+            let ran_statements = db.earlier.take().map(|earlier| deferred = earlier).is_none();
             if let Some((advanced, events, receipt)) = kept {
                 counters = advanced;
                 deferred.append(own);
                 self.events.extend(events);
                 self.receipts.push(receipt);
             } else if ran_statements {
-                db.members = Some(HashMap::new());
+                db.forget_all();
                 db.flush(&["ROLLBACK TO SAVEPOINT turn"]).await?;
+            } else if !own.is_empty() {
+                db.forget_all();
             }
             if taken < MAX_BATCH {
                 self.turn = waiting.try_recv().ok();
@@ -179,8 +167,7 @@ impl Batch {
             Some(notice) => db.flush(&[&notice, "COMMIT"]).await?,
             None => db.flush(&["COMMIT"]).await?,
         }
-        *memory =
-            Memory { members: db.members.take().unwrap_or_default(), last_event: counters.event };
+        *memory = db.memory.take().map(|it| (it, counters.event));
         Ok(())
     }
 }

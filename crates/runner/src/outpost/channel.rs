@@ -142,10 +142,10 @@ impl Lines {
         Self { from: Reader(BufReader::new(from), Vec::new()), to: Writer(to) }
     }
 
-    /// Dropping it at once could take back what it has just sent.
+    /// Reads on to the end, since the other side may have a file to finish before it looks at an answer.
     pub async fn finish(mut self) {
         let _ = self.to.0.shutdown().await;
-        let _ = self.from.0.read(&mut [0]).await;
+        let _ = tokio::io::copy_buf(&mut self.from.0, &mut tokio::io::sink()).await;
     }
 }
 
