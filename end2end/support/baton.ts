@@ -22,6 +22,8 @@ export class Baton {
   readonly program = BINARY;
   url = "http://127.0.0.1:0";
   link = "";
+  /** The server's warnings and errors. */
+  log = "";
   readonly env: Record<string, string>;
   private server?: ChildProcess;
   private readonly runners: ChildProcess[] = [];
@@ -89,8 +91,12 @@ export class Baton {
   /** On the port that it had before, if it has run before. */
   async start(): Promise<void> {
     const options = ["serve", "--json", "--listen", new URL(this.url).host];
-    const server = spawn(BINARY, options, { env: this.env, stdio: ["ignore", "pipe", "inherit"] });
+    const server = spawn(BINARY, options, { env: this.env, stdio: ["ignore", "pipe", "pipe"] });
     this.server = server;
+    server.stderr.on("data", (text) => {
+      this.log += text;
+      process.stderr.write(text);
+    });
     const [greeting] = await once(createInterface(server.stdout), "line");
     ({ url: this.url, link: this.link } = JSON.parse(greeting));
     await this.cli("link", join(this.root, "tools"));

@@ -181,6 +181,26 @@ test("a schedule shows its next times before it is saved, and its firings after"
   await expect(schedule).toBeHidden();
 });
 
+/** The dashboard's own data is in WASM memory, so that is measured beside the JavaScript heap. */
+async function sizes(tab: Page): Promise<Record<string, number>> {
+  const session = await tab.context().newCDPSession(tab);
+  await session.send("HeapProfiler.collectGarbage");
+  const { usedSize, backingStorageSize } = await session.send("Runtime.getHeapUsage");
+  const { nodes } = await session.send("Memory.getDOMCounters");
+  const prototype = await session.send("Runtime.evaluate", {
+    expression: "WebAssembly.Memory.prototype",
+  });
+  const { objects } = await session.send("Runtime.queryObjects", {
+    prototypeObjectId: String(prototype.result.objectId),
+  });
+  const wasm = await session.send("Runtime.callFunctionOn", {
+    objectId: String(objects.objectId),
+    functionDeclaration: "function () { return this[0].buffer.byteLength; }",
+  });
+  await session.detach();
+  return { nodes, heap: usedSize + backingStorageSize, wasm: wasm.result.value };
+}
+
 test("five tabs on 5,000 tasks stay the same size, and ask for nothing while idle", async ({
   page,
   baton,
@@ -191,22 +211,18 @@ test("five tabs on 5,000 tasks stay the same size, and ask for nothing while idl
   while (tabs.length < 5) tabs.push(await page.context().newPage());
   for (const tab of tabs) await visit(tab, baton, "board");
 
-  const session = await page.context().newCDPSession(page);
-  const churn = async (round: number): Promise<{ nodes: number; bytes: number }> => {
+  const churn = async (round: number): Promise<Record<string, number>[]> => {
     await baton.sh(
       `for i in $(seq 30); do ${baton.program} task edit 1 --status done; ${baton.program} task edit 1 --status open --title "Round ${round} $i"; done`,
     );
     for (const tab of tabs) await expect(card(tab, `Round ${round} 30`)).toBeVisible();
-    await session.send("HeapProfiler.collectGarbage");
-    const { usedSize, backingStorageSize } = await session.send("Runtime.getHeapUsage");
-    return {
-      nodes: (await session.send("Memory.getDOMCounters")).nodes,
-      bytes: usedSize + backingStorageSize,
-    };
+    return Promise.all(tabs.map(sizes));
   };
   const [first, , third] = [await churn(1), await churn(2), await churn(3)];
-  expect(third.nodes).toBeLessThan(first.nodes * 1.1);
-  expect(third.bytes).toBeLessThan(first.bytes * 1.1);
+  for (const [tab, before] of first.entries()) {
+    for (const [kind, size] of Object.entries(before))
+      expect(third[tab]?.[kind], `${kind} in tab ${tab}`).toBeLessThan(size * 1.1);
+  }
 
   const requests: string[] = [];
   await page.waitForTimeout(500);
