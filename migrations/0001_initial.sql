@@ -299,6 +299,8 @@ CREATE TABLE calls (
     agent TEXT NOT NULL,
     caller TEXT NOT NULL,
     context TEXT NOT NULL,
+    -- A hash of the message that started a run, by which a caller's retry is known.
+    opened_by TEXT,
     state TEXT NOT NULL,
     -- The event and the time of its last status.
     changed BIGINT NOT NULL,
@@ -310,6 +312,7 @@ CREATE TABLE calls (
 );
 CREATE INDEX calls_by_caller ON calls (project, agent, caller, changed);
 CREATE INDEX calls_by_context ON calls (project, context);
+CREATE INDEX calls_by_opening ON calls (project, opened_by) WHERE opened_by IS NOT NULL;
 
 -- The content of each `call_updated` event, which is too large to go to every viewer.
 CREATE TABLE call_updates (

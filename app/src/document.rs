@@ -17,7 +17,7 @@ pub fn shell(assets: &'static str) -> AnyView {
                 <script nonce=use_nonce()>
                     "try { document.documentElement.dataset.theme = localStorage.theme ?? '' } catch {}"
                 </script> <link rel="modulepreload" href=format!("{assets}/baton.js") />
-<link rel="modulepreload" href=format!("{assets}/parts.js") />
+                <link rel="modulepreload" href=format!("{assets}/parts.js") />
                 <link
                     rel="preload"
                     href=format!("{assets}/baton_bg.wasm")

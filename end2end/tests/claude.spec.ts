@@ -185,3 +185,20 @@ test("an imported role with no shell can still give its verdict, in the foregrou
   expect(await baton.cli("context", "show", "--task", "1")).toContain("Sound");
   expect(JSON.parse(await baton.cli("review", "list", "--json"))[0].empty).toBe(true);
 });
+
+test("a turn that is cut short is paid for", async ({ baton, model }) => {
+  model.script = ({ commandsRun }) => ({
+    run: commandsRun < 2 ? "true" : "while :; do sleep 1; done",
+  });
+  await baton.addTeam({ name: "solo", members: [engineer] });
+  await baton.cli("run", "solo", GOAL);
+  await expect.poll(() => model.replies, { timeout: 60_000 }).toBe(3);
+  const cost = async () => JSON.parse(await baton.cli("task", "show", "1", "--json")).cost;
+  await expect.poll(async () => (await cost()).tokens).toBeGreaterThan(2 * TOKENS_PER_REPLY);
+  await baton.cli("task", "pause", "1");
+  await expect.poll(cost).toEqual({
+    tokens: 3 * TOKENS_PER_REPLY,
+    usd: expect.any(Number),
+    unpriced: false,
+  });
+});

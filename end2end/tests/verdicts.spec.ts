@@ -1,7 +1,7 @@
 // What an author is told of its work, and when the next member starts.
 
 import { scripted, waitFor } from "../support/baton.ts";
-import { expect, test } from "../support/fixtures.ts";
+import { expect, taskStatus, test, visit } from "../support/fixtures.ts";
 
 test.beforeEach(({ baton }) => baton.createRepository({ value: "1\n" }));
 
@@ -29,7 +29,7 @@ for (const [state, meanwhile] of Object.entries(ELSEWHERE)) {
     for (const [verdict = "", ...note] of [
       ["reject", "--feedback", "Start again"],
       ["reject", "--finding", "minor:value:1: Use a digit"],
-      ["approve"],
+      ["approve", "--note", "Well done"],
     ]) {
       const review = String((await show(baton, "1")).run.handoff.id);
       await baton.cli("review", verdict, review, ...note);
@@ -46,9 +46,14 @@ for (const [state, meanwhile] of Object.entries(ELSEWHERE)) {
       "sent_back",
       "approved",
     ]);
+    expect(task.chain.find((it) => it.action === "approved").note).toBe("Well done");
+    const messages = await baton.cli("bus", "peek", "--json");
+    expect(JSON.parse(messages).filter((it) => it.body.includes("Well done"))).toMatchObject([
+      { recipient: "author" },
+    ]);
     if (meanwhile) {
       expect(attempts(await show(baton, "2"))).toEqual(["author running"]);
-      expect(await baton.sh("cat ~/briefs-2")).not.toMatch(/Start again|Use a digit/);
+      expect(await baton.sh("cat ~/briefs-2")).not.toMatch(/Start again|Use a digit|Well done/);
     }
   });
 }
@@ -65,4 +70,15 @@ test("a reviewer starts once, after an author that is slow to exit", async ({ ba
   await baton.cli("run", "pair", "Raise the value", "--wait");
   expect(await baton.sh("cat ~/order")).toBe("left\nreviewed");
   expect(attempts(await show(baton, "1"))).toEqual(["author finished", "reviewer finished"]);
+});
+
+test("words go with an approval only by the button that says so", async ({ page, baton }) => {
+  await baton.addTeam({ name: "solo", members: [scripted("author", "engineer", "echo 2 >value")] });
+  await baton.cli("run", "solo", "Raise the value", "--wait");
+  await visit(page, baton, "tasks/1");
+  await page.getByLabel("Feedback").fill("Well done");
+  await expect(page.getByRole("button", { name: "Approve and merge" })).toBeDisabled();
+  await page.getByRole("button", { name: "Approve with this note" }).click();
+  await expect(taskStatus(page)).toHaveText("Done");
+  await expect(page.getByRole("list", { name: "Handoffs" })).toContainText(/approved.*Well done/s);
 });

@@ -34,6 +34,11 @@ impl Session {
         }
     }
 
+    /// How a command that is suggested to the user begins.
+    pub fn command(&self) -> String {
+        self.named_project.as_ref().map_or("baton".to_owned(), |it| format!("baton --project {it}"))
+    }
+
     /// The API path of something in the project.
     pub fn path(&self, rest: &str) -> Result<String> {
         Ok(paths::project_api(self.project()?, rest))

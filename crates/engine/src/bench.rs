@@ -34,6 +34,9 @@ impl Scope {
         if run.delivery == Delivery::Rehearsal {
             (settings.set_up, settings.copies) = Default::default();
         }
+        if !settings.copies.is_empty() {
+            self.renew_masks().await?;
+        }
         Ok(Bench {
             scope: self,
             mirror: self.code(&run.target).await?,

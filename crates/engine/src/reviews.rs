@@ -8,12 +8,13 @@ use baton_model::attempt::Rejection;
 use baton_model::chain::{FILES_NAMED, Handoff, Writing};
 use baton_model::diff::FileDiff;
 use baton_model::flow::Input;
-use baton_model::review::Review;
+use baton_model::review::{Assent, Review};
 use baton_model::task::Status;
-use baton_model::{Error, Result};
+use baton_model::{Error, Result, text};
 use baton_runner::git::Mirror;
 
 use crate::Scope;
+use crate::bus::Notice;
 
 /// How many of the oldest are compared with each other, since the pairs grow fast.
 const COMPARED: usize = 60;
@@ -123,9 +124,19 @@ impl Scope {
     }
 
     /// Holds for that review's commit alone. Returns its task.
-    pub async fn approve(&self, review: i64) -> Result<i64> {
+    pub async fn approve(&self, review: i64, Assent { note }: Assent) -> Result<i64> {
         self.caller.require(Access::Operator, "approve work")?;
-        self.decide(review, Input::Approve { review, by: self.caller.author().to_owned() }).await
+        text::check("the note", &note, text::MAX_BODY)?;
+        let (note, by) =
+            (self.mask(text::normalize(note.trim())).await?, self.caller.author().to_owned());
+        let mut tx = self.write().await?;
+        let (task, handoff) = tx.handoff(self.project.id, review).await?;
+        if !note.is_empty() && tx.member(self.project.id, &handoff.from).await?.is_some() {
+            let words = format!("{by} approved your work, with this note:\n\n{note}");
+            self.notify(&mut tx, Notice::on_task(&handoff.from, task, words)).await?;
+        }
+        self.advance(&mut tx, task, None, Input::Approve { review, by, note }).await?;
+        tx.commit().await.map(|()| task)
     }
 
     pub async fn reject(&self, review: i64, feedback: Rejection) -> Result<i64> {

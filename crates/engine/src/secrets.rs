@@ -1,8 +1,9 @@
 //! A project's secrets: sealed in the store, given to the roles that name them, and hidden in text.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::path::Path;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, LazyLock};
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use baton_model::access::Access;
@@ -11,6 +12,7 @@ use baton_model::error::Code;
 use baton_model::project::SecretEdit;
 use baton_model::team::Role;
 use baton_model::{Error, Result, text};
+use regex::Regex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -142,11 +144,27 @@ impl Scope {
         self.project.masks.lock().clone().filter(|_| !is_stale)
     }
 
+    async fn to_hide(&self, db: &mut Db) -> Result<Vec<(String, String)>> {
+        let mut all = Vec::from_iter(self.unseal(db).await?);
+        let (settings, _) = db.budget(self.project.id, self.engine.now()).await?;
+        if let Ok(mirror) = self.project.mirror() {
+            for path in &settings.copies {
+                all.extend(credentials_in(&mirror.origin.path.join(path)));
+            }
+        }
+        Ok(all)
+    }
+
+    /// For when the copied files may have changed.
+    pub(crate) async fn renew_masks(&self) -> Result<()> {
+        self.read_masks(&mut self.read().await?).await.map(drop)
+    }
+
     /// A member at work may still hold an old value, so that stays hidden too.
     async fn read_masks(&self, db: &mut Db) -> Result<Arc<Masks>> {
         let is_stale = &self.project.log.has_new_settings;
         is_stale.store(false, Ordering::SeqCst);
-        let now = self.unseal(db).await.inspect_err(|_| is_stale.store(true, Ordering::SeqCst))?;
+        let now = self.to_hide(db).await.inspect_err(|_| is_stale.store(true, Ordering::SeqCst))?;
         let mut masks = self.project.masks.lock();
         let all = masks.iter().flat_map(|it| it.known.clone()).chain(now).collect();
         Ok(masks.insert(Masks::new(all)?).clone())
@@ -166,6 +184,21 @@ impl Scope {
             None => self.masks_in(&mut self.read().await?).await?.hide_in(thing),
         }
     }
+}
+
+/// What looks like a key or a password in a file such as `.env` or `.npmrc`, by its name there.
+fn credentials_in(file: &Path) -> Vec<(String, String)> {
+    const LARGEST: u64 = 1 << 20;
+    // Stand-ins such as "password" are ordinary words too, so the value needs some length.
+    static SETTING: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let named = r#"(\w*(?:key|token|secret|pass|auth|credential|dsn)\w*)"?[ \t]*[=:][ \t]*["']?([^\s"']{12,})"#;
+        let in_url = r#"(\w+)[ \t]*=[ \t]*["']?\w+://[^\s:/]*:([^\s@]{12,})@"#;
+        Regex::new(&format!("(?i){named}|{in_url}")).ok()
+    });
+    let is_small = file.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST);
+    let text = is_small.then(|| std::fs::read_to_string(file).ok()).flatten().unwrap_or_default();
+    let found = SETTING.iter().flat_map(|it| it.captures_iter(&text)).map(|it| it.extract());
+    found.map(|(_, [name, value])| (name.to_owned(), value.to_owned())).collect()
 }
 
 fn check_name(name: &str) -> Result<()> {

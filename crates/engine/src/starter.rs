@@ -143,6 +143,13 @@ impl Scope {
         }
         let (target, mirror) = (self.target(target).await?, self.project.mirror()?);
         if target == PLAIN_FOLDER {
+            let home = std::env::home_dir().and_then(|it| it.canonicalize().ok());
+            if home.is_some_and(|it| it.starts_with(&mirror.origin.path)) {
+                return Err(Error::invalid(format!(
+                    "members would get a copy of all in {}, which holds your home; start the run in a folder of its own",
+                    mirror.origin.path.display()
+                )));
+            }
             let snapshots = self.code(PLAIN_FOLDER).await?;
             let base = snapshots.snapshot(&mirror.origin.path, &self.engine.0.config.home).await?;
             self.keep_commit(0, PLAIN_FOLDER, &base, None).await?;
@@ -153,7 +160,7 @@ impl Scope {
             });
         }
         let (base, delivery) = (self.refresh(&target).await?, settings.delivery());
-        if crew.team.checks.is_empty() && crew.team.merge_checks.is_empty() {
+        if crew.team.checks.is_empty() {
             crew.team.checks = settings.checks;
         }
         Ok(Run {

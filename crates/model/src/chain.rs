@@ -74,6 +74,8 @@ pub enum Action {
     Approved {
         commit: String,
         contract_revision: i64,
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        note: String,
     },
     /// A person took the work without these gates.
     Overrode {
@@ -206,6 +208,7 @@ impl Action {
             | Self::FellBack { reason: words, .. }
             | Self::Acknowledged { plan: words }
             | Self::Delegated { instructions: words, .. }
+            | Self::Approved { note: words, .. }
             | Self::Resumed { guidance: words } => words.clone(),
             Self::Decided { question, .. } => {
                 question.text.lines().map(|line| format!("    {line}\n")).collect()
@@ -215,7 +218,6 @@ impl Action {
             Self::Overrode { skipped, .. } => list("Without ", skipped),
             Self::Checked(_)
             | Self::Reassigned { .. }
-            | Self::Approved { .. }
             | Self::Merged { .. }
             | Self::TookOver { .. }
             | Self::Forked { .. }

@@ -38,6 +38,18 @@ impl AgentCli {
     }
 }
 
+/// For the CLIs that work with any model. Keys to other services are none of their business.
+macro_rules! providers {
+    () => {
+        "AI_GATEWAY_API_KEY ANTHROPIC_API_KEY AZURE_API_KEY AZURE_OPENAI_API_KEY CEREBRAS_API_KEY \
+         COHERE_API_KEY DASHSCOPE_API_KEY DEEPINFRA_API_KEY DEEPSEEK_API_KEY FIREWORKS_API_KEY \
+         GEMINI_API_KEY GOOGLE_API_KEY GOOGLE_GENERATIVE_AI_API_KEY GROQ_API_KEY KIMI_API_KEY \
+         MINIMAX_API_KEY MISTRAL_API_KEY MOONSHOT_API_KEY NVIDIA_API_KEY OLLAMA_API_KEY \
+         OPENAI_API_KEY OPENCODE_API_KEY OPENROUTER_API_KEY PERPLEXITY_API_KEY TOGETHER_API_KEY \
+         XAI_API_KEY ZAI_API_KEY ZHIPU_API_KEY"
+    };
+}
+
 const fn sign_in_variables(runtime: Runtime) -> &'static str {
     match runtime {
         Runtime::Claude => {
@@ -48,10 +60,9 @@ const fn sign_in_variables(runtime: Runtime) -> &'static str {
             "OPENAI_* AZURE_OPENAI_* CODEX_HOME CODEX_API_KEY CODEX_REFRESH_TOKEN_URL_OVERRIDE"
         }
         Runtime::Gemini => "GEMINI_* GOOGLE_*",
-        // These work with any provider.
-        Runtime::OpenCode => "*_API_KEY OPENCODE_*",
-        Runtime::Pi => "*_API_KEY PI_*",
-        Runtime::Acp => "*_API_KEY",
+        Runtime::OpenCode => concat!(providers!(), " OPENCODE_*"),
+        Runtime::Pi => concat!(providers!(), " PI_*"),
+        Runtime::Acp => providers!(),
         Runtime::Command | Runtime::A2a | Runtime::Human | Runtime::Team => "",
     }
 }
@@ -92,4 +103,18 @@ pub fn inheritable(variables: impl Iterator<Item = (OsString, OsString)>) -> Env
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
         .filter(|(name, _)| lists().any(|list| is_listed(list, name)))
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_keys_of_model_providers_reach_a_cli() {
+        let names = ["GROQ_API_KEY", "STRIPE_API_KEY"];
+        let variables = Environment::from(names.map(|it| (it.to_owned(), "key".to_owned())));
+        for runtime in [Runtime::OpenCode, Runtime::Pi, Runtime::Acp] {
+            assert_eq!(Vec::from_iter(for_sign_in(runtime, &variables).keys()), [names[0]]);
+        }
+    }
 }

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::text::count;
 
+/// Makes a comment of a check's command.
+pub const REHEARSED: &str = "# Not run in a rehearsal: ";
+
 /// What Baton saw when it ran the team's checks on a commit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Proof {
@@ -81,6 +84,7 @@ impl CheckResult {
 
     pub fn outcome(&self) -> &'static str {
         match (self.passed, self.cause) {
+            (true, _) if self.command.starts_with(REHEARSED) => "Not run",
             (true, _) => "Passed",
             (_, Some(Cause::Flaky)) => "Flaky",
             (_, Some(Cause::Base)) => "Already failing",
@@ -110,6 +114,9 @@ pub fn tally(checks: &[CheckResult]) -> String {
     let with = |outcome| checks.iter().filter(|it| it.outcome() == outcome).count();
     if let [CheckResult { is_set_up: true, .. }] = checks {
         return "No check was run, the set-up failed".to_owned();
+    }
+    if with("Not run") > 0 {
+        return "No check is run in a rehearsal".to_owned();
     }
     let (all, passed) = (count(checks.len(), "check"), with("Passed"));
     if passed == checks.len() {

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::flow::{Delivery, Run};
+use crate::proof::REHEARSED;
 use crate::runtime::Runtime;
 use crate::team::Crew;
 use crate::{Error, Result};
@@ -81,7 +82,7 @@ impl Crew {
             (role.secrets, role.mcp_servers) = Default::default();
         }
         for check in self.team.checks.iter_mut().chain(&mut self.team.merge_checks) {
-            *check = format!("# Not run in a rehearsal: {}", crate::text::one_line(check));
+            *check = format!("{REHEARSED}{}", crate::text::one_line(check));
         }
         self.inner.values_mut().for_each(Self::cast_stand_ins);
     }

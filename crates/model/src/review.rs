@@ -62,6 +62,13 @@ impl Review {
     }
 }
 
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Assent {
+    /// It goes into the chain, and to the author.
+    pub note: String,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Preview {
     /// On a host name of its own, to which a browser sends none of the dashboard's cookies.

@@ -25,7 +25,7 @@ pub fn follow(
     let is_last =
         move |state: State| if outlasts_questions { state.is_final() } else { state.is_settled() };
     let task = std::mem::take(&mut subscription.task);
-    let is_over = method == Method::OldSubscribe && task.status.state.is_settled();
+    let is_over = method != Method::Subscribe && task.status.state.is_settled();
     let event = |asker: &Asker, seq: i64, update| {
         Event::default().id(seq.to_string()).json_data(asker.answer(asker.version.update(&update)))
     };

@@ -7,7 +7,7 @@ use baton_model::attempt::Rejection;
 use baton_model::chain::Writing;
 use baton_model::diff::{Colours, FileDiff, Patch};
 use baton_model::recap::{DEFAULT_HOURS, Recap};
-use baton_model::review::{Preview, Review};
+use baton_model::review::{Assent, Preview, Review};
 use baton_model::task::TaskDetail;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -102,8 +102,12 @@ async fn highlight(scope: Extension<Scope>, body: Body<Patch>) -> Reply<Colours>
     reply(scope.highlight(body.0).await)
 }
 
-async fn approve(scope: Extension<Scope>, Path(review): Path<Id>) -> Reply<TaskDetail> {
-    let task = scope.approve(review.id).await?;
+async fn approve(
+    scope: Extension<Scope>,
+    Path(review): Path<Id>,
+    assent: Body<Assent>,
+) -> Reply<TaskDetail> {
+    let task = scope.approve(review.id, assent.0).await?;
     reply(scope.task(task).await)
 }
 

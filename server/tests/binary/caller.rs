@@ -2,6 +2,8 @@
 
 use std::io::{BufRead, BufReader};
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use serde_json::{Value, json};
 
 use crate::harness::{World, text, within_patience};
@@ -12,7 +14,9 @@ pub struct Caller {
 }
 
 pub fn message(words: &str) -> Value {
-    json!({ "message": { "messageId": "m", "role": "ROLE_USER", "parts": [{ "text": words }] } })
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+    let id = format!("m{}", COUNT.fetch_add(1, Ordering::Relaxed));
+    json!({ "message": { "messageId": id, "role": "ROLE_USER", "parts": [{ "text": words }] } })
 }
 
 pub fn follow_up(task: &str, words: &str) -> Value {

@@ -275,3 +275,16 @@ fn the_callers_of_a_member_that_is_removed_are_told() {
         );
     }
 }
+
+#[test]
+fn a_message_that_is_sent_again_starts_no_second_run() {
+    let world = World::new();
+    world.add_team(&["echo 2 >value"], json!({}));
+    let (caller, sent) = (world.share("team"), message("Raise the value"));
+    assert_eq!([(); 2].map(|()| caller.start(sent.clone())), ["1", "1"]);
+    world.finish();
+    caller.when("1", "COMPLETED");
+    assert_eq!(caller.result("SendMessage", sent.clone())["task"]["id"], "1");
+    assert_eq!(caller.stream("SendStreamingMessage", sent.clone()).count(), 1);
+    assert_eq!(world.share("team").start(sent), "2");
+}

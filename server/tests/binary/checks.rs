@@ -229,3 +229,23 @@ fn the_machine_is_kept_awake_only_while_there_is_work() {
     world.sh("touch ~/go");
     assert!(within_patience(|| world.note("vigil") == "begun\nended"));
 }
+
+#[test]
+fn a_team_with_only_merge_checks_has_the_projects_checks_too() {
+    let world = World::new();
+    world.add_team(
+        &["echo 2 >value"],
+        json!({ "merge_checks": "true", "approval": "none", "limits": { "rounds": 0 } }),
+    );
+    world.baton(&["project", "set", "--check", "grep 1 value"]);
+    world.baton(&["run", "team", "Raise the value"]);
+    assert_eq!(world.when("blocked")["run"]["proof"]["checks"][0]["command"], "grep 1 value");
+
+    world.baton(&["run", "team", "Try it", "--rehearse"]);
+    world.task_when("2", "done");
+    let shown = world.baton(&["task", "show", "2"]);
+    assert!(
+        shown.contains("No check is run in a rehearsal") && !shown.contains("passed"),
+        "{shown}"
+    );
+}

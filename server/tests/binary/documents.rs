@@ -47,3 +47,12 @@ fn a_plain_folder_that_is_too_large_is_refused() {
             .contains("at most 20000 files and 500 MiB")
     );
 }
+
+#[test]
+fn a_folder_that_holds_the_home_is_refused() {
+    let mut world = World::new();
+    for folder in ["home", ""] {
+        world.repository = world.path(folder);
+        assert!(world.refusal(&["run", "research-and-write", "Goal"]).contains("holds your home"));
+    }
+}

@@ -40,3 +40,18 @@ fn a_secret_goes_only_to_its_role_and_is_nowhere_in_the_data_folder() {
         );
     }
 }
+
+#[test]
+fn keys_in_a_copied_file_are_hidden_and_its_other_values_are_not() {
+    let world = World::new();
+    world.sh(r"echo .env >.gitignore; git add .; git commit -qm Ignore");
+    world.add_team(&["cat .env"], json!({ "checks": "cat .env" }));
+    world.baton(&["project", "set", "--copy", ".env"]);
+    world.sh(r#"printf 'PAY_KEY="live-0123456789"\r\nURL=pg://me:long-password-1@db\nHOST=db.example.test\n' >.env"#);
+    world.baton(&["run", "team", "Print it"]);
+    let task = world.when("in_review").to_string();
+    for told in ["[secret PAY_KEY]", "pg://me:[secret URL]@db", "HOST=db.example.test"] {
+        assert!(task.contains(told), "{task}");
+    }
+    assert!(!world.stored().contains("live-0123456789"));
+}

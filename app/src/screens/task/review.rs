@@ -3,7 +3,7 @@
 use baton_model::attempt::{Conclusion, Finding, Rejection, Report};
 use baton_model::flow::{Delivery, PLAIN_FOLDER, Remark, Stage};
 use baton_model::proof::tally;
-use baton_model::review::Review;
+use baton_model::review::{Assent, Review};
 use baton_model::task::{Status, TaskDetail};
 use baton_model::text::short_commit;
 use icondata_lu::{LuCircleCheck, LuGitMerge, LuPlay, LuUndo2, LuX};
@@ -147,8 +147,11 @@ pub fn review_form(
     let (is_overtaken, notice) = reading.overtaking(review.id, submit);
     let approve = move |_| {
         reading.looked_at.set(None);
-        submit.post(approval.clone(), &(), |_: IgnoredAny| ());
+        let assent = Assent { note: words.value.get_untracked() };
+        submit.post(approval.clone(), &assent, move |_: IgnoredAny| words.discard());
     };
+    let cannot_approve = move || !reading.work_is_shown.get() || is_overtaken.get();
+    let has_only_words = move || has_feedback() && reading.comments.findings().is_empty();
     let reject = move || {
         reading.looked_at.set(None);
         reading.send_back(submit, rejection.clone(), words);
@@ -219,14 +222,12 @@ pub fn review_form(
                 />
             </Field>
             <div class="actions">
-                // Approving would throw the feedback away.
+                // Feedback most often asks for changes, so the usual button does not take it along.
                 <button
                     type="button"
                     class="button primary"
-                    disabled=move || {
-                        has_feedback() || !reading.work_is_shown.get() || is_overtaken.get()
-                    }
-                    on:click=approve
+                    disabled=move || has_feedback() || cannot_approve()
+                    on:click=approve.clone()
                 >
                     <Icon icon />
                     {label}
@@ -234,6 +235,15 @@ pub fn review_form(
                 <button class="button" disabled=move || !has_feedback()>
                     <Icon icon=LuUndo2 />
                     "Send back"
+                </button>
+                <button
+                    type="button"
+                    class="button"
+                    hidden=move || !has_only_words()
+                    disabled=cannot_approve
+                    on:click=approve
+                >
+                    "Approve with this note"
                 </button>
             </div>
         </Form>

@@ -28,6 +28,9 @@ pub enum Review {
     /// Approve that commit; the last approval of a run merges it
     Approve {
         id: i64,
+        /// Words for the author, which stay in the task's chain
+        #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+        note: String,
         /// Follow the run until it ends or needs you again
         #[arg(long)]
         wait: bool,
@@ -73,11 +76,16 @@ impl Review {
                 );
                 output.show(&preview, |it| it.url.clone())
             }
-            Self::Approve { id, wait } => {
+            Self::Approve { id, note, wait } => {
                 let detail: TaskDetail =
-                    session.post(&format!("reviews/{id}/approve"), &json!({}))?;
+                    session.post(&format!("reviews/{id}/approve"), &review::Assent { note })?;
                 match wait {
-                    true => super::run::wait(session, &detail.task.id.to_string(), false),
+                    true => super::run::wait(
+                        session,
+                        &detail.task.id.to_string(),
+                        false,
+                        detail.chain.len().saturating_sub(1),
+                    ),
                     false => output.show(&detail, |it| {
                         let lack = it.task.reason.as_ref().filter(|_| {
                             it.run.as_ref().is_some_and(|run| !run.approved_by.is_empty())

@@ -145,11 +145,11 @@ fn started(session: &Session, detail: TaskDetail, waits: bool, shows_output: boo
     if !(waits && session.output.json) {
         session.output.show(&detail, |detail| detail.task.id.to_string())?;
     }
-    if waits { wait(session, &detail.task.id.to_string(), shows_output) } else { Ok(()) }
+    if waits { wait(session, &detail.task.id.to_string(), shows_output, 0) } else { Ok(()) }
 }
 
-/// Succeeds if the task is done or ready for review.
-pub fn wait(session: &Session, name: &str, shows_output: bool) -> Result<()> {
+/// Succeeds if the task is done or ready for review. It passes over the first `told` steps.
+pub fn wait(session: &Session, name: &str, shows_output: bool, mut told: usize) -> Result<()> {
     let (client, address) = (session.client()?, session.path(&route(name, ""))?);
     let is_moving = |task: &Task| {
         matches!(task.status, Status::Open | Status::InProgress) || task.hold == Some(Hold::Waiting)
@@ -160,7 +160,7 @@ pub fn wait(session: &Session, name: &str, shows_output: bool) -> Result<()> {
         anyhow::Ok((detail, client.events(&events)?))
     };
     let (mut detail, mut events) = follow()?;
-    let (id, mut told, mut cursors) = (detail.task.id, 0, HashMap::new());
+    let (id, mut cursors) = (detail.task.id, HashMap::new());
     loop {
         if shows_output {
             show_output(session, &detail.attempts, &mut cursors)?;
@@ -209,18 +209,18 @@ pub fn wait(session: &Session, name: &str, shows_output: bool) -> Result<()> {
     }
 
     session.output.show(&detail, |_| String::new())?;
-    let TaskDetail { task, run, .. } = detail;
+    let (TaskDetail { task, run, .. }, baton) = (detail, session.command());
     match (task.status, run.and_then(|run| run.review(&task))) {
         (Status::Done, _) => {
             task.result.iter().for_each(|result| remark(result));
             Ok(())
         }
         (_, Some(review)) => {
-            remark(&format!("Task {id} waits for you: `baton review show {}`", review.id));
+            remark(&format!("Task {id} waits for you: `{baton} review show {}`", review.id));
             Ok(())
         }
         (Status::InReview, None) => {
-            remark(&format!("Task {id} waits for you: `baton task edit {id} --status done`"));
+            remark(&format!("Task {id} waits for you: `{baton} task edit {id} --status done`"));
             Ok(())
         }
         (status, None) => match task.reason {

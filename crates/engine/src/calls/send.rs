@@ -8,12 +8,13 @@ use baton_model::message::Kind;
 use baton_model::packet::{self, MAX_ATTACHMENTS};
 use baton_model::task::{Comment, NewTask, Status, Task};
 use baton_model::{Error, Result, criteria, text};
+use serde_json::json;
 
 use super::status::timestamp;
 use super::{Endpoint, Subscription};
 use crate::bus::Notice;
 use crate::runs::MAX_GOAL_AS_TITLE;
-use crate::store::{CallFilter, Tx};
+use crate::store::{CallFilter, Tx, hash};
 
 const MAX_PARTS: usize = 1000;
 const MAX_ID: usize = 500;
@@ -76,7 +77,14 @@ impl Endpoint {
             tx.member(scope.project.id, agent).await?.is_some_and(|it| it.origin != Origin::Team);
         let mut words = text::normalize(&message.text());
         let title = text::headline(words.trim_start_matches(['#', ' ']), MAX_GOAL_AS_TITLE);
-        if !is_member {
+        let opened_by =
+            (!is_member).then(|| hash(&json!([agent, self.caller, message]).to_string()));
+        if let Some(opened_by) = &opened_by {
+            // A retry must not pay for a second run.
+            if let Some(id) = tx.call_opened_by(scope.project.id, opened_by).await? {
+                let (task, cursor) = tx.call(scope.project.id, id, i64::MAX).await?;
+                return Ok((id, task, cursor));
+            }
             self.check_run(tx).await?;
             words += &self.recall(tx, message.context_id.as_deref()).await?;
         }
@@ -109,7 +117,7 @@ impl Endpoint {
             artifacts: None,
             history: Some(vec![message]),
         };
-        tx.add_call(id, agent, &self.caller, &task)?;
+        tx.add_call(id, agent, &self.caller, opened_by, &task)?;
         Ok((id, task, 0))
     }
 

@@ -68,7 +68,9 @@ impl Subscription {
 
     /// The task once it has ended or asks; or just its message, where that is the whole answer.
     pub async fn outcome(mut self, history: Option<u32>) -> Result<Update> {
-        self.watcher.settled_after(self.cursor).await;
+        if !self.task.status.state.is_settled() {
+            self.watcher.settled_after(self.cursor).await;
+        }
         self.endpoint.check_share().await?;
         let (scope, mut task) = (&self.endpoint.scope, self.task);
         let updates =

@@ -168,8 +168,9 @@ impl<'a> Watch<'a> {
             }
             Update::Used(usage) => {
                 // These two give a turn's price after its tokens.
-                let unpriced = usage.usd.is_none()
-                    && ![Runtime::Claude, Runtime::OpenCode].contains(&self.attempt.runtime);
+                let unpriced = usage.unpriced
+                    || usage.usd.is_none()
+                        && ![Runtime::Claude, Runtime::OpenCode].contains(&self.attempt.runtime);
                 scope.apply(*task, None, Input::Used(Usage { unpriced, ..usage })).await?;
             }
             Update::Heard(message) => {

@@ -33,6 +33,12 @@ impl Scope {
         for role in found.roles.iter().filter(|role| !known.contains(role)) {
             tx.save_role(role).await?;
             report.roles.push(role.name.clone());
+            if known.iter().any(|it| it.name == role.name) {
+                report.notes.push(format!(
+                    "The role '{}' replaces the one of that name in this project.",
+                    role.name
+                ));
+            }
         }
         let (others, records): (Vec<_>, _) =
             found.records.into_iter().partition(|it| it.kind == Kind::Other);

@@ -108,6 +108,15 @@ impl Db {
             .collect()
     }
 
+    pub async fn call_opened_by(&mut self, project: i64, hash: &str) -> Result<Option<i64>> {
+        self.number(sql!(
+            "SELECT task FROM calls WHERE project = $1 AND opened_by = $2",
+            project,
+            hash
+        ))
+        .await
+    }
+
     pub async fn call_size(&mut self, project: i64, task: i64) -> Result<i64> {
         if let Some(known) = self.recall(|it| &mut it.call_sizes, &task) {
             return Ok(*known);
@@ -157,6 +166,7 @@ impl Tx {
         task: i64,
         agent: &str,
         caller: &str,
+        opened_by: Option<String>,
         opening: &a2a::Task,
     ) -> Result<()> {
         let (json, changed) = (to_json(opening)?, self.counters().event);
@@ -167,13 +177,14 @@ impl Tx {
             agent,
             caller,
             &opening.context_id,
+            opened_by,
             State::Submitted.word(),
             changed,
             self.now,
             json.len() as i64,
             json
         ];
-        self.deferred.add("INSERT INTO calls (project, task, agent, caller, context, state, changed, changed_at, size, json) VALUES {rows}", [row])
+        self.deferred.add("INSERT INTO calls (project, task, agent, caller, context, opened_by, state, changed, changed_at, size, json) VALUES {rows}", [row])
     }
 
     pub fn add_call_update(&mut self, task: i64, update: &Update) -> Result<()> {

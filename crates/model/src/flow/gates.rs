@@ -113,7 +113,7 @@ impl Transition<'_> {
             (Approval::None, true) if self.is_empty() || !self.run.reservations().is_empty() => {
                 self.enter(Stage::Reviewing);
             }
-            (Approval::None, true) => self.approve(POLICY),
+            (Approval::None, true) => self.approve(POLICY, String::new()),
             (Approval::Final | Approval::None, false) => self.go_on(),
         }
     }
@@ -143,7 +143,7 @@ impl Transition<'_> {
         false
     }
 
-    pub fn count_approval(&mut self, person: String) -> Result<()> {
+    pub fn count_approval(&mut self, person: String, note: String) -> Result<()> {
         let (quorums, given) = (self.run.quorums(), &self.run.approved_by);
         let lack = self.run.lacking_approvals().unwrap_or_default();
         if given.contains(&person) {
@@ -154,22 +154,25 @@ impl Transition<'_> {
         }
         self.run.approved_by.push(person);
         match self.run.lacking_approvals() {
-            Some(_) => self.record_approval(OWNER),
-            None => self.approve(OWNER),
+            Some(_) => self.record_approval(OWNER, note),
+            None => self.approve(OWNER, note),
         }
         Ok(())
     }
 
-    fn approve(&mut self, by: &str) {
+    fn approve(&mut self, by: &str, note: String) {
         let failed = self.run.proof.iter().flat_map(Proof::failures);
         self.run.excused = failed.map(|it| it.command.clone()).collect();
-        self.record_approval(by);
+        self.record_approval(by, note);
         self.go_on();
     }
 
-    fn record_approval(&mut self, by: &str) {
+    fn record_approval(&mut self, by: &str, note: String) {
         let contract_revision = self.run.handoff.as_ref().map_or(0, |it| it.contract_revision);
-        self.record(by, Action::Approved { commit: self.run.head.clone(), contract_revision });
+        self.record(
+            by,
+            Action::Approved { commit: self.run.head.clone(), contract_revision, note },
+        );
     }
 
     fn go_on(&mut self) {

@@ -122,7 +122,7 @@ impl World {
                 0 => Input::Cancel { by: "owner".into() },
                 1 | 2 => Input::ContractChanged { criteria: vec![] },
                 3 | 4 => Input::Halt { by: "owner".into(), reason: text() },
-                5 => Input::Approve { review, by: "owner".into() },
+                5 => Input::Approve { review, by: "owner".into(), note: String::new() },
                 6 => Input::TakeOver,
                 _ => Input::Stuck { reason: text() },
             },
@@ -170,7 +170,9 @@ impl World {
             }
             (Stage::Merging { .. }, 6) => Input::MergeRefused { feedback: text() },
             (Stage::Merging { .. }, _) => Input::Merged { commit: text() },
-            (Stage::Reviewing, ..8) => Input::Approve { review, by: "owner".into() },
+            (Stage::Reviewing, ..8) => {
+                Input::Approve { review, by: "owner".into(), note: String::new() }
+            }
             (Stage::Reviewing, _) => Input::Reject { review, feedback: Rejection::from(text()) },
             (_, 1..=5) if run.is_taken_over => {
                 Input::HandedBack(Handoff { from: "owner".into(), ..self.handoff(run, roll > 1) })

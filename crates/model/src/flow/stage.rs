@@ -153,6 +153,7 @@ pub enum Input {
         review: i64,
         /// An account, or the owner.
         by: String,
+        note: String,
     },
     Reject {
         review: i64,

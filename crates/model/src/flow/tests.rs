@@ -123,7 +123,10 @@ fn an_old_review_cannot_approve_newer_work() {
     let old = review_id(&run);
     run.apply(Input::Reject { review: old, feedback: "again".to_owned().into() }, 0).unwrap();
     submit(&mut run, "b", true);
-    assert!(run.apply(Input::Approve { review: old, by: "owner".into() }, 0).is_err());
+    assert!(
+        run.apply(Input::Approve { review: old, by: "owner".into(), note: String::new() }, 0)
+            .is_err()
+    );
     assert_eq!(run.stage, Stage::Reviewing);
 }
 
@@ -132,7 +135,11 @@ fn no_changes_needs_a_person_whatever_the_policy() {
     let mut run = run_of(&["engineer"], Approval::None);
     submit(&mut run, "base", true);
     assert_eq!(run.stage, Stage::Reviewing);
-    run.apply(Input::Approve { review: review_id(&run), by: "owner".into() }, 0).unwrap();
+    run.apply(
+        Input::Approve { review: review_id(&run), by: "owner".into(), note: String::new() },
+        0,
+    )
+    .unwrap();
     assert_eq!(run.stage, Stage::Done);
 }
 

@@ -41,8 +41,8 @@ impl Transition<'_> {
                 self.end_branch(task, member, outcome)
             }
 
-            (Stage::Reviewing, Input::Approve { review, by }) if self.is_latest(review) => {
-                self.count_approval(by)?
+            (Stage::Reviewing, Input::Approve { review, by, note }) if self.is_latest(review) => {
+                self.count_approval(by, note)?
             }
             (Stage::Reviewing, Input::Reject { review, feedback }) if self.is_latest(review) => {
                 self.run.rounds = 0;
@@ -50,8 +50,11 @@ impl Transition<'_> {
                 self.tell_of_doubts();
             }
             (_, Input::Approve { review, .. } | Input::Reject { review, .. }) => {
+                let open = self.run.handoff.as_ref().filter(|_| self.run.stage == Stage::Reviewing);
+                let hint = open.map(|it| format!(". Its task now waits for review {}", it.id));
                 return Err(Error::conflict(format!(
-                    "review {review} is not open: it was decided, or the work has moved on"
+                    "review {review} is not open: it was decided, or the work has moved on{}",
+                    hint.unwrap_or_default()
                 )));
             }
             (Stage::Done | Stage::Canceled, _) => {

@@ -76,8 +76,8 @@ impl Repository {
         lookup.arg(format!("refs/heads/{branch}")).text().await.map_err(|error| {
             match error.detail.contains("not a valid ref") {
                 true => Error::invalid(format!(
-                    "{} has no branch '{branch}' with a commit on it; \
-                     `baton project add --target BRANCH` sets the one to use",
+                    "{} has no branch '{branch}' with a commit on it; make one, or \
+                     choose another with `baton project add --target BRANCH`",
                     self.path.display()
                 )),
                 false => error,

@@ -204,6 +204,11 @@ impl Driver for Claude {
         true
     }
 
+    fn price_request(&self) -> Option<Value> {
+        let request = || json!({ "type": "control_request", "request_id": "stop", "request": { "subtype": "interrupt" } });
+        (self.counted.tokens > 0).then(request)
+    }
+
     fn answer(&mut self, Request { event, .. }: &Request, is_allowed: bool, wire: &mut Wire) {
         let response = match is_allowed {
             true => json!({ "behavior": "allow", "updatedInput": event["request"]["input"] }),

@@ -1,9 +1,12 @@
 //! A member that is a program here. Its driver translates its dialect, and does no I/O.
 
-use baton_model::attempt::EntryKind;
+use std::time::Duration;
+
+use baton_model::attempt::{EntryKind, Usage};
 use baton_model::runtime::Runtime;
 use baton_model::{Error, Result};
 use serde_json::Value;
+use tokio::time::{Instant, timeout_at};
 
 use super::permissions::Policy;
 use super::{
@@ -13,6 +16,9 @@ use super::{
 use crate::process::keeper::CANNOT_START;
 use crate::process::{Line, Process, Tail};
 use crate::workspace::Workspace;
+
+/// For a program that is being stopped to say what its turn has cost.
+const LAST_WORD: Duration = Duration::from_secs(1);
 
 /// What it can do is declared in [`Runtime::abilities`].
 pub trait Driver: Send {
@@ -33,6 +39,11 @@ pub trait Driver: Send {
 
     fn answer(&mut self, _request: &Request, _is_allowed: bool, _wire: &mut Wire) {}
 
+    /// Where it has reported tokens whose price comes only as its turn ends: what ends the turn now.
+    fn price_request(&self) -> Option<Value> {
+        None
+    }
+
     /// For a program that tells how it went only by its exit.
     fn exited(&mut self, _code: i32, _stderr: &str) -> Option<Ending> {
         None
@@ -46,6 +57,10 @@ pub struct Program {
     policy: Policy,
     stderr: Tail,
     is_resumed: bool,
+    /// Once it has been asked for its last price.
+    stop_by: Option<Instant>,
+    /// It has ended without giving that price, and the run has been told so.
+    has_written_off: bool,
 }
 
 impl Program {
@@ -73,6 +88,8 @@ impl Program {
             policy,
             stderr: Tail::new(2000),
             is_resumed,
+            stop_by: None,
+            has_written_off: false,
         };
         program.say(&opening, None);
         if !program.converses() {
@@ -108,7 +125,26 @@ impl Program {
     }
 
     pub fn stop(&mut self) {
-        self.process.stop();
+        match self.driver.price_request() {
+            Some(_) if self.stop_by.is_some() => {}
+            Some(request) => {
+                self.wire.send(request);
+                self.flush();
+                self.stop_by = Some(Instant::now() + LAST_WORD);
+            }
+            None => self.process.stop(),
+        }
+    }
+
+    async fn next_line(&mut self) -> Option<Line> {
+        if let Some(deadline) = self.stop_by {
+            let is_awaited = self.driver.price_request().is_some() && Instant::now() < deadline;
+            if is_awaited && let Ok(line) = timeout_at(deadline, self.process.next_line()).await {
+                return line;
+            }
+            self.process.stop();
+        }
+        self.process.next_line().await
     }
 
     pub async fn next(&mut self) -> Update {
@@ -120,8 +156,12 @@ impl Program {
                     self.answer(&request, is_allowed)
                 }
                 Some(update) => return update,
-                None => match self.process.next_line().await {
+                None => match self.next_line().await {
                     Some(line) => self.read(line),
+                    None if self.driver.price_request().is_some() && !self.has_written_off => {
+                        self.has_written_off = true;
+                        self.wire.used(Usage { unpriced: true, ..Usage::default() });
+                    }
                     None => {
                         let code = self.process.wait().await;
                         return Update::Ended(code.map_or_else(
