@@ -29,7 +29,7 @@ async fn calls(target: (Caller, String), waits: bool) -> Result<Figure> {
 async fn peer(url: Option<&String>, waits: bool) -> Result<Option<Figure>> {
     let Some(url) = url else { return Ok(None) };
     let path = url.parse::<hyper::Uri>()?.path().to_owned();
-    calls((Caller { url: url.clone(), token: String::new() }, path), waits).await.map(Some)
+    calls((Caller { url: url.clone(), token: None }, path), waits).await.map(Some)
 }
 
 async fn work(worker: Caller) -> Result<()> {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use hyper::client::conn::http1::{SendRequest, handshake};
-use hyper::{Request, Uri};
+use hyper::{Method, Request, Uri};
 use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
 
@@ -17,13 +17,13 @@ const LOAD_TIME: Duration = Duration::from_secs(5);
 #[derive(Clone)]
 pub struct Caller {
     pub url: String,
-    pub token: String,
+    pub token: Option<String>,
 }
 
 pub struct Connection {
     sender: SendRequest<Full<Bytes>>,
     host: String,
-    authorization: String,
+    authorization: Option<String>,
 }
 
 impl Caller {
@@ -34,7 +34,11 @@ impl Caller {
         stream.set_nodelay(true)?;
         let (sender, connection) = handshake(TokioIo::new(stream)).await?;
         tokio::spawn(connection);
-        Ok(Connection { sender, host, authorization: format!("Bearer {}", self.token) })
+        Ok(Connection {
+            sender,
+            host,
+            authorization: self.token.as_ref().map(|it| format!("Bearer {it}")),
+        })
     }
 
     pub async fn median_of(&self, path: &str, expected: &str) -> Result<Figure> {
@@ -51,23 +55,31 @@ impl Caller {
 impl Connection {
     /// A POST if there is a body.
     pub async fn call(&mut self, path: &str, body: Option<String>) -> Result<Bytes> {
-        let request =
-            Request::builder().method(if body.is_some() { "POST" } else { "GET" }).uri(path);
+        self.request(
+            if body.is_some() { Method::POST } else { Method::GET },
+            path,
+            body.unwrap_or_default(),
+        )
+        .await
+    }
+
+    pub async fn request(&mut self, method: Method, path: &str, body: String) -> Result<Bytes> {
+        let request = Request::builder().method(method).uri(path);
+        let request = self
+            .authorization
+            .iter()
+            .fold(request, |request, it| request.header("authorization", it));
         let headers = [
             ("host", self.host.as_str()),
-            ("authorization", &self.authorization),
             ("content-type", "application/json"),
             ("a2a-version", "1.0"),
-            ("accept-encoding", "br"),
+            ("accept", "application/json, text/event-stream"),
         ];
         let request =
             headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         self.sender.ready().await?;
-        let (head, reply) = self
-            .sender
-            .send_request(request.body(body.unwrap_or_default().into())?)
-            .await?
-            .into_parts();
+        let (head, reply) =
+            self.sender.send_request(request.body(body.into())?).await?.into_parts();
         let reply = reply.collect().await?.to_bytes();
         ensure!(
             head.status.is_success(),

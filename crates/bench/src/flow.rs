@@ -4,19 +4,12 @@ use std::process::Stdio;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, ensure};
-use serde_json::json;
 
 use crate::Options;
 use crate::report::{Baseline, Figure, compare, median, millis, state};
 use crate::site::Site;
 
-pub fn add_team(site: &Site) -> Result<()> {
-    let member =
-        json!({ "id": "engineer", "role": "engineer", "command": "date +%s%N >began-$BATON_TASK" });
-    let (file, team) = (site.path("team.yaml"), json!({ "name": "solo", "members": [member] }));
-    std::fs::write(file, team.to_string())?;
-    site.baton(&["team", "add", "../team.yaml"]).map(drop)
-}
+pub const NOTE_THE_TIME: &str = "date +%s%N >began-$BATON_TASK";
 
 /// Until the member's process runs, and from approval until merged.
 fn runs(site: &Site) -> Result<(Figure, Figure)> {
@@ -37,12 +30,12 @@ fn runs(site: &Site) -> Result<(Figure, Figure)> {
 
 pub async fn measure(options: &Options) -> Result<()> {
     let mut site = Site::start(&options.baton, &[])?;
-    add_team(&site)?;
+    site.add_team(NOTE_THE_TIME)?;
     let (start, merge) = runs(&site)?;
     compare(
         "From `baton run` until the member runs, with its checkout",
         start,
-        Baseline::paperclip(millis(262.0)),
+        Baseline::paperclip(options.paperclip_figures.as_ref().map(|it| it.start), millis(262.0)),
         4.0,
     );
     state("From approval until merged", merge);
@@ -56,5 +49,12 @@ pub async fn measure(options: &Options) -> Result<()> {
         ensure!(began.elapsed().as_secs() < 20, "the runner did not connect");
     }
     state("From `baton run` until the member runs, on a runner", runs(&site)?.0);
+
+    let site = Site::start(&options.baton, &[])?;
+    site.sh("for n in $(seq 250); do mkdir $n; seq $n $((n + 199)) | split -l 1 -a 3 - $n/; done; git add .; git commit -qm Many")?;
+    site.add_team(NOTE_THE_TIME)?;
+    let (start, merge) = runs(&site)?;
+    state("Until the member runs, with 50,000 files", start);
+    state("From approval until merged, with 50,000 files", merge);
     Ok(())
 }

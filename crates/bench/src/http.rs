@@ -16,7 +16,7 @@ pub fn message(to: &str) -> Option<String> {
     Some(format!(r#"{{"to": "{to}", "body": "{BODY}"}}"#))
 }
 
-fn task(number: usize) -> Option<String> {
+pub fn task(number: usize) -> Option<String> {
     Some(
         json!({ "title": format!("Mend the export of report {number}"), "priority": number % 5 })
             .to_string(),
@@ -44,6 +44,7 @@ pub async fn messages(servers: &[&Site], projects: &[&str]) -> Result<Figure> {
 }
 
 pub async fn measure(options: &Options) -> Result<()> {
+    let peer = options.paperclip_figures.as_ref();
     let site = Site::start(&options.baton, &[])?;
     let (open, _) =
         load(&[(site.admin()?, "/healthz".to_owned())], 64, Amount::AWhile, |_| None, "ok").await?;
@@ -61,7 +62,7 @@ pub async fn measure(options: &Options) -> Result<()> {
     compare(
         "New tasks, 32 connections",
         rate,
-        Baseline::paperclip(Figure::PerSecond(100.0)),
+        Baseline::paperclip(peer.map(|it| it.new_tasks), Figure::PerSecond(100.0)),
         100.0,
     );
 
@@ -73,15 +74,8 @@ pub async fn measure(options: &Options) -> Result<()> {
     compare(
         "List 100 of 5,000 tasks",
         admin.median_of(&api("app", "tasks?limit=100"), "Mend").await?,
-        Baseline::paperclip(millis(42.0)),
+        Baseline::paperclip(peer.map(|it| it.list), millis(42.0)),
         20.0,
-    );
-    state("The board's page, with 5,000 tasks", admin.median_of("/p/app/board", "Mend").await?);
-    compare(
-        "Code downloaded, compressed",
-        code_size(&admin).await?,
-        Baseline::paperclip(Figure::Megabytes(8.26)),
-        10.0,
     );
 
     let mut starts = Vec::new();
@@ -99,23 +93,10 @@ pub async fn measure(options: &Options) -> Result<()> {
     compare(
         "From its start to its first page",
         median(starts),
-        Baseline::paperclip(millis(3400.0)),
+        Baseline::paperclip(None, millis(3400.0)),
         30.0,
     );
     idle(site.pid()).await
-}
-
-async fn code_size(admin: &Caller) -> Result<Figure> {
-    let mut connection = admin.connect().await?;
-    let page = String::from_utf8(connection.call("/", None).await?.into())?;
-    let files = page
-        .split(['"', '\''])
-        .filter(|it| [".js", ".wasm", ".css"].iter().any(|kind| it.ends_with(kind)));
-    let mut bytes = 0;
-    for file in std::collections::BTreeSet::from_iter(files) {
-        bytes += connection.call(file, None).await?.len();
-    }
-    Ok(Figure::Megabytes(bytes as f64 / 1e6))
 }
 
 async fn idle(pid: u32) -> Result<()> {
@@ -133,7 +114,7 @@ async fn idle(pid: u32) -> Result<()> {
         .lines()
         .find_map(|it| it.strip_prefix("Pss:")?.trim_end_matches("kB").trim().parse::<f64>().ok());
     let size = Figure::Megabytes(kilobytes.context("the system gives no PSS")? / 1000.0);
-    compare("Idle memory (PSS)", size, Baseline::paperclip(Figure::Megabytes(803.0)), 20.0);
+    compare("Idle memory (PSS)", size, Baseline::paperclip(None, Figure::Megabytes(803.0)), 20.0);
     state("CPU time in five idle seconds", format!("{} ms", 10 * (ticks()? - before)));
     Ok(())
 }

@@ -22,7 +22,10 @@ async fn delay(options: &Options, viewers: usize) -> Result<Figure> {
     for _ in 0..viewers {
         let mut request = format!("{}{}", site.url.replace("http", "ws"), api("app", "events"))
             .into_client_request()?;
-        request.headers_mut().insert("authorization", format!("Bearer {}", admin.token).parse()?);
+        request.headers_mut().insert(
+            "authorization",
+            format!("Bearer {}", admin.token.as_deref().unwrap_or_default()).parse()?,
+        );
         let config = WebSocketConfig::default().read_buffer_size(4096);
         sockets.push(
             tokio_tungstenite::connect_async_with_config(request, Some(config), true).await?.0,

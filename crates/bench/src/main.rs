@@ -2,14 +2,19 @@
 //! beside its baseline.
 
 mod a2a;
+mod browser;
 mod bus;
+mod chromium;
 mod client;
 mod flow;
 mod http;
 mod live;
+mod paperclip;
 mod postgres;
 mod report;
+mod seed;
 mod site;
+mod sweep;
 
 use std::path::PathBuf;
 
@@ -29,6 +34,14 @@ struct Options {
     /// The same, with its tasks in SQLite
     #[arg(long, value_name = "URL")]
     agent_on_sqlite: Option<String>,
+    /// A Paperclip on loopback, to which it adds a company
+    #[arg(long, value_name = "URL")]
+    paperclip: Option<String>,
+    #[arg(skip)]
+    paperclip_figures: Option<paperclip::Figures>,
+    /// The largest project of the sweep
+    #[arg(long, value_name = "N", default_value_t = 50_000)]
+    most_tasks: usize,
     /// The folder of a Postgres socket, with a user `baton`
     #[arg(long, value_name = "FOLDER", env = "BATON_TEST_POSTGRES")]
     postgres: Option<String>,
@@ -43,18 +56,23 @@ enum Group {
     A2a,
     Flow,
     Live,
+    Browser,
     Postgres,
+    Sweep,
 }
 
 // One thread, so that on two cores the server has the other.
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let options = Options::parse();
+    let mut options = Options::parse();
     let files = rustix::process::getrlimit(rustix::process::Resource::Nofile);
     rustix::process::setrlimit(
         rustix::process::Resource::Nofile,
         rustix::process::Rlimit { current: files.maximum, ..files },
     )?;
+    if let Some(url) = &options.paperclip {
+        options.paperclip_figures = Some(paperclip::measure(url).await?);
+    }
     report::begin();
     for group in Group::value_variants()
         .iter()
@@ -66,6 +84,8 @@ async fn main() -> Result<()> {
             Group::A2a => a2a::measure(&options).await?,
             Group::Flow => flow::measure(&options).await?,
             Group::Live => live::measure(&options).await?,
+            Group::Browser => browser::measure(&options).await?,
+            Group::Sweep => sweep::measure(&options).await?,
             Group::Postgres => postgres::measure(&options).await?,
         }
     }

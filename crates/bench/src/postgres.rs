@@ -12,7 +12,7 @@ use crate::report::{Baseline, Figure, compare, state};
 use crate::site::{Site, api, output};
 use crate::{Options, flow};
 
-fn database(socket: &str, name: &str) -> Result<String> {
+pub fn database(socket: &str, name: &str) -> Result<String> {
     output(Command::new("createdb").args(["--host", socket, "--username", "baton", name]))?;
     Ok(format!("postgres://baton@localhost/{name}?host={socket}"))
 }
@@ -20,7 +20,7 @@ fn database(socket: &str, name: &str) -> Result<String> {
 /// From the first request until the last is in review, each with a checkout and a handoff.
 async fn runs(site: &Site) -> Result<Figure> {
     const COUNT: usize = 200;
-    flow::add_team(site)?;
+    site.add_team(flow::NOTE_THE_TIME)?;
     let (admin, began) = (site.admin()?, Instant::now());
     let task = |_| Some(json!({ "title": "Note the time", "give": { "to": "solo" } }).to_string());
     load(&[(admin.clone(), api("app", "tasks"))], 8, Amount::Exactly(COUNT), task, "Note").await?;

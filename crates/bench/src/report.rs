@@ -48,8 +48,8 @@ impl Baseline {
         Self { name, measured: Some(figure), recorded: figure }
     }
 
-    pub fn paperclip(recorded: Figure) -> Self {
-        Self { name: "Paperclip", measured: None, recorded }
+    pub fn paperclip(measured: Option<Figure>, recorded: Figure) -> Self {
+        Self { name: "Paperclip", measured, recorded }
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::client::Caller;
@@ -28,12 +28,17 @@ pub fn output(command: &mut Command) -> Result<String> {
 }
 
 impl Site {
-    /// With no server yet. `program` is copied, since one that has long been on disk starts slower.
-    pub fn bare(program: &Path, name: &str) -> Result<Self> {
+    pub fn empty() -> Result<Self> {
         let site = Self { root: TempDir::new()?, processes: Vec::new(), url: String::new() };
         for folder in ["app", "bin", "home"] {
             std::fs::create_dir(site.path(folder))?;
         }
+        Ok(site)
+    }
+
+    /// With no server yet. `program` is copied, since one that has long been on disk starts slower.
+    pub fn bare(program: &Path, name: &str) -> Result<Self> {
+        let site = Self::empty()?;
         std::fs::copy(program, site.path("bin").join(name))
             .with_context(|| format!("cannot read {}", program.display()))?;
         site.sh("git config --global user.name User; git config --global user.email user@example.com; git init -qb main
@@ -105,17 +110,27 @@ impl Site {
         output(self.command("baton").args(arguments))
     }
 
+    /// `solo`, whose one member runs `script`.
+    pub fn add_team(&self, script: &str) -> Result<()> {
+        let member = json!({ "id": "engineer", "role": "engineer", "command": script });
+        std::fs::write(
+            self.path("team.yaml"),
+            json!({ "name": "solo", "members": [member] }).to_string(),
+        )?;
+        self.baton(&["team", "add", "../team.yaml"]).map(drop)
+    }
+
     pub fn admin(&self) -> Result<Caller> {
         Ok(Caller {
             url: self.url.clone(),
-            token: self.baton(&["token", "create", "--access", "admin"])?,
+            token: self.baton(&["token", "create", "--access", "admin"])?.into(),
         })
     }
 
     pub fn member(&self, project: &str, name: &str) -> Result<Caller> {
         Ok(Caller {
             url: self.url.clone(),
-            token: self.baton(&["--project", project, "token", "create", "--member", name])?,
+            token: self.baton(&["--project", project, "token", "create", "--member", name])?.into(),
         })
     }
 }
