@@ -15,6 +15,8 @@ pub fn start(format: LogFormat, level: LogLevel) {
     let logs = tracing_subscriber::fmt()
         .with_max_level(level)
         .with_ansi(false)
+        // A line that a full disk refuses would be reported to the same file, by a call that panics.
+        .log_internal_errors(false)
         .with_writer(std::io::stderr);
     match format {
         LogFormat::Text => logs.finish().with(wanted).init(),
