@@ -42,15 +42,23 @@ impl Home {
     /// Opens a file to lock, making the folder if need be.
     pub fn lock_file(&self, name: &str) -> Result<File> {
         let folder = DirBuilder::new().recursive(true).mode(0o700).create(&self.0);
-        folder
-            .and_then(|()| File::create(self.0.join(name)))
-            .with_context(|| format!("cannot write to the data folder {}", self.0.display()))
+        folder.and_then(|()| File::create(self.0.join(name))).with_context(|| self.unwritable())
+    }
+
+    /// On a full disk an empty file can still be made.
+    pub fn check_room(&self) -> Result<()> {
+        let probe = tempfile::tempfile_in(&self.0).and_then(|mut it| it.write_all(&[0; 4096]));
+        probe.with_context(|| self.unwritable())
+    }
+
+    fn unwritable(&self) -> String {
+        format!("cannot write to the data folder {}", self.0.display())
     }
 
     /// The record counts as live for as long as the returned file is open.
     pub fn publish(&self, record: &ServerRecord) -> Result<File> {
-        let file = tempfile::NamedTempFile::new_in(&self.0)?;
-        serde_json::to_writer(&file, record)?;
+        let file = tempfile::NamedTempFile::new_in(&self.0).with_context(|| self.unwritable())?;
+        serde_json::to_writer(file.as_file(), record).with_context(|| self.unwritable())?;
         file.as_file().sync_all()?;
         file.as_file().lock()?;
         Ok(file.persist(self.record_path())?)

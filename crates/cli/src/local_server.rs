@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, bail};
 
 use crate::home::{Home, ServerRecord};
 
@@ -32,9 +32,13 @@ pub fn start(home: &Home) -> Result<ServerRecord> {
     if let Some(stdout) = server.stdout.take() {
         BufReader::new(stdout).read_line(&mut String::new())?;
     }
-    home.running_server()?.ok_or_else(|| {
-        let log = fs::read_to_string(&log).unwrap_or_default();
-        let cause = log.lines().last().unwrap_or_default().trim_start_matches("baton: ");
-        anyhow!("the server did not start: {cause}")
-    })
+    if let Some(record) = home.running_server()? {
+        return Ok(record);
+    }
+    // With no room, the log lacks the cause.
+    home.check_room().context("the server did not start")?;
+    let log = fs::read(&log).unwrap_or_default();
+    let log = String::from_utf8_lossy(&log);
+    let cause = log.lines().last().unwrap_or_default().trim_start_matches("baton: ");
+    bail!("the server did not start: {cause}")
 }
