@@ -3,6 +3,7 @@
 //! A backup is a SQLite database, whatever it was taken from, with a census of its own rows.
 
 use std::fs::File;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -12,19 +13,25 @@ use baton_model::{Error, Result};
 use baton_runner::io_error;
 use tempfile::TempDir;
 
-use crate::store::{Census, Store, VERSION, sqlite_url};
+use crate::store::{Census, Store, VERSION, is_damage, sqlite_url};
 use crate::{Clock, Engine, Scope, system_clock};
 
 const CENSUS: &str = "census";
+const OWN_FILE: &str = "baton.db";
 
 /// That of the data folder's own file, unless another is given.
 pub fn database_url(home: &Path, database: Option<&str>) -> String {
-    database.map_or_else(|| sqlite_url(&home.join("baton.db"), "rwc"), String::from)
+    database.map_or_else(|| sqlite_url(&home.join(OWN_FILE), "rwc"), String::from)
 }
 
 /// It is backed up before it is migrated.
 pub(crate) async fn open_store(home: &Path, database: Option<&str>, clock: Clock) -> Result<Store> {
-    let store = Store::connect(&database_url(home, database), clock).await?;
+    let store = Store::connect(&database_url(home, database), clock).await;
+    // A URL is not named, since it can hold a password.
+    let store = store.map_err(|error| match database {
+        None => Error::new(error.code, format!("{}: {error}", home.join(OWN_FILE).display())),
+        Some(_) => error,
+    })?;
     let version = store.version().await?;
     if (1..VERSION).contains(&version) {
         let file = keep_a_copy(&store, home, &format!("before-format-{VERSION}")).await?;
@@ -52,11 +59,30 @@ async fn write(store: &Store, file: &Path, project: Option<i64>) -> Result<()> {
 }
 
 async fn keep_a_copy(store: &Store, home: &Path, occasion: &str) -> Result<PathBuf> {
-    let ((_scratch, partial), folder) = (scratch(home)?, home.join("backups"));
+    let (_scratch, partial) = scratch(home)?;
     write(store, &partial, None).await?;
+    shelve(&partial, home, occasion)
+}
+
+/// With its log, for whoever wants to salvage it.
+fn set_aside_damaged(home: &Path) -> Result<PathBuf> {
+    let kept = shelve(&home.join(OWN_FILE), home, "damaged")?;
+    for extension in ["db-wal", "db-shm"] {
+        let companion = home.join(OWN_FILE).with_extension(extension);
+        match std::fs::rename(&companion, kept.with_extension(extension)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            outcome => outcome.map_err(io_error(&companion))?,
+        }
+    }
+    Ok(kept)
+}
+
+/// Moves a database in among the backups.
+fn shelve(database: &Path, home: &Path, occasion: &str) -> Result<PathBuf> {
+    let folder = home.join("backups");
     let file = folder
         .join(format!("{}-{occasion}.db", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ")));
-    let moved = std::fs::create_dir_all(&folder).and_then(|()| std::fs::rename(&partial, &file));
+    let moved = std::fs::create_dir_all(&folder).and_then(|()| std::fs::rename(database, &file));
     moved.and_then(|()| File::open(&folder)?.sync_all()).map_err(io_error(&file)).map(|()| file)
 }
 
@@ -118,9 +144,23 @@ pub async fn restore(
         source.write_directly().await?.renew_folders().await.map(|()| source)
     };
     let source = open.await.map_err(|error| {
-        Error::invalid(format!("{} cannot be restored: {error}", file.display()))
+        let cause =
+            if is_damage(&error) { "it is damaged, or is no backup" } else { &error.detail };
+        Error::invalid(format!("{} cannot be restored: {cause}", file.display()))
     })?;
-    transfer(source, home, database, replaces).await
+    let work = async {
+        match transfer(&source, home, database, replaces).await {
+            // The source has been read in full, so it is the target that is damaged.
+            Err(error) if is_damage(&error) && replaces && database.is_none() => {
+                let replaced = Some(set_aside_damaged(home)?);
+                Ok(Restored { replaced, ..transfer(&source, home, None, false).await? })
+            }
+            outcome => outcome,
+        }
+    };
+    let outcome = work.await;
+    source.close().await;
+    outcome
 }
 
 /// The database that it comes from stays as it is.
@@ -135,7 +175,9 @@ pub async fn move_database(
     }
     let source = open_store(home, from, system_clock()).await?;
     require_unused(&source).await?;
-    transfer(source, home, Some(to), replaces).await
+    let outcome = transfer(&source, home, Some(to), replaces).await;
+    source.close().await;
+    outcome
 }
 
 /// A lease that a killed server left behind stands still.
@@ -162,7 +204,7 @@ async fn require_unused(store: &Store) -> Result<()> {
 }
 
 async fn transfer(
-    source: Store,
+    source: &Store,
     home: &Path,
     database: Option<&str>,
     replaces: bool,
@@ -189,7 +231,6 @@ async fn transfer(
         Ok(Restored { projects, rows, replaced })
     };
     let outcome = work.await;
-    source.close().await;
     target.close().await;
     outcome
 }

@@ -47,7 +47,7 @@ mod writer;
 use std::sync::Arc;
 
 use baton_model::{Error, Result};
-use sqlx::migrate::{Migration, MigrationType, Migrator};
+use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{AnyPool, AssertSqlSafe, SqlSafeStr};
 
 pub use self::atomic::Atomic;
@@ -65,7 +65,7 @@ pub use self::pushes::PushRow;
 pub use self::search::tokens;
 pub use self::signals::Signal;
 use self::sql::failed;
-pub use self::sql::is_outage;
+pub use self::sql::{is_damage, is_outage};
 pub use self::tasks::{A_RUN, ANYONE};
 pub use self::writer::{Tx, Writer};
 use crate::Clock;
@@ -113,8 +113,14 @@ impl Store {
             let sql = AssertSqlSafe(self.dialect.migration(sql));
             Migration::new(version, name.into(), MigrationType::Simple, sql.into_sql_str(), false)
         });
-        Migrator::with_migrations(migrations.collect()).run(&self.writers).await.map_err(|error| {
-            Error::unavailable(format!("the database cannot be used by this version: {error}"))
+        let outcome = Migrator::with_migrations(migrations.collect()).run(&self.writers).await;
+        outcome.map_err(|error| match error {
+            MigrateError::Execute(error) | MigrateError::ExecuteMigration(error, _) => {
+                failed(error)
+            }
+            _ => {
+                Error::unavailable(format!("the database cannot be used by this version: {error}"))
+            }
         })
     }
 

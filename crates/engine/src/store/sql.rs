@@ -155,22 +155,40 @@ pub fn from_json<T: DeserializeOwned>(json: &str) -> Result<T> {
 }
 
 const OUTAGE: &str = "the database cannot be reached";
+const DAMAGE: &str = "the database is damaged";
 
 pub fn failed(error: sqlx::Error) -> Error {
-    use sqlx::Error::{Database, Io, PoolClosed, PoolTimedOut, Protocol, Tls};
-    let is_outage = match &error {
-        Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed => true,
-        // Postgres's classes for a lost connection and for a server that is stopping.
-        Database(it) => it.code().is_some_and(|it| it.starts_with("08") || it.starts_with("57P")),
-        _ => false,
-    };
+    use sqlx::Error::{Io, PoolClosed, PoolTimedOut, Protocol, Tls};
+    const SQLITE_IOERR: u8 = 10;
+    const SQLITE_CORRUPT: u8 = 11;
+    const SQLITE_FULL: u8 = 13;
+    const SQLITE_NOTADB: u8 = 26;
+    const POSTGRES_DISK_FULL: &str = "53100";
+
+    let refusal = error.as_database_error();
+    let code = refusal.and_then(|it| it.code()).unwrap_or_default();
+    // Postgres's codes have five characters. SQLite's are shorter, with their kind in the low byte.
+    let sqlite_code = code.parse::<u16>().ok().filter(|_| code.len() < 5).map(|it| it as u8);
+    // Postgres's classes for a lost connection and for a server that is stopping.
+    let is_outage = matches!(error, Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed)
+        || code.starts_with("08")
+        || code.starts_with("57P");
     // Postgres adds the line of its own source.
-    let error =
-        error.as_database_error().map_or_else(|| error.to_string(), |it| it.message().to_owned());
-    Error::unavailable(format!(
-        "{}: {error}",
-        if is_outage { OUTAGE } else { "the database failed" }
-    ))
+    let cause = refusal.map_or_else(|| error.to_string(), |it| it.message().to_owned());
+    Error::unavailable(if is_outage {
+        format!("{OUTAGE}: {cause}")
+    } else if matches!(sqlite_code, Some(SQLITE_FULL | SQLITE_IOERR)) || code == POSTGRES_DISK_FULL
+    {
+        format!("the database cannot be written ({cause}); see whether its disk is full")
+    } else if matches!(sqlite_code, Some(SQLITE_CORRUPT | SQLITE_NOTADB)) {
+        format!("{DAMAGE} ({cause}); `baton restore FILE --replace` puts a backup in its place")
+    } else {
+        format!("the database failed: {cause}")
+    })
+}
+
+pub fn is_damage(error: &Error) -> bool {
+    error.detail.contains(DAMAGE)
 }
 
 /// Whether it says nothing about what was asked, which can be tried again later.
