@@ -56,11 +56,13 @@ impl Scope {
         ((self.engine.0.config.slept)() - made_up).abs() >= SHORTEST_SLEEP
     }
 
-    /// Puts off each lease, deadline and check-in by as long as the machine has slept.
+    /// Puts off each lease, deadline and check-in by as long as the machine has slept. A clock that
+    /// is set counts the same, in either direction, so each keeps the time that it had left.
     pub(crate) async fn make_up_for_sleep(&self) -> Result<()> {
         let (project, _alone) = (&self.project, self.project.waking.lock().await);
         let slept = (self.engine.0.config.slept)();
-        if let lost @ SHORTEST_SLEEP.. = slept - project.slept.load(Ordering::SeqCst) {
+        let lost = slept - project.slept.load(Ordering::SeqCst);
+        if lost.abs() >= SHORTEST_SLEEP {
             let (later, mut tx) = (|time: Millis| time + lost, project.writer.begin().await?);
             for claim in tx.claims(project.id).await? {
                 tx.save_claim(&Claim { expires_at: later(claim.expires_at), ..claim })?;
