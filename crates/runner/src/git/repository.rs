@@ -74,13 +74,19 @@ impl Repository {
         // Unlike rev-parse, this takes only a branch's exact name, and no `main~2`.
         let lookup = git(&self.path, &["show-ref", "--verify", "--hash"]);
         lookup.arg(format!("refs/heads/{branch}")).text().await.map_err(|error| {
-            match error.detail.contains("not a valid ref") {
-                true => Error::invalid(format!(
-                    "{} has no branch '{branch}' with a commit on it; make one, or \
-                     choose another with `baton project add --target BRANCH`",
-                    self.path.display()
-                )),
-                false => error,
+            let place = self.path.display();
+            if error.detail.contains("not a valid ref") {
+                Error::invalid(format!(
+                    "{place} has no branch '{branch}' with a commit on it; make one, or \
+                     choose another with `baton project add --target BRANCH`"
+                ))
+            } else if !self.path.exists() || error.detail.contains("not a git repository") {
+                Error::unavailable(format!(
+                    "{place} is not a git repository any more. Put it back or clone it there again; \
+                     if it has moved, run `baton --project NAME project add` where it is now"
+                ))
+            } else {
+                error
             }
         })
     }
