@@ -119,7 +119,7 @@ impl Job {
                 Watch::new(self, run, &attempt, session, files).until_ended(&mut slot).await
             }
             Some(Err(error)) if !is_outage(&error) && !Link::is_to_blame(&error) => {
-                Ok(Ending::Failed(error.detail))
+                Ok(Ending::Failed(self.root_cause(error).await.detail))
             }
             Some(Err(error)) => Err(error),
             None => Ok(Ending::Spent),
@@ -346,7 +346,7 @@ impl Job {
         match commit.await {
             Ok(commit) => self.scope.draft_handoff(self.task, run, commit, report).await,
             Err(error) if Link::is_to_blame(&error) || is_outage(&error) => Err(error),
-            Err(error) => Ok(Err(error.detail)),
+            Err(error) => mirror.rule_out_damage(&error).await.map(|()| Err(error.detail)),
         }
     }
 }

@@ -48,6 +48,7 @@ impl Job {
     async fn see_through(&self) {
         while !self.stop.is_cancelled() {
             let Err(problem) = self.perform().await else { return };
+            let problem = self.root_cause(problem).await;
             if self.stop.is_cancelled() {
                 return;
             }
@@ -59,6 +60,15 @@ impl Job {
                 Err(error) if error.code == Code::Unavailable => outage(&error).await,
                 _ => return,
             }
+        }
+    }
+
+    async fn root_cause(&self, problem: Error) -> Error {
+        match self.scope.project.mirror() {
+            Ok(mirror) if !is_outage(&problem) => {
+                self.unless_stopped(mirror.rule_out_damage(&problem)).await.err().unwrap_or(problem)
+            }
+            _ => problem,
         }
     }
 

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use baton_model::Result;
 use baton_model::access::BATON;
+use baton_model::error::Code;
+use baton_model::{Error, Result};
 use tokio::sync::Mutex;
 
 use super::upstream::{finish, own_sign_in};
@@ -127,6 +128,24 @@ impl Mirror {
             None => drop(clone.bytes().await?),
         }
         tokio::fs::rename(&partial, &self.path).await.map_err(io_error(&self.path))
+    }
+
+    /// After `error`, fails if the mirror is damaged. Git would blame the checkout or the repository
+    /// that it was reading from, and name no way out.
+    pub async fn rule_out_damage(&self, error: &Error) -> Result<()> {
+        if error.code != Code::Unavailable || !self.path.exists() {
+            return Ok(());
+        }
+        // Only commits, since the copy of a partial clone can rightly lack the rest.
+        let check = ["--git-dir=.", "rev-list", "--quiet", "--all"];
+        match git(&self.path, &check).output().await {
+            Ok(output) if !output.status.success() => Err(Error::conflict(format!(
+                "Baton's copy of the repository is damaged. Delete {}, and it is made again when \
+                 the run is resumed ({error})",
+                self.path.display()
+            ))),
+            _ => Ok(()),
+        }
     }
 
     /// Keeps a checkout's HEAD and branches for good under the attempt's id, and returns HEAD.
