@@ -49,7 +49,14 @@ impl Mirror {
         if worktree.path.join(lock.text().await?).exists() {
             return Ok(Some(format!("another git command holds {branch}.lock in {place}")));
         }
-        let touched = uncommitted_among(&worktree.path, &self.changes(tip, merge).await?).await?;
+        let changes = self.changes(tip, merge).await?;
+        // Git would leave files half written, and those would then pass for the user's own work.
+        if !self.has_room(worktree, &changes).await? {
+            return Ok(Some(format!(
+                "the disk of {place} is too full. Make room, and it goes on by itself"
+            )));
+        }
+        let touched = uncommitted_among(&worktree.path, &changes).await?;
         Ok((!touched.is_empty()).then(|| {
             const LISTED: usize = 5;
             let mut names = touched[..touched.len().min(LISTED)].join(", ");
@@ -61,6 +68,27 @@ impl Mirror {
                  Commit, stash or move that, and it goes on by itself"
             )
         }))
+    }
+
+    /// For each changed file twice, as an object and in the worktree, and for a new index.
+    async fn has_room(
+        &self,
+        worktree: &Worktree,
+        changes: &BTreeMap<PathBuf, String>,
+    ) -> Result<bool> {
+        const SPARE: u64 = 1 << 20;
+        // Some file systems do not tell.
+        let disk = rustix::fs::statvfs(&worktree.path).ok().filter(|it| it.f_blocks > 0);
+        let Some(disk) = disk else { return Ok(true) };
+        let objects = changes.values().filter_map(|entry| entry.split(' ').nth(1));
+        let objects = String::from_iter(objects.flat_map(|object| [object, "\n"]));
+        let sizes = git(&self.path, &["cat-file", "--batch-check=%(objectsize)"]);
+        let sizes = sizes.reading(&self.path, &objects)?.text().await?;
+        // What is deleted has no size.
+        let sizes = sizes.lines().filter_map(|size| size.parse::<u64>().ok());
+        let files: u64 = sizes.map(|size| size + disk.f_frsize).sum();
+        let index = worktree.git_folder.join("index").metadata().map_or(0, |it| it.len());
+        Ok(disk.f_bavail.saturating_mul(disk.f_frsize) >= 2 * files + index + SPARE)
     }
 
     /// Git checks again as it goes, so work begun since [`Self::obstacle`] is safe too.
