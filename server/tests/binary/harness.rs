@@ -37,11 +37,23 @@ pub fn postgres() -> String {
     env::var("BATON_TEST_POSTGRES").expect("run under scripts/with-postgres")
 }
 
+/// A number that whoever runs the tests can set.
+pub fn setting(variable: &str, default: u64) -> u64 {
+    env::var(variable).map_or(default, |it| it.parse().expect(variable))
+}
+
 impl World {
     /// With a server on a port of its own, which it returns to after a restart.
     pub fn new() -> Self {
         let world = Self::without_server();
         drop(world.serve(&[]));
+        world
+    }
+
+    /// For a test of the SQLite file, whatever `BATON_TEST_ON` says. It has no server yet.
+    pub fn on_sqlite() -> Self {
+        let mut world = Self::without_server();
+        world.database = None;
         world
     }
 
