@@ -19,6 +19,8 @@ use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_util::sync::CancellationToken;
 
+use crate::connections;
+
 pub struct Sockets {
     /// In the clear, on loopback: for members, and for the owner's commands.
     local: TcpListener,
@@ -71,13 +73,7 @@ fn serve(
     routes: &Router,
     stopping: &CancellationToken,
 ) -> BoxFuture<'static, ()> {
-    // Given the router itself, axum would rebuild every route for each connection.
-    let serving = axum::serve(listener, routes.clone().into_make_service());
-    serving
-        .with_graceful_shutdown(stopping.clone().cancelled_owned())
-        .into_future()
-        .map(drop)
-        .boxed()
+    connections::serve(listener, routes.clone(), stopping.clone()).boxed()
 }
 
 async fn bind(addresses: &[SocketAddr]) -> Result<TcpListener> {

@@ -8,6 +8,7 @@ mod api;
 mod assets;
 mod auth;
 mod config;
+mod connections;
 mod guard;
 mod listen;
 mod logs;
