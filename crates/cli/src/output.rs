@@ -15,7 +15,7 @@ impl Output {
     /// Prints `value` as JSON if that was asked for, and else as `text` puts it.
     pub fn show<T: Serialize>(&self, value: &T, text: impl FnOnce(&T) -> String) -> Result<()> {
         let text = match self.json {
-            true => serde_json::to_string_pretty(value)?,
+            true => baton_model::json::printable(&serde_json::to_string_pretty(value)?),
             false => printable(text(value).trim_end_matches('\n')),
         };
         if !text.is_empty() {

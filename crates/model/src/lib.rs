@@ -29,6 +29,7 @@ pub mod github;
 pub mod hook;
 pub mod import;
 pub mod insights;
+pub mod json;
 pub mod links;
 pub mod member;
 pub mod message;

@@ -80,7 +80,7 @@ pub fn project_name(folder: &str) -> String {
 }
 
 /// Characters that would drive a terminal, or reorder the text around them.
-fn is_unprintable(c: char) -> bool {
+pub(crate) fn is_unprintable(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 

@@ -6,9 +6,8 @@ mod rpc;
 mod stream;
 
 use axum::Router;
-use axum::body::Bytes;
-use axum::extract::rejection::BytesRejection;
-use axum::extract::{DefaultBodyLimit, Path, Query, State};
+use axum::body::Body;
+use axum::extract::{DefaultBodyLimit, FromRequest, Path, Query, Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -21,7 +20,7 @@ use baton_model::{Error, Result, paths};
 use serde::Deserialize;
 
 use self::card::Card;
-use crate::api::MAX_BODY_BYTES;
+use crate::api::{JsonBytes, MAX_BODY_BYTES};
 use crate::auth::{self, Visit};
 use crate::problem::Problem;
 use crate::serve::{Server, Shared};
@@ -132,17 +131,14 @@ async fn call(
     State(server): State<Shared>,
     Path(address): Path<Address>,
     request: Parts,
-    body: Result<Bytes, BytesRejection>,
+    body: Body,
 ) -> Result<Response, Problem> {
     let (endpoint, visit) = admit(&server, &address, &request.headers).await?;
     let _in_use = server.activity.hold();
-    let too_large = |_| {
-        Error::new(
-            Code::TooLarge,
-            format!("a request's body is at most {} MiB", MAX_BODY_BYTES >> 20),
-        )
-    };
-    Ok(match rpc::Call::read(&request, &body.map_err(too_large)?, endpoint.version) {
+    // Only now, so that a stranger's body takes no memory.
+    let JsonBytes(body) =
+        JsonBytes::from_request(Request::from_parts(request.clone(), body), &()).await?;
+    Ok(match rpc::Call::read(&request, &body, endpoint.version) {
         Ok(call) => {
             let answer = methods::perform(&server, &endpoint, &address, &request.headers, call);
             match visit {

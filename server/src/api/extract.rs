@@ -54,10 +54,10 @@ impl<S: Send + Sync> FromRequestParts<S> for TaskId {
     }
 }
 
-/// A JSON body, whatever its Content-Type says; `curl -d` says it is a form.
-pub struct Body<T>(pub T);
+/// A body that is small enough to be parsed as JSON.
+pub struct JsonBytes(pub Bytes);
 
-impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
+impl<S: Send + Sync> FromRequest<S> for JsonBytes {
     type Rejection = Problem;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
@@ -74,6 +74,19 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
                 _ => Error::invalid(refusal.body_text()),
             }
         })?;
+        baton_model::json::check_size(&bytes)?;
+        Ok(Self(bytes))
+    }
+}
+
+/// A JSON body, whatever its Content-Type says; `curl -d` says it is a form.
+pub struct Body<T>(pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
+        let JsonBytes(bytes) = JsonBytes::from_request(request, state).await?;
         let parsed = serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes });
         Ok(Self(parsed.map_err(|error| {
             Error::invalid(format!("the request's JSON is not valid: {error}"))

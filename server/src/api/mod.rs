@@ -35,7 +35,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::description::about;
-pub use self::extract::{MAX_BODY_BYTES, Query};
+pub use self::extract::{JsonBytes, MAX_BODY_BYTES, Query};
 use crate::problem::Problem;
 use crate::serve::Shared;
 

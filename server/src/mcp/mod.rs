@@ -7,9 +7,11 @@ mod tools;
 
 use std::sync::Arc;
 
-use axum::Router;
-use axum::extract::Query;
+use axum::extract::{DefaultBodyLimit, Query, Request};
 use axum::http::request::Parts;
+use axum::middleware::Next;
+use axum::response::Response;
+use axum::{Router, middleware};
 use baton_model::access::Caller;
 use baton_model::environment::Environment;
 use baton_model::{Error, Result, paths};
@@ -24,7 +26,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde::Deserialize;
 
 use self::tools::{Agent, TOOLS};
-use crate::api::MAX_BODY_BYTES;
+use crate::api::{JsonBytes, MAX_BODY_BYTES};
 use crate::serve::Shared;
 
 /// Each request must already carry its `Caller`.
@@ -40,7 +42,14 @@ pub fn routes(server: Shared) -> Router {
         Arc::new(NeverSessionManager::default()),
         config,
     );
-    Router::new().route_service(paths::MCP, service)
+    Router::new()
+        .route_service(paths::MCP, service)
+        .route_layer(middleware::from_fn(limit_body))
+        .route_layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+}
+
+async fn limit_body(head: Parts, JsonBytes(body): JsonBytes, next: Next) -> Response {
+    next.run(Request::from_parts(head, body.into())).await
 }
 
 struct Mcp(Shared);

@@ -1,6 +1,6 @@
 //! `baton import` and `baton export`.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -111,6 +111,10 @@ pub fn export(session: &Session, file: Option<PathBuf>) -> Result<()> {
                 .into_iter()
                 .collect::<Result<Vec<Value>, _>>()?;
             session.output.show(&issues, |_| String::new())
+        }
+        None if std::io::stdout().is_terminal() => {
+            let shown = baton_model::json::printable(&String::from_utf8_lossy(&lines));
+            Ok(std::io::stdout().write_all(shown.as_bytes())?)
         }
         None => Ok(std::io::stdout().write_all(&lines)?),
     }
