@@ -56,6 +56,7 @@ mod teams;
 #[cfg(test)]
 mod tests;
 mod watchdog;
+mod yaml;
 
 use std::collections::HashMap;
 use std::path::PathBuf;

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use crate::Scope;
 use crate::store::Db;
 
+const MAX_LISTED: usize = 1000;
 const TEMPLATES: [&str; 12] = [
     include_str!("../../../templates/roles/engineer.md"),
     include_str!("../../../templates/roles/reviewer.md"),
@@ -87,8 +88,7 @@ pub(crate) struct Fields(BTreeMap<String, Value>);
 
 impl Fields {
     pub fn parse(yaml: &str) -> Result<Self> {
-        let fields: Option<BTreeMap<String, Value>> =
-            serde_saphyr::from_str(yaml).map_err(Error::invalid)?;
+        let fields: Option<BTreeMap<String, Value>> = crate::yaml::read(yaml)?;
         Ok(Self::new(fields.into_iter().flatten()))
     }
 
@@ -151,6 +151,11 @@ impl Fields {
         check_member_name(&name)?;
         text::check_name("a role's name", &name)?;
         text::check_filled("a role's instructions", instructions, text::MAX_DOCUMENT)?;
+        for key in ["tools", "disallowedtools", "capabilities", "secrets", "mcpservers"] {
+            if self.list(key).len() > MAX_LISTED {
+                return Err(Error::invalid(format!("a role's '{key}' lists at most {MAX_LISTED}")));
+            }
+        }
         let spelt = |tool: String| tool_name(&tool);
         let mut tools: Vec<String> =
             self.list("tools").into_iter().filter(|it| !it.is_empty()).map(spelt).collect();

@@ -247,7 +247,7 @@ fn yaml(team: &Team) -> Result<String> {
 
 pub(crate) fn parse(yaml: &str) -> Result<Team> {
     text::check_filled("the team file", yaml, text::MAX_DOCUMENT)?;
-    serde_saphyr::from_str(&text::normalize(yaml))
+    crate::yaml::read(&text::normalize(yaml))
         .map_err(|error| Error::invalid(format!("the team file is not valid: {error}")))
 }
 

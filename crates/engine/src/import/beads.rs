@@ -6,9 +6,12 @@ use baton_model::packet::Document;
 use baton_model::task::{Comment, Status, any_priority};
 use baton_model::{Error, Result, text};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::record::{self, Kind, Record, filled, hashed, time, with_criteria};
+use super::room::Room;
 use super::{File, at};
 
 const WORK: [&str; 8] = ["task", "bug", "feature", "epic", "chore", "spike", "story", "decision"];
@@ -105,27 +108,34 @@ pub fn plain(value: Value) -> Value {
     }
 }
 
-pub fn read(file: &File, is_own: bool, notes: &mut Vec<String>) -> Result<Vec<Record>> {
+pub fn read(
+    file: &File,
+    is_own: bool,
+    room: &mut Room,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Record>> {
     let whole = file.text()?;
     let mut lines: Vec<(String, String)> = Vec::new();
     if whole.trim_start().starts_with('[') {
-        let items: Vec<Value> =
-            serde_json::from_str(&whole).map_err(|error| not_json(&file.name, 0, &error))?;
-        lines.extend(
-            items
-                .iter()
-                .zip(1..)
-                .map(|(item, number)| (format!("{}, item {number}", file.name), item.to_string())),
-        );
+        let invalid = |error| not_json(&file.name, 0, &error);
+        // Counting them takes no memory.
+        let count = serde_json::from_str::<Vec<IgnoredAny>>(&whole).map_err(invalid)?.len();
+        room.take(count, whole.len()).map_err(at(&file.name))?;
+        let items: Vec<&RawValue> = serde_json::from_str(&whole).map_err(invalid)?;
+        for (item, number) in items.iter().zip(1..) {
+            let place = format!("{}, item {number}", file.name);
+            let line = parse(item.get()).map_err(at(&place))?.to_string();
+            lines.push((place, line));
+        }
     } else {
-        let mut values =
-            serde_json::Deserializer::from_str(&whole).into_iter::<serde::de::IgnoredAny>();
+        let mut values = serde_json::Deserializer::from_str(&whole).into_iter::<IgnoredAny>();
         let (mut start, mut number) = (0, 1);
         while let Some(value) = values.next() {
             let gap = whole[start..].len() - whole[start..].trim_start().len();
             number += whole[start..start + gap].matches('\n').count();
             value.map_err(|error| not_json(&file.name, number, &error))?;
             let json = &whole[start + gap..values.byte_offset()];
+            room.take(1, json.len()).map_err(at(&file.name))?;
             lines.push((format!("{}:{number}", file.name), json.replace('\n', " ")));
             (start, number) = (values.byte_offset(), number + json.matches('\n').count());
         }
@@ -178,8 +188,13 @@ fn key(id: &str) -> String {
     format!("beads:{}", id.trim().to_lowercase())
 }
 
+fn parse(issue: &str) -> Result<Value> {
+    baton_model::json::check_size(issue.as_bytes())?;
+    serde_json::from_str(issue).map_err(Error::invalid)
+}
+
 fn record(line: String) -> Result<Record> {
-    let value = plain(serde_json::from_str(&line).map_err(Error::invalid)?);
+    let value = plain(parse(&line)?);
     if value["_type"].as_str().is_some_and(|kind| !text::same(kind, "issue")) {
         let name = value["key"].as_str().map_or_else(|| line.clone(), str::to_owned);
         let key = hashed("beads-other", &name);

@@ -3,7 +3,7 @@
 use baton_model::context::Item;
 use baton_model::packet::Document;
 use baton_model::task::Status;
-use baton_model::{Error, Result, text};
+use baton_model::{Error, Result, json, text};
 use serde_json::Value;
 
 use super::record::{self, Kind, Record, filled, hashed, time};
@@ -15,11 +15,13 @@ pub fn is_in(file: &File, text: &str) -> bool {
         ["sections", "conclusions", "message_log"].iter().any(|it| !field(&json, it).is_null())
     };
     file.name.to_lowercase().contains("a2a-context")
-        || serde_json::from_str(text).is_ok_and(has_its_parts)
+        || json::check_size(text.as_bytes()).is_ok()
+            && serde_json::from_str(text).is_ok_and(has_its_parts)
 }
 
 pub fn read(file: &File) -> Result<Vec<Record>> {
     let text = file.text()?;
+    json::check_size(text.as_bytes()).map_err(at(&file.name))?;
     let json: Value = serde_json::from_str(&text).map_err(|error| {
         Error::invalid(format!("{}:{}: this is not valid JSON ({error})", file.name, error.line()))
     })?;

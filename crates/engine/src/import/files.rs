@@ -22,7 +22,7 @@ const KNOWN: [&str; 7] = [
     ".claude/agents",
     context::FILE,
 ];
-const MAX_FILES: usize = 50_000;
+pub const MAX_FILES: usize = 50_000;
 const MAX_DEPTH: usize = 6;
 
 pub struct File {
@@ -125,15 +125,15 @@ pub fn read_files(paths: &[PathBuf]) -> Result<Vec<File>> {
             continue;
         }
         let left = room.checked_sub(entry.metadata().map_err(Error::invalid)?.len());
-        room = left.filter(|_| files.len() < MAX_FILES).ok_or_else(|| {
-            Error::new(
-                Code::TooLarge,
-                format!("an import is at most {} MiB and {MAX_FILES} files", MAX_IMPORT >> 20),
-            )
-        })?;
+        room = left.filter(|_| files.len() < MAX_FILES).ok_or_else(too_large)?;
         let bytes = std::fs::read(entry.path())
             .map_err(|error| Error::invalid(format!("cannot read {name}: {error}")))?;
         files.push(File { name, bytes });
     }
     Ok(files)
+}
+
+pub fn too_large() -> Error {
+    let limit = format!("an import is at most {} MiB and {MAX_FILES} files", MAX_IMPORT >> 20);
+    Error::new(Code::TooLarge, limit)
 }

@@ -7,6 +7,7 @@ use baton_model::team::Role;
 use baton_model::{Error, Result};
 
 use super::record::{Kind, Record};
+use super::room::Room;
 use super::{File, beads, context, packets, roles, table};
 
 #[derive(Default)]
@@ -25,13 +26,13 @@ impl Found {
         }
         let (mut found, is_alone) = (Self::default(), files.len() == 1);
         let (packets, others) = packets::gather(files);
-        let mut role_files = Vec::new();
+        let (mut role_files, room) = (Vec::new(), &mut Room::default());
         for file in others {
             match file.stem_and_ending().1.as_str() {
                 "md" | "markdown" | "yml" | "yaml" => role_files.push(file),
-                "csv" | "tsv" => found.records.extend(table::read(&file, &mut found.notes)?),
+                "csv" | "tsv" => found.records.extend(table::read(&file, room, &mut found.notes)?),
                 ending if is_alone || ["json", "jsonl", "ndjson"].contains(&ending) => {
-                    found.read_by_content(&file, own_beads == Some(Path::new(&file.name)))?;
+                    found.read_by_content(&file, own_beads == Some(Path::new(&file.name)), room)?;
                 }
                 _ => found
                     .notes
@@ -47,7 +48,7 @@ impl Found {
         let (mut packets, others) = packets::gather(files);
         let mut found = Self::default();
         for file in others.iter().filter(|it| it.stem_and_ending().1 == "jsonl") {
-            found.records.extend(beads::read(file, true, &mut Vec::new())?);
+            found.records.extend(beads::read(file, true, &mut Room::default(), &mut Vec::new())?);
         }
         let by_id: HashMap<String, &Record> = found
             .records
@@ -79,18 +80,18 @@ impl Found {
         Ok(Some(found).filter(|_| !wanted.is_empty()))
     }
 
-    fn read_by_content(&mut self, file: &File, is_own_beads: bool) -> Result<()> {
+    fn read_by_content(&mut self, file: &File, is_own_beads: bool, room: &mut Room) -> Result<()> {
         let text = file.text()?;
         let records = match text.trim_start().chars().next() {
             Some('{') if context::is_in(file, &text) => context::read(file)?,
             None if file.stem_and_ending().1 != "jsonl" => {
                 return Err(Error::invalid(format!("{} is empty", file.name)));
             }
-            Some('{' | '[') => beads::read(file, is_own_beads, &mut self.notes)?,
+            Some('{' | '[') => beads::read(file, is_own_beads, room, &mut self.notes)?,
             _ if file.stem_and_ending().1.contains("json") => {
-                beads::read(file, is_own_beads, &mut self.notes)?
+                beads::read(file, is_own_beads, room, &mut self.notes)?
             }
-            _ => table::read(file, &mut self.notes)?,
+            _ => table::read(file, room, &mut self.notes)?,
         };
         self.records.extend(records);
         Ok(())

@@ -15,6 +15,7 @@ mod merge;
 mod packets;
 mod record;
 mod roles;
+mod room;
 mod table;
 
 use std::path::{Path, PathBuf};
@@ -39,6 +40,9 @@ impl Scope {
         let path = path.map(|path| locate(&path, folder.as_deref())).transpose()?;
         if let Some(database) = path.as_deref().and_then(files::a2a_database) {
             return self.import_bus(&database, preview).await;
+        }
+        if files.len() > files::MAX_FILES {
+            return Err(files::too_large());
         }
         let read = move || {
             let uploads =

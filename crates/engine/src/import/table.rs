@@ -1,6 +1,6 @@
 //! Reads a CSV of tasks.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use baton_model::packet::Document;
 use baton_model::task::{Status, parse_priority};
@@ -8,6 +8,7 @@ use baton_model::{Error, Result, text};
 use csv::{ReaderBuilder, StringRecord};
 
 use super::record::{self, Record, filled, hashed, with_criteria};
+use super::room::Room;
 use super::{File, at};
 
 /// Each column with the headings that it goes by, the likeliest first.
@@ -40,6 +41,10 @@ const COLUMNS: [(Column, &[&str]); 15] = [
 ];
 /// Spreadsheets often have a title above the header.
 const MOST_ROWS_ABOVE: usize = 10;
+/// As in a spreadsheet.
+const MOST_COLUMNS: usize = 16_384;
+/// A heading may go into every row's contract.
+const LONGEST_HEADING: usize = 1000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Column {
@@ -73,6 +78,15 @@ struct Header {
     cells: Vec<(String, Option<Column>)>,
 }
 
+impl Header {
+    fn check(&self) -> Result<()> {
+        if self.cells.len() > MOST_COLUMNS {
+            return Err(Error::invalid(format!("a table has at most {MOST_COLUMNS} columns")));
+        }
+        self.cells.iter().try_for_each(|it| text::check("a heading", &it.0, LONGEST_HEADING))
+    }
+}
+
 fn rows(text: &str, separator: u8) -> impl Iterator<Item = csv::Result<StringRecord>> {
     let mut builder = ReaderBuilder::new();
     builder
@@ -88,21 +102,25 @@ fn header(text: &str) -> Option<Header> {
     let spelt =
         |cell: &str| text::one_line(&cell.to_lowercase().replace(['_', '-'], " ")).replace(' ', "");
     let read = |separator: u8, row: usize, cells: StringRecord| {
-        let has = |name: &&&str| cells.iter().any(|cell| spelt(cell) == spelt(name));
+        let cells = Vec::from_iter(cells.iter().take(MOST_COLUMNS + 1));
+        let headings: HashSet<String> = cells.iter().map(|cell| spelt(cell)).collect();
+        let has = |name: &&&str| headings.contains(&spelt(name));
         let chosen: Vec<_> = COLUMNS
             .iter()
             .filter_map(|(column, names)| Some((spelt(names.iter().find(has)?), *column)))
             .collect();
-        let column = |cell: &str| chosen.iter().find(|it| it.0 == spelt(cell)).map(|it| it.1);
+        let column = |heading: String| chosen.iter().find(|it| it.0 == heading).map(|it| it.1);
         let header = Header {
             separator,
             row,
-            cells: cells.iter().map(|cell| (cell.trim().to_owned(), column(cell))).collect(),
+            cells: cells.iter().map(|cell| (cell.trim().to_owned(), column(spelt(cell)))).collect(),
         };
         (chosen.first()?.1 == Column::Title).then_some((chosen.len(), header))
     };
+    // Split the wrong way, a whole file can be one row.
+    let start = &text[..text.floor_char_boundary(text::MAX_DOCUMENT)];
     let candidates = b",;\t|".iter().flat_map(|&separator| {
-        rows(text, separator)
+        rows(start, separator)
             .take(MOST_ROWS_ABOVE)
             .enumerate()
             .filter_map(move |(row, cells)| read(separator, row, cells.ok()?))
@@ -110,11 +128,12 @@ fn header(text: &str) -> Option<Header> {
     candidates.min_by_key(|(known, header)| (std::cmp::Reverse(*known), header.row)).map(|it| it.1)
 }
 
-pub fn read(file: &File, notes: &mut Vec<String>) -> Result<Vec<Record>> {
+pub fn read(file: &File, room: &mut Room, notes: &mut Vec<String>) -> Result<Vec<Record>> {
     let text = file.text()?;
     let header = header(&text).ok_or_else(|| {
         Error::invalid(format!("{}:1: a table of tasks needs a header with a 'title' column, and this is no other file that Baton reads", file.name))
     })?;
+    header.check().map_err(at(&file.name))?;
     // An unclosed quote would swallow the rest of the file, and with it this last row.
     const END: &str = "\0";
     let (closed, mut records, mut repeats) =
@@ -153,7 +172,9 @@ pub fn read(file: &File, notes: &mut Vec<String>) -> Result<Vec<Record>> {
         if row.as_slice().ends_with(END) {
             return Err(at(&place)(Error::invalid("a quote in this row is never closed")));
         }
+        text::check("this row", row.as_slice(), text::MAX_DOCUMENT).map_err(at(&place))?;
         let mut record = task(&header, &row).map_err(at(&place))?;
+        room.take(1, record.document(Document::Contract).len()).map_err(at(&place))?;
         let cells = |column| {
             header
                 .cells

@@ -15,7 +15,7 @@ use baton_runner::remove_folder;
 
 use crate::bench::Bench;
 use crate::store::hash;
-use crate::{Scope, roles, teams};
+use crate::{Scope, roles, teams, yaml};
 
 const FOLDER: &str = ".baton";
 const MOST_FILES: usize = 100;
@@ -35,7 +35,7 @@ impl Kept {
             text.as_deref().ok_or_else(|| Error::invalid("it is too large, or is not UTF-8 text"));
         let kept = match (place.rsplit_once('/')?, ending) {
             (("", "settings"), "yaml" | "yml") => whole
-                .and_then(|it| serde_saphyr::from_str::<Option<Recipe>>(it).map_err(Error::invalid))
+                .and_then(yaml::read::<Option<Recipe>>)
                 .map(|it| Self::Settings(it.unwrap_or_default())),
             (("/teams", _), "yaml" | "yml") => whole.and_then(teams::parse).map(Self::Team),
             (("/roles", name), "md") => whole.and_then(|it| roles::parse(name, it)).map(Self::Role),
