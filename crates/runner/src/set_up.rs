@@ -154,7 +154,7 @@ impl SetUp<'_> {
                 || name.ends_with(".lock")
                 || name.starts_with("requirements") && name.ends_with(".txt")
         };
-        let mut files = self.mirror.files(commit, None).await?;
+        let mut files = self.mirror.files(commit).await?;
         files.retain(|path, _| path.rsplit('/').next().is_some_and(is_manifest));
         Ok(files)
     }

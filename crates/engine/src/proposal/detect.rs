@@ -26,7 +26,7 @@ const OTHERS: [(&[&str], &str, &str); 5] = [
 ];
 
 pub async fn recipe(mirror: &Mirror, commit: &str) -> Result<Recipe> {
-    let files = mirror.files(commit, None).await?;
+    let files = mirror.files(commit).await?;
     let read = async |name: &str| {
         let Some(object) = files.get(name) else { return Ok(String::new()) };
         let bytes = mirror.read(object, text::MAX_DOCUMENT).await?.unwrap_or_default();

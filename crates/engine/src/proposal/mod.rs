@@ -55,7 +55,7 @@ impl Scope {
         }
         let (mirror, tip) = (self.project.mirror()?, self.refresh(&target).await?);
         let (mut recipe, mut files) = (detect::recipe(&mirror, &tip).await?, Vec::new());
-        let kept = mirror.files(&tip, Some(FOLDER)).await?;
+        let kept = mirror.plain_files(&tip, FOLDER).await?;
         if kept.len() > MOST_FILES {
             return Err(Error::invalid(format!("{FOLDER}/ has over {MOST_FILES} files")));
         }
