@@ -1,5 +1,7 @@
 //! A task's chain as a Markdown document.
 
+use pulldown_cmark::{Event, Options, Parser, Tag};
+
 use crate::Millis;
 use crate::chain::{Action, Step};
 use crate::flow::Remark;
@@ -12,7 +14,7 @@ pub fn report(
     time: impl Fn(Millis) -> String,
 ) -> String {
     let mut text =
-        format!("# Task {}: {}\n\n- Status: {}\n", task.id, plain(&task.title), task.status);
+        plain(&format!("# Task {}: {}\n\n- Status: {}\n", task.id, task.title, task.status));
     if let Some(run) = run {
         let members = run.team.members.iter().map(|it| format!("{} ({})", it.id, it.role));
         text += &format!(
@@ -27,8 +29,8 @@ pub fn report(
     for step @ Step { at, action, .. } in chain {
         let by = step.who();
         text += &format!(
-            "\n### {}\n\n{}\n{}",
-            plain(&format!("{by} {}", action.phrase())),
+            "\n{}\n\n{}\n{}",
+            plain(&format!("### {by} {}", action.phrase())),
             time(*at),
             quoted(&action.note())
         );
@@ -53,24 +55,27 @@ pub fn report(
     printable(&text)
 }
 
-/// Without HTML or images, which a viewer would run or load.
-fn plain(text: &str) -> String {
+/// Without HTML or images, which a viewer would run or load. It takes whole lines as they will
+/// stand in the report, since what is before a text can change how it is read.
+fn plain(lines: &str) -> String {
     let is_active = |event| {
-        use pulldown_cmark::{Event, Tag};
         matches!(event, Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. }))
     };
-    match pulldown_cmark::Parser::new(text).any(is_active) {
-        true => text.replace('<', "&lt;").replace("![", "!&#91;"),
-        false => text.to_owned(),
+    let lines = printable(lines);
+    // Another part of the report may define an image's address.
+    let any_address = |_| Some(("".into(), "".into()));
+    let mut events =
+        Parser::new_with_broken_link_callback(&lines, Options::empty(), Some(any_address));
+    match events.any(is_active) {
+        true => lines.replace('<', "&lt;").replace("![", "!&#91;"),
+        false => lines.clone(),
     }
 }
 
 fn quoted(text: &str) -> String {
-    let lines: String = plain(text.trim())
-        .lines()
-        .map(|line| format!("> {line}").trim_end().to_owned() + "\n")
-        .collect();
-    if lines.is_empty() { lines } else { format!("\n{lines}") }
+    let lines: String =
+        text.trim().lines().map(|line| format!("> {line}").trim_end().to_owned() + "\n").collect();
+    if lines.is_empty() { lines } else { format!("\n{}", plain(&lines)) }
 }
 
 fn indented(text: &str) -> String {
