@@ -63,7 +63,7 @@ pub fn lines(patch: &str) -> impl Iterator<Item = Line<'_>> {
         let Some((old, new)) = &mut next else {
             return (!REPEATS.iter().any(|header| line.starts_with(header))).then_some(note);
         };
-        let take = |number: &mut u64| Some(std::mem::replace(number, *number + 1));
+        let take = |number: &mut u64| Some(std::mem::replace(number, number.saturating_add(1)));
         let (kind, old, new) = match line.as_bytes().first() {
             Some(b'+') => (LineKind::Added, None, take(new)),
             Some(b'-') => (LineKind::Removed, take(old), None),
