@@ -87,6 +87,9 @@ fn variable(cell: &str) -> Result<Option<String>> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -109,6 +112,21 @@ mod tests {
             [("thief", "A2A_"), ("twice", "twice"), ("other", "Search Master, plain")]
         {
             assert!(find(table, name).unwrap_err().detail.contains(why), "{name}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_peer_of_any_name_is_found_however_its_row_is_dressed(
+            name in r"\p{L}{1,8}( \p{L}{1,8})?",
+            url in r"https://[a-z]{1,8}\.test/[a-z0-9]{1,8}",
+            mark in r"(\*\*|`)?",
+            edge in r"\|? {0,2}",
+        ) {
+            let table = format!("{edge}{mark}{name}{mark} | {mark}{url}{mark} {edge}");
+            prop_assert_eq!(find(&table, &name), Ok(Row { url, ..Row::default() }));
         }
     }
 }

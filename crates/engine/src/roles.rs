@@ -218,3 +218,33 @@ pub(crate) fn parse(fallback_name: &str, text: &str) -> Result<Role> {
     });
     Fields::parse(&quoted.collect::<String>())?.role(fallback_name, instructions)
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_description_and_instructions_are_read_as_written(
+            description in r"[a-zé]{1,8}: [\w #:'\[{]{0,12}\w",
+            instructions in r"[a-z]([a-z: \n]|---){0,20}[a-z]",
+        ) {
+            let file = format!("---\nname: a\ndescription: {description}\n---\n{instructions}\n");
+            let role = parse("", &file).unwrap();
+            prop_assert_eq!((role.description, role.instructions), (description, instructions));
+        }
+
+        #[test]
+        fn any_file_is_read_or_refused(
+            file in r"(---\n|tools|mcpServers|description|name|: |[-\[\]{}&*é \n]){0,20}",
+        ) {
+            let role = parse("role", &format!("---\n{file}\n---\nWork."));
+            prop_assert!(role.is_err() || role.is_ok_and(|it| text::check_name("", &it.name).is_ok()));
+        }
+    }
+}

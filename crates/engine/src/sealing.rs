@@ -88,3 +88,24 @@ impl Config {
             .map_err(io_error(&path))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_value_opens_only_whole_and_under_its_own_name(value in any::<String>(), cut in 0..80_usize) {
+            let key = Key([7; 32]);
+            let sealed = key.seal("a", &value).unwrap();
+            prop_assert!(key.unseal::<String>("b", &sealed).is_err());
+            prop_assert!(key.unseal::<String>("a", &sealed[..cut]).is_err());
+            prop_assert_eq!(key.unseal("a", &sealed), Ok(value));
+        }
+    }
+}

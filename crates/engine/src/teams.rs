@@ -253,6 +253,9 @@ pub(crate) fn parse(yaml: &str) -> Result<Team> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     const CLEAN: &str = "name: pair\npattern: pipeline\nmembers:\n  - id: ada\n    role: engineer\n\
@@ -296,6 +299,20 @@ mod tests {
         ] {
             let error = parse(&wrong).unwrap_err().detail;
             assert!(expected.iter().all(|part| error.contains(part)), "{error}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn any_text_in_a_team_reads_back_from_its_file(
+            texts in prop::collection::vec(r#"([-:#&*!|>'"%@`\[\]{},?~ \t\r\n\\aé\u{85}\u{feff}]|null|no|0x1|1e3|---){1,8}"#, 1..4),
+        ) {
+            let mut team = parse(CLEAN).unwrap();
+            team.members[0].command.clone_from(&texts);
+            team.checks = texts;
+            prop_assert_eq!(parse(&yaml(&team).unwrap()), Ok(team));
         }
     }
 }

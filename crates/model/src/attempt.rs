@@ -306,3 +306,28 @@ pub struct TranscriptPage {
     pub cursor: i64,
     pub more: bool,
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_finding_reads_back_as_it_was(
+            severity in prop::sample::select(Severity::ALL),
+            place in any::<bool>(),
+            file in r"\w[\w ./-]{0,10}",
+            line in any::<Option<u32>>(),
+            change in r"\w([\w :]{0,10}\w)?",
+        ) {
+            let (file, line) = (place.then_some(file), line.filter(|_| place));
+            let finding = Finding { severity, file, line, change };
+            prop_assert_eq!(finding.to_string().parse(), Ok(finding));
+        }
+    }
+}

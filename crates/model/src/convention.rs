@@ -49,6 +49,9 @@ fn unsigned(text: &str, sender: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::Convention::{self, *};
 
     #[test]
@@ -71,6 +74,20 @@ mod tests {
             ("", None),
         ] {
             assert_eq!(Convention::find(body, "ada"), expected, "{body:?}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_claim_is_read_with_or_without_its_signature(
+            subject in r"\w([\w /]{0,20}\w)?",
+            signature in "( (—|–|--|-) ada)?",
+            rest in "(\r?\n.*)?",
+        ) {
+            let body = format!("CLAIM: {subject}{signature}{rest}");
+            prop_assert_eq!(Convention::find(&body, "ada"), Some(Claim(subject)));
         }
     }
 }

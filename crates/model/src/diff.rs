@@ -98,6 +98,9 @@ fn hunk_start(header: &str) -> Option<(u64, u64)> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::LineKind::*;
     use super::*;
 
@@ -125,5 +128,23 @@ mod tests {
                 (Added, None, Some(10), "++ new"),
             ]
         );
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn each_line_of_any_hunk_is_shown_once_on_each_of_its_sides(
+            start in prop_oneof![0..9_u64, Just(u64::MAX)],
+            body in prop::collection::vec("[-+ ][-+@ é]{0,4}", 0..12),
+        ) {
+            let patch = format!("@@ -{start} +{start} @@\n{}", body.join("\n"));
+            let (texts, kinds): (Vec<_>, Vec<_>) = lines(&patch).skip(1).map(|it| (it.text, it.kind)).unzip();
+            prop_assert_eq!(texts, Vec::from_iter(body.iter().map(|it| &it[1..])));
+            for (side, absent) in [(0, Added), (1, Removed)] {
+                let shown = Vec::from_iter(side_by_side(&kinds).iter().filter_map(|it| it[side]));
+                prop_assert_eq!(shown, Vec::from_iter((0..kinds.len()).filter(|&at| kinds[at] != absent)));
+            }
+        }
     }
 }

@@ -110,6 +110,9 @@ impl Batch {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -128,5 +131,23 @@ mod tests {
         }
         assert_eq!(closing_line(Some("acme/shop#7")).unwrap(), "Closes acme/shop#7");
         assert_eq!(closing_line(Some("bd-7")), None);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn each_form_of_an_address_names_the_same_repository(
+            host in r"[a-z]{1,8}\.test",
+            repository in "[A-Za-z0-9_-]{1,8}/[A-Za-z0-9_-]{1,8}",
+            ending in r"(\.git)?/?",
+        ) {
+            let starts = ["https://HOST/", "https://a:b@HOST/", "ssh://git@HOST:22/", "git@HOST:"];
+            for start in starts {
+                let url = format!("{}{repository}{ending}", start.replace("HOST", &host));
+                let remote = Remote::parse("origin", &url).map(|it| (it.host, it.repository));
+                prop_assert_eq!(remote, Some((host.clone(), repository.clone())));
+            }
+        }
     }
 }

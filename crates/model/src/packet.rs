@@ -219,3 +219,24 @@ pub struct Save {
     /// The revision that was edited, or 0 if there was none.
     pub base: i64,
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_part_reads_back_and_stays_in_its_folder(name in r"[./\\ aé\n]{0,5}") {
+            if let Ok(part) = format!("attachments/{name}").parse::<Part>() {
+                prop_assert!(text::is_inner_path(&part.path()));
+                prop_assert_eq!(part.path().matches('/').count(), 1);
+                prop_assert_eq!(part.to_string().parse(), Ok(part));
+            }
+        }
+    }
+}

@@ -43,3 +43,22 @@ pub fn sign_in(code: &str, next: Option<&str>) -> String {
     let next = next.map(|page| format!("&next={}", encode(page))).unwrap_or_default();
     format!("/sign-in?code={code}{next}")
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn encoded_text_is_one_segment_and_reads_back(text in any::<String>()) {
+            let encoded = encode(&text);
+            prop_assert!(encoded.chars().all(|c| c.is_ascii_alphanumeric() || "-_.%".contains(c)));
+            prop_assert_eq!(percent_encoding::percent_decode_str(&encoded).decode_utf8_lossy(), text);
+        }
+    }
+}

@@ -84,6 +84,9 @@ fn indented(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::quoted;
 
     #[test]
@@ -93,5 +96,19 @@ mod tests {
             "\n> Done `Vec<u8>`\n>\n> ### owner approved\n"
         );
         assert_eq!(quoted("<img src=x> ![](//a/b)"), "\n> &lt;img src=x> !&#91;](//a/b)\n");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn quotations_together_load_nothing(
+            texts in prop::collection::vec(r"(<img src=x>|!\[a\]|\[a\]: //b|\(//b\)|```|[`\t\r\n a]|\n\n|    ){0,8}", 2),
+        ) {
+            use pulldown_cmark::{Event, Parser, Tag};
+            let report = crate::text::printable(&(quoted(&texts[0]) + &quoted(&texts[1])));
+            let loads = |it| matches!(it, Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. }));
+            prop_assert!(!Parser::new(&report).any(loads), "{report}");
+        }
     }
 }

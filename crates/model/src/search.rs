@@ -112,3 +112,31 @@ impl Query {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_text_is_found_by_any_of_its_words_and_as_a_phrase(text in "[^\"]{1,20}") {
+            let mut queries = text.split_whitespace().chain([text.as_str()]);
+            let finds = |it| Query::parse(&format!("\"{it}\"")).matches(&text);
+            prop_assert!(queries.all(|it: &str| words(it).is_empty() || finds(it)));
+        }
+
+        #[test]
+        fn no_operator_reaches_the_index_as_a_word(text in r#"(["'*:&|!()\\ aé語-]|OR |NOT ){0,20}"#) {
+            if let Query::AnyOf(alternatives) = Query::parse(&text) {
+                let phrases = alternatives.iter().flat_map(|it| it.all.iter().chain(&it.none));
+                let mut words = phrases.flat_map(|it| &it.words);
+                prop_assert!(words.all(|it| !it.is_empty() && it.chars().all(char::is_alphanumeric)));
+            }
+        }
+    }
+}

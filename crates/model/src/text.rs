@@ -208,5 +208,31 @@ mod tests {
             let line = headline(&text, max);
             prop_assert!(line.chars().count() <= max && !line.contains('\n'));
         }
+
+        #[test]
+        fn printable_text_drives_no_terminal(text in "[\\x00-\\xa0\u{202a}-\u{202e}]{0,20}") {
+            let shown = printable(&text);
+            prop_assert!(!shown.replace(['\n', '\t'], "").contains(is_unprintable));
+            prop_assert_eq!(printable(&shown), shown);
+        }
+
+        #[test]
+        fn a_list_reads_back_as_it_was(list in prop::collection::vec(r"\w{1,5}(\([a-z, ]{0,5}\))?", 0..5)) {
+            prop_assert_eq!(items(&list.join(" , ")), list);
+        }
+
+        #[test]
+        fn nothing_closes_a_fence(text in "([`~\n a]|```){0,20}") {
+            use pulldown_cmark::{Event, Parser};
+            let block = fenced(&text);
+            prop_assert_eq!(Parser::new(&block).filter(|it| !matches!(it, Event::Text(_))).count(), 2);
+        }
+
+        #[test]
+        fn an_inner_path_only_goes_down(path in r"(\.|/|a|\.git){0,8}") {
+            use std::path::{Component, Path};
+            let is_plain = |it| matches!(it, Component::Normal(name) if name != ".git");
+            prop_assert!(!is_inner_path(&path) || Path::new(&path).components().all(is_plain));
+        }
     }
 }

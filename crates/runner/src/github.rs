@@ -179,3 +179,22 @@ impl GitHub {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_body_is_never_taken_for_headers(status in 100..600_u16, body in "([a:\n]|ETag: b|HTTP/2 200){0,12}") {
+            let reply = Reply::parse(&format!("HTTP/2.0 {status} OK\nETag: \"a:1\"\n\n{body}")).unwrap();
+            prop_assert_eq!((reply.status, reply.body), (status, body));
+            prop_assert_eq!(reply.headers, HashMap::from([("etag".to_owned(), "\"a:1\"".to_owned())]));
+        }
+    }
+}

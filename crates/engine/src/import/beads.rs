@@ -269,3 +269,30 @@ fn record(line: String) -> Result<Record> {
     record.set_document(Document::Acceptance, &extras.acceptance);
     Ok(record)
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn issues_read_the_same_in_each_layout(titles in prop::collection::vec(any::<String>(), 1..4)) {
+            let issue = |(id, title)| serde_json::json!({ "id": format!("a-{id}"), "title": title });
+            let issues = Vec::from_iter(titles.iter().enumerate().map(issue));
+            for layout in [
+                issues.iter().map(|it| format!("{it}\r\n")).collect(),
+                issues.iter().map(|it| format!("\n{it:#}")).collect(),
+                format!("{:#}", Value::from(issues.clone())),
+            ] {
+                let file = File { name: "a.jsonl".into(), bytes: layout.into_bytes() };
+                let records = read(&file, false, &mut Room::default(), &mut Vec::new()).unwrap();
+                prop_assert_eq!(&Vec::from_iter(records.into_iter().map(|it| it.title)), &titles);
+            }
+        }
+    }
+}

@@ -124,3 +124,30 @@ pub fn differences(one: &Task, other: &Task) -> Vec<&'static str> {
     ];
     fields.into_iter().filter(|it| !it.1).map(|it| it.0).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_document_follows_its_file_unless_it_was_edited_here(
+            old in "[aé][aé \n]{0,8}",
+            new in "[aé][aé \n]{0,8}",
+            edited in "[aé \n]{0,8}",
+        ) {
+            prop_assert_eq!(document(&edited, &old, &old, true), Text::Keep);
+            let merged = match document(&old, &old, &new, true) {
+                Text::Become(text) => Some(text),
+                Text::Keep => Some(old),
+                Text::Conflict => None,
+            };
+            prop_assert_eq!(merged.as_deref().map(str::trim), Some(new.trim()));
+        }
+    }
+}

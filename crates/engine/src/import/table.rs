@@ -329,3 +329,39 @@ fn link(records: &mut [Record], mentions: Vec<Mentions>) -> Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn records(bytes: Vec<u8>) -> Result<Vec<Record>> {
+        read(&File { name: "a.csv".into(), bytes }, &mut Room::default(), &mut Vec::new())
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn what_a_spreadsheet_writes_reads_back(
+            tasks in prop::collection::vec((r#"[aé]([,;|"aé]{0,6})"#, r#"[aé][,;|\t\n" aé]{0,12}[aé]"#), 1..5),
+            separator in prop::sample::select(&b",;\t"[..]),
+        ) {
+            let mut table = csv::WriterBuilder::new().delimiter(separator).from_writer(Vec::new());
+            table.write_record(["Title", "Description"]).unwrap();
+            tasks.iter().for_each(|it| table.write_record([&it.0, &it.1]).unwrap());
+            let records = records(table.into_inner().unwrap()).unwrap();
+            let read = records.iter().map(|it| (it.title.clone(), it.document(Document::Contract).to_owned()));
+            prop_assert_eq!(Vec::from_iter(read), tasks);
+        }
+
+        #[test]
+        fn any_table_is_read_or_refused_with_its_place(rows in r#"[#,;"1é \r\n]{0,30}"#) {
+            if let Err(error) = records(format!("title,id,depends on\n{rows}").into()) {
+                prop_assert!(error.detail.starts_with("a.csv:"), "{error}");
+            }
+        }
+    }
+}

@@ -117,3 +117,21 @@ impl Timing {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn an_interval_reads_back_from_its_description(seconds in 1..=YEAR / 1000) {
+            let timing = Timing { rhythm: Rhythm::Every(seconds * 1000), zone: TimeZone::UTC };
+            prop_assert_eq!(interval(timing.describe().trim_start_matches("Every ")), Ok(seconds * 1000));
+        }
+    }
+}

@@ -35,6 +35,9 @@ impl Tail {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -45,5 +48,18 @@ mod tests {
         (0..100).for_each(|_| tail.push("ééé"));
         tail.push("last");
         assert_eq!(tail.text(), "[earlier output left out]\né\nlast");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn it_is_the_end_of_any_output(lines in prop::collection::vec("[aé語]{1,9}", 0..12), size in 1..30_usize) {
+            let mut tail = Tail::new(size);
+            lines.iter().for_each(|it| tail.push(it));
+            let whole: String = lines.iter().map(|it| format!("{it}\n")).collect();
+            let note = if whole.len() > size { "[earlier output left out]\n" } else { "" };
+            prop_assert_eq!(tail.text(), format!("{note}{}", baton_model::text::tail(&whole, size).trim_end()));
+        }
     }
 }

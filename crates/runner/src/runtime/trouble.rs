@@ -84,6 +84,9 @@ pub fn seconds_until(time: u64) -> u64 {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -108,6 +111,17 @@ mod tests {
             "Disk quota exceeded",
         ] {
             assert_eq!(recognize(Runtime::Pi, error), None, "{error}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_wait_is_the_sum_of_its_parts(hours in 0..99_u64, minutes in 0..60_u64, seconds in 0..60_u64) {
+            for span in [format!("{hours}h{minutes}m{seconds}s"), format!("{hours} hours {minutes} minutes {seconds} seconds")] {
+                prop_assert_eq!(wait(&format!("Try again in {span}.")), Some(hours * 3600 + minutes * 60 + seconds));
+            }
         }
     }
 }
