@@ -1,5 +1,8 @@
+use std::fs;
+
 use serde_json::json;
 
+use crate::capped::CappedServer;
 use crate::harness::{World, attempts, text};
 
 #[test]
@@ -65,4 +68,91 @@ fn a_verdict_cut_short_by_a_limit_stands_unless_there_is_guidance() {
         world.baton(&["task", "resume", "1", "--guidance", guidance]);
         assert_eq!(attempts(&world.when("in_review")).len(), expected);
     }
+}
+
+/// What is sent, and a part of the reply that names the limit.
+fn oversized_requests() -> Vec<(&'static str, String, &'static str)> {
+    const MESSAGES: &str = "/api/v1/projects/app/messages";
+    const TEAMS: &str = "/api/v1/projects/app/team-files";
+    const A2A: &str = "/a2a/app/guest";
+    let list = |item: &str, count| format!("[{}{item}]", format!("{item},").repeat(count));
+    let team = |yaml: String| json!({ "yaml": yaml }).to_string();
+    let mut requests = vec![
+        ("/api/v1/projects/app/import", " ".repeat((65 << 20) + 1), "an import's 65"),
+        ("/sign-in", "a".repeat((32 << 10) + 1), "413"),
+        (TEAMS, team("#".repeat(1_000_001)), "1000000 characters"),
+        (TEAMS, team(format!("checks: {}", "[".repeat(100_000))), "recursion limit"),
+        (
+            TEAMS,
+            team(format!(
+                "name: &a {}\nmembers: []\nchecks: {}",
+                "x".repeat(900_000),
+                list("*a", 60)
+            )),
+            "budget",
+        ),
+        (
+            "/api/v1/projects/app/import",
+            format!(r#"{{"files": {}}}"#, list(r#"{"name": "a", "base64": ""}"#, 50_000)),
+            "50000 files",
+        ),
+    ];
+    for path in [MESSAGES, "/mcp", A2A] {
+        let call = |value: String| {
+            let start = r#""jsonrpc": "2.0", "id": 1, "method": "tools/call", "params""#;
+            format!(r#"{{{}: {value}}}"#, if path == MESSAGES { r#""data""# } else { start })
+        };
+        requests.extend([
+            (path, " ".repeat((8 << 20) + 1), "8 MiB"),
+            (path, call("[".repeat(100_000)), "recursion limit"),
+            (path, call(list(r#"{"a":0}"#, 1_000_000)), "200,000 objects"),
+            (path, call(list("0", 1_000_000)), "1,000,000 values"),
+        ]);
+    }
+    requests
+}
+
+/// Each file's name and text, and a part of the refusal.
+fn oversized_imports() -> Vec<(&'static str, String, &'static str)> {
+    let role = |front: &str| format!("---\n{front}\n---\nWork.");
+    let aliases = (1..12).map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9)));
+    let objects = r#"{"a":0},"#.repeat(2_000_000);
+    vec![
+        ("bomb.md", role(&format!("a0: &a0 x\n{}", String::from_iter(aliases))), "(100000)"),
+        ("deep.md", role(&format!("a:\n{}x", "- ".repeat(100_000))), "Depth"),
+        ("tools.md", role(&format!("tools: {}", "a,".repeat(1001))), "at most 1000"),
+        ("long.yaml", "#".repeat(1_000_001), "1000000 characters"),
+        ("rows.csv", format!("title\n{}", "a\n".repeat(2_000_000)), "100,000 tasks"),
+        ("columns.csv", format!("title{}", ",".repeat(16_384)), "16384 columns"),
+        (
+            "heading.csv",
+            format!("title,{}\n{}", "h".repeat(900_000), "a,b\n".repeat(5000)),
+            "1000 characters",
+        ),
+        ("cell.csv", format!("title,body\na,{}", "x".repeat(1_000_000)), "1000000 characters"),
+        ("lines.jsonl", "{}\n".repeat(100_001), "100,000 tasks"),
+        ("items.json", format!("[{objects}0]"), "100,000 tasks"),
+        ("issue.jsonl", format!(r#"{{"metadata": [{objects}0]}}"#), "200,000 objects"),
+        (
+            "deep.jsonl",
+            format!(r#"{{"metadata": {}{}}}"#, "[".repeat(9999), "]".repeat(9999)),
+            "recursion limit",
+        ),
+        ("a2a-context.json", format!(r#"{{"message_log": [{objects}0]}}"#), "200,000 objects"),
+    ]
+}
+
+#[test]
+fn input_past_a_limit_is_refused_by_a_server_with_little_memory() {
+    let server = CappedServer::start("-d 1048576");
+    server.world.baton(&["bus", "register", "guest"]);
+    let imports = oversized_imports().into_iter().map(|(name, content, limit)| {
+        fs::write(server.world.repository.join(name), content).unwrap();
+        ("/api/v1/projects/app/import", json!({ "path": name }).to_string(), limit)
+    });
+    for (path, body, limit) in oversized_requests().into_iter().chain(imports) {
+        let reply = server.post(path, &body);
+        assert!(reply.contains(limit), "{path} {body:.60} does not name {limit}: {reply:.600}");
+    }
+    assert_eq!(server.world.json(&["task", "list"]), json!([]));
 }
