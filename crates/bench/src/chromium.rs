@@ -20,7 +20,7 @@ pub struct Tab {
 impl Tab {
     /// The browser ends with the site.
     pub async fn open(site: &mut Site) -> Result<Self> {
-        let mut command = site.command(std::env::var_os("CHROMIUM").unwrap_or("chromium".into()));
+        let mut command = site.command(&std::env::var("CHROMIUM").unwrap_or("chromium".into()));
         command.args([
             "--headless",
             "--no-sandbox",

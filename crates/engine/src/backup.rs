@@ -13,7 +13,7 @@ use baton_model::{Error, Result};
 use baton_runner::io_error;
 use tempfile::TempDir;
 
-use crate::store::{Census, Store, VERSION, is_damage, sqlite_url};
+use crate::store::{Census, Store, VERSION, damaged, is_damage, sqlite_url};
 use crate::{Clock, Engine, Scope, system_clock};
 
 const CENSUS: &str = "census";
@@ -26,7 +26,13 @@ pub fn database_url(home: &Path, database: Option<&str>) -> String {
 
 /// It is backed up before it is migrated.
 pub(crate) async fn open_store(home: &Path, database: Option<&str>, clock: Clock) -> Result<Store> {
-    let store = Store::connect(&database_url(home, database), clock).await;
+    // SQLite would take it for a new database.
+    let is_emptied = home.join(OWN_FILE).metadata().is_ok_and(|it| it.len() == 0)
+        && home.join("projects").read_dir().is_ok_and(|mut it| it.next().is_some());
+    let store = match is_emptied && database.is_none() {
+        true => Err(damaged("it is empty")),
+        false => Store::connect(&database_url(home, database), clock).await,
+    };
     // A URL is not named, since it can hold a password.
     let store = store.map_err(|error| match database {
         None => Error::new(error.code, format!("{}: {error}", home.join(OWN_FILE).display())),

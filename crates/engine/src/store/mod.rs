@@ -65,7 +65,7 @@ pub use self::pushes::PushRow;
 pub use self::search::tokens;
 pub use self::signals::Signal;
 use self::sql::failed;
-pub use self::sql::{is_damage, is_outage};
+pub use self::sql::{damaged, is_damage, is_outage};
 pub use self::tasks::{A_RUN, ANYONE};
 pub use self::writer::{Tx, Writer};
 use crate::Clock;

@@ -181,10 +181,16 @@ pub fn failed(error: sqlx::Error) -> Error {
     {
         format!("the database cannot be written ({cause}); see whether its disk is full")
     } else if matches!(sqlite_code, Some(SQLITE_CORRUPT | SQLITE_NOTADB)) {
-        format!("{DAMAGE} ({cause}); `baton restore FILE --replace` puts a backup in its place")
+        damaged(&cause).detail
     } else {
         format!("the database failed: {cause}")
     })
+}
+
+pub fn damaged(cause: &str) -> Error {
+    Error::unavailable(format!(
+        "{DAMAGE} ({cause}); `baton restore FILE --replace` puts a backup in its place"
+    ))
 }
 
 pub fn is_damage(error: &Error) -> bool {

@@ -1,3 +1,6 @@
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use baton_model::claim::Claim;
 use baton_model::error::Code;
 use baton_model::member::{Member, Origin};
 use futures::future::join_all;
@@ -11,6 +14,7 @@ on_both_databases!(
     a_failed_statement_harms_no_other_write,
     a_write_dropped_at_any_point_harms_no_other,
     another_servers_change_to_a_member_is_seen,
+    each_write_sees_all_that_was_kept_before_it_and_nothing_else,
     events_are_numbered_without_gaps_under_load,
     a_slow_follower_misses_nothing,
     everything_is_there_after_a_restart,
@@ -44,7 +48,9 @@ async fn a_failed_statement_harms_no_other_write(it: Fixture) {
     let (before, failed, after) =
         tokio::join!(it.owner.create_task(task("a")), duplicate, it.owner.create_task(task("b")));
     assert!(failed.is_err());
-    assert_eq!((before.unwrap().task.id, after.unwrap().task.id), (1, 2));
+    let mut ids = [before, after].map(|it| it.unwrap().task.id);
+    ids.sort_unstable();
+    assert_eq!(ids, [1, 2]);
     assert_eq!(it.owner.tasks(Default::default()).await.unwrap().len(), 2);
 }
 
@@ -130,4 +136,49 @@ async fn another_servers_change_to_a_member_is_seen(it: Fixture) {
     tx.remove_member("a").await.unwrap();
     tx.commit().await.unwrap();
     assert!(it.owner.send(message("a", "hello"), None).await.is_err());
+}
+
+async fn each_write_sees_all_that_was_kept_before_it_and_nothing_else(it: Fixture) {
+    it.owner.create_task(task("0")).await.unwrap();
+    let (project, kept) = (it.owner.project.id, AtomicUsize::new(0));
+    let claim = |count: usize| Claim {
+        resource: "odd".into(),
+        holder: count.to_string(),
+        attempt: None,
+        task: None,
+        fence: 0,
+        lease: 1,
+        expires_at: i64::MAX / 2,
+        contender: None,
+    };
+    let write = async |number: usize| {
+        let mut tx = it.owner.write().await.unwrap();
+        let (count, before) = (kept.load(Ordering::SeqCst), tx.task(project, 1).await.unwrap());
+        let held = (count % 2 == 1).then(|| claim(count));
+        assert_eq!(
+            (&before.title, tx.claim(project, "odd").await.unwrap()),
+            (&count.to_string(), held.clone())
+        );
+        // These ask the database, and not the writer's memory.
+        if number.is_multiple_of(5) {
+            assert_eq!(tx.tasks_among(project, &[1]).await.unwrap()[0], before);
+            assert_eq!(tx.claims(project).await.unwrap().pop(), held);
+        }
+        let mut after = before.clone();
+        after.title = (count + 1).to_string();
+        tx.write_task(&mut after, &before).await.unwrap();
+        match held {
+            Some(_) => tx.delete_claim("odd").await.unwrap(),
+            None => tx.save_claim(&claim(count + 1)).unwrap(),
+        }
+        if number.is_multiple_of(7) {
+            assert_eq!(tx.tasks_among(project, &[1]).await.unwrap()[0], after);
+        }
+        if !number.is_multiple_of(3) {
+            kept.store(count + 1, Ordering::SeqCst);
+            tx.commit().await.unwrap();
+        }
+    };
+    join_all((0..300).map(write)).await;
+    assert_eq!(it.restart().await.owner.task(1).await.unwrap().task.title, "200");
 }

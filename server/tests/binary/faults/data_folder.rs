@@ -39,10 +39,11 @@ fn what_is_read_only_is_named() {
 #[test]
 fn a_damaged_database_is_left_alone_until_a_backup_replaces_it() {
     const PAGE: usize = 4096;
-    let damages: [fn(&mut Vec<u8>); 3] = [
+    let damages: [fn(&mut Vec<u8>); 4] = [
         |file| file[..100].fill(b'x'),
         |file| file[PAGE..].fill(b'x'),
         |file| file.truncate(3 * PAGE),
+        Vec::clear,
     ];
     let world = World::on_sqlite();
     drop(world.serve(&[]));
