@@ -8,8 +8,8 @@ use std::{env, fs};
 use anyhow::{Context, Result, anyhow, ensure};
 
 const TARGET: &str = "wasm32-unknown-unknown";
-/// Views of one erased type compile several times faster, and smaller. Splitting needs relocations.
-const FLAGS: &str = "--cfg erase_components -C link-arg=--emit-relocs";
+/// Splitting needs the relocations.
+const FLAGS: &str = "-C link-arg=--emit-relocs";
 
 fn main() -> Result<()> {
     let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("..");

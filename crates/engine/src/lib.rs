@@ -4,59 +4,29 @@
 //! [`Engine`] has the operations that span projects. [`Scope`] is a caller within one project,
 //! and has the rest.
 
-mod attention;
-mod audit;
 pub mod backup;
-mod beads;
-mod bench;
 mod board;
-mod budget;
 mod bus;
 mod calls;
 mod cluster;
-mod code;
 mod context;
-mod demo;
-mod doctor;
-mod environment;
-mod escalations;
-mod feed;
 mod flow;
 mod github;
-mod highlight;
-mod hooks;
 mod import;
-mod insights;
 mod log;
 mod outbox;
-mod packets;
-mod peers;
+mod overview;
 mod people;
-mod previews;
-mod project_end;
-mod project_setup;
 mod projects;
 mod proposal;
-mod recap;
-mod remotes;
-mod replay;
-mod retention;
-mod reviews;
-mod roles;
 mod runs;
 mod schedules;
 mod sealing;
-mod search;
-mod secrets;
-mod settings;
 mod sleep;
-mod starter;
 mod store;
 mod teams;
 #[cfg(test)]
 mod tests;
-mod watchdog;
-mod yaml;
 
 use std::collections::HashMap;
 use std::path::PathBuf;

@@ -105,9 +105,9 @@ async fn highlight(scope: Extension<Scope>, body: Body<Patch>) -> Reply<Colours>
 async fn approve(
     scope: Extension<Scope>,
     Path(review): Path<Id>,
-    assent: Body<Assent>,
+    assent: Body<Option<Assent>>,
 ) -> Reply<TaskDetail> {
-    let task = scope.approve(review.id, assent.0).await?;
+    let task = scope.approve(review.id, assent.0.unwrap_or_default()).await?;
     reply(scope.task(task).await)
 }
 

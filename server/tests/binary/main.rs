@@ -46,6 +46,7 @@ mod runners;
 mod secrets;
 mod security;
 mod soak;
+mod stored;
 mod takeover;
 mod templates;
 mod text;

@@ -1,8 +1,10 @@
 //! Tasks: making them, and looking at them.
 
+mod beads;
 mod edit;
 mod graph;
 mod holds;
+pub(crate) mod packets;
 mod pull;
 
 use baton_model::access::Access;

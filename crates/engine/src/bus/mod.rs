@@ -2,11 +2,14 @@
 
 mod claims;
 mod conventions;
+mod feed;
 mod listeners;
+pub(crate) mod peers;
 mod receive;
 mod roster;
 mod send;
 mod waits;
+pub(crate) mod watchdog;
 
 use baton_model::access::{Access, AttemptKey, Caller, OWNER};
 use baton_model::member::{MAX_MEMBER_NAME, Member, Origin, check_member_name};

@@ -10,9 +10,11 @@ use ring::rand::SystemRandom;
 use serde::de::IgnoredAny;
 use sha2::{Digest, Sha256};
 
+use crate::Engine;
+use crate::projects::hooks;
 use crate::sealing::Key;
 use crate::store::{Db, ServerRow, Signal};
-use crate::{Engine, hooks, remotes};
+use crate::teams::remotes;
 
 const FINGERPRINT: &str = "key";
 

@@ -8,9 +8,10 @@ use baton_model::packet::Part;
 use baton_model::task::{Status, Task};
 use baton_model::{Error, Result, text};
 
+use crate::Scope;
+use crate::board::packets;
 use crate::runs::MAX_GOAL_AS_TITLE;
 use crate::store::Tx;
-use crate::{Scope, packets};
 
 impl Scope {
     pub(crate) async fn apply(&self, task: i64, fence: Option<i64>, input: Input) -> Result<Run> {

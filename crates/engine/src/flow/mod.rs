@@ -3,6 +3,8 @@
 mod advance;
 mod attempt;
 mod batch;
+pub(crate) mod bench;
+mod code;
 mod files;
 mod handoff;
 mod merge;

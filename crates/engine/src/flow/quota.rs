@@ -7,7 +7,7 @@ use baton_model::flow::{Input, Retry, Run};
 
 use super::Job;
 use crate::Drive;
-use crate::watchdog::LONGEST_SLEEP;
+use crate::bus::watchdog::LONGEST_SLEEP;
 
 const MAX_BACK_OFF: Millis = 5 * 60 * 1000;
 const LONGEST_QUOTA: u64 = 32 * 24 * 60 * 60;

@@ -13,9 +13,9 @@ use super::merge::{self, Text};
 use super::record::{Kind, Record};
 use super::{Found, at};
 use crate::Scope;
+use crate::board::packets::{added_lines, checked, fingerprint};
 use crate::context::Edit;
-use crate::packets::{added_lines, checked, fingerprint};
-use crate::starter::Gift;
+use crate::runs::starter::Gift;
 use crate::store::Tx;
 
 const MOST_LISTED: usize = 20;

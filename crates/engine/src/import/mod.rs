@@ -29,8 +29,8 @@ pub(crate) use self::files::{BEADS_FILE, File, read_files};
 pub(crate) use self::found::Found;
 pub(crate) use self::record::Record;
 use crate::Scope;
-use crate::packets::decode;
-use crate::starter::Gift;
+use crate::board::packets::decode;
+use crate::runs::starter::Gift;
 
 impl Scope {
     pub async fn import(&self, Import { path, files, give, preview }: Import) -> Result<Imported> {
@@ -73,7 +73,7 @@ impl Scope {
 }
 
 fn locate(path: &str, project_folder: Option<&Path>) -> Result<PathBuf> {
-    let path = crate::project_setup::expand_home(path);
+    let path = crate::projects::adding::expand_home(path);
     let path = match project_folder {
         _ if path.is_absolute() => path,
         Some(folder) => folder.join(path),

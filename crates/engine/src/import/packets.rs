@@ -10,7 +10,7 @@ use regex::Regex;
 
 use super::record::{Kind, Record};
 use super::{File, at};
-use crate::packets::{checked, fingerprint};
+use crate::board::packets::{checked, fingerprint};
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")

@@ -6,8 +6,8 @@ use baton_model::team::Role;
 use baton_model::{Error, Result, text};
 
 use super::{File, Found, at};
-use crate::roles::{self, Fields, split_front_matter};
 use crate::schedules::interval;
+use crate::teams::roles::{self, Fields, split_front_matter};
 
 const FOLDERS: [&str; 3] = ["agents", "roles", "gates"];
 /// The gate that holds for every agent.

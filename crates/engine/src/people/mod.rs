@@ -1,6 +1,7 @@
 //! Who may come in: accounts, tokens, and signing in.
 
 mod accounts;
+mod audit;
 mod passes;
 mod sign_in;
 mod tokens;

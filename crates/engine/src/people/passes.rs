@@ -11,8 +11,8 @@ use baton_model::{Error, Millis, Result};
 use tokio::sync::watch;
 
 use crate::Engine;
+use crate::bus::watchdog::LONGEST_SLEEP;
 use crate::store::hash;
-use crate::watchdog::LONGEST_SLEEP;
 
 const USE_NOTED_EVERY: Millis = 60_000;
 const REMEMBERED: usize = 20_000;

@@ -13,9 +13,10 @@ use baton_model::team::{Role, Team};
 use baton_model::{Error, Result, text};
 use baton_runner::remove_folder;
 
-use crate::bench::Bench;
+use crate::Scope;
+use crate::flow::bench::Bench;
 use crate::store::hash;
-use crate::{Scope, roles, teams, yaml};
+use crate::teams::{self, roles, yaml};
 
 const FOLDER: &str = ".baton";
 const MOST_FILES: usize = 100;

@@ -16,10 +16,10 @@ use serde::{Deserialize, Serialize};
 use self::timing::Timing;
 pub(crate) use self::timing::interval;
 use crate::bus::Notice;
+use crate::bus::watchdog::LONGEST_SLEEP;
 use crate::runs::MAX_GOAL_AS_TITLE;
-use crate::starter::Gift;
+use crate::runs::starter::Gift;
 use crate::store::{Db, Tx};
-use crate::watchdog::LONGEST_SLEEP;
 use crate::{Scope, outage};
 
 const MAX_SCHEDULES: usize = 500;

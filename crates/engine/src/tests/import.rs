@@ -322,7 +322,7 @@ async fn packets_roles_and_a_shared_context_come_in(it: Fixture) {
         json!([
             ["Log-in", "Shared context: Use the first", "Compare them", "Tidy up"],
             ["make"],
-            []
+            ["The role 'engineer' replaces the one of that name in this project."]
         ])
     );
     assert_eq!(import(&it.owner, &files, false).await.unwrap().changes(), [""; 0]);

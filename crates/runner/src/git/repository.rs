@@ -81,14 +81,19 @@ impl Repository {
                      choose another with `baton project add --target BRANCH`"
                 ))
             } else if !self.path.exists() || error.detail.contains("not a git repository") {
-                Error::unavailable(format!(
-                    "{place} is not a git repository any more. Put it back or clone it there again; \
-                     if it has moved, run `baton --project NAME project add` where it is now"
-                ))
+                self.gone()
             } else {
                 error
             }
         })
+    }
+
+    pub fn gone(&self) -> Error {
+        let place = self.path.display();
+        Error::unavailable(format!(
+            "{place} is not a git repository any more. Put it back or clone it there again; \
+                     if it has moved, run `baton --project NAME project add` where it is now"
+        ))
     }
 
     /// Each with its address as it was written, `origin` first.

@@ -10,8 +10,8 @@ use baton_model::{Error, Result, text};
 use baton_runner::io_error;
 
 use super::{Files, Job};
+use crate::board::packets::{added_lines, conflict, fingerprint};
 use crate::bus::Notice;
-use crate::packets::{added_lines, conflict, fingerprint};
 use crate::store::Tx;
 
 /// A file that was written more lately than this may be half written.

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Job;
 use super::start::Place;
-use crate::packets::fingerprint;
+use crate::board::packets::fingerprint;
 
 const MEMORY: &str = "files.json";
 

@@ -4,7 +4,7 @@ use baton_model::packet::{Document, MAX_ATTACHMENT, Part};
 use baton_model::{Result, context};
 
 use super::{Files, Job, Memory};
-use crate::packets::{added_lines, fingerprint};
+use crate::board::packets::{added_lines, fingerprint};
 
 impl Files<'_> {
     pub(super) async fn put_out(&mut self) -> Result<()> {

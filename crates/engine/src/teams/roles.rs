@@ -15,18 +15,18 @@ use crate::store::Db;
 
 const MAX_LISTED: usize = 1000;
 const TEMPLATES: [&str; 12] = [
-    include_str!("../../../templates/roles/engineer.md"),
-    include_str!("../../../templates/roles/reviewer.md"),
-    include_str!("../../../templates/roles/tester.md"),
-    include_str!("../../../templates/roles/architect.md"),
-    include_str!("../../../templates/roles/orchestrator.md"),
-    include_str!("../../../templates/roles/security-reviewer.md"),
-    include_str!("../../../templates/roles/researcher.md"),
-    include_str!("../../../templates/roles/analyst.md"),
-    include_str!("../../../templates/roles/writer.md"),
-    include_str!("../../../templates/roles/editor.md"),
-    include_str!("../../../templates/roles/sales.md"),
-    include_str!("../../../templates/roles/technical-expert.md"),
+    include_str!("../../../../templates/roles/engineer.md"),
+    include_str!("../../../../templates/roles/reviewer.md"),
+    include_str!("../../../../templates/roles/tester.md"),
+    include_str!("../../../../templates/roles/architect.md"),
+    include_str!("../../../../templates/roles/orchestrator.md"),
+    include_str!("../../../../templates/roles/security-reviewer.md"),
+    include_str!("../../../../templates/roles/researcher.md"),
+    include_str!("../../../../templates/roles/analyst.md"),
+    include_str!("../../../../templates/roles/writer.md"),
+    include_str!("../../../../templates/roles/editor.md"),
+    include_str!("../../../../templates/roles/sales.md"),
+    include_str!("../../../../templates/roles/technical-expert.md"),
 ];
 
 pub(crate) static BUILT_IN: LazyLock<Vec<Role>> = LazyLock::new(|| {
@@ -88,7 +88,7 @@ pub(crate) struct Fields(BTreeMap<String, Value>);
 
 impl Fields {
     pub fn parse(yaml: &str) -> Result<Self> {
-        let fields: Option<BTreeMap<String, Value>> = crate::yaml::read(yaml)?;
+        let fields: Option<BTreeMap<String, Value>> = crate::teams::yaml::read(yaml)?;
         Ok(Self::new(fields.into_iter().flatten()))
     }
 

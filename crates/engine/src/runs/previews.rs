@@ -18,7 +18,7 @@ use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::Scope;
-use crate::bench::Bench;
+use crate::flow::bench::Bench;
 
 const AT_ONCE: usize = 3;
 const LIFE: Duration = Duration::from_secs(60 * 60);

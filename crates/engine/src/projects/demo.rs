@@ -13,7 +13,7 @@ use crate::{Engine, teams};
 
 macro_rules! template {
     ($name:literal) => {
-        include_str!(concat!("../../../templates/demo/", $name))
+        include_str!(concat!("../../../../templates/demo/", $name))
     };
 }
 

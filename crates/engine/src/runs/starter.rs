@@ -18,10 +18,11 @@ use baton_model::task::{Give, Status, Task};
 use baton_model::team::{Approval, Crew, Role, Team};
 use baton_model::{Error, Result, criteria, text};
 
+use crate::board::packets;
+use crate::bus::watchdog::LONGEST_SLEEP;
 use crate::store::{A_RUN, Db, Tx, is_outage};
 use crate::teams::TEMPLATES;
-use crate::watchdog::LONGEST_SLEEP;
-use crate::{Scope, outage, packets};
+use crate::{Scope, outage};
 
 /// A [`Give`] that has been checked.
 pub(crate) struct Gift {

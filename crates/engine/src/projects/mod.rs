@@ -1,5 +1,16 @@
 //! Opening projects, and letting callers in.
 
+pub(crate) mod adding;
+mod budget;
+mod demo;
+mod doctor;
+mod ending;
+mod environment;
+pub(crate) mod hooks;
+mod retention;
+pub(crate) mod secrets;
+mod settings;
+
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -19,10 +30,10 @@ use baton_runner::set_up::Cache;
 use tokio_util::sync::CancellationToken;
 
 use crate::bus::Listeners;
+use crate::bus::peers::RunningPeer;
 use crate::log::Log;
-use crate::peers::RunningPeer;
-use crate::previews::Previews;
-use crate::secrets::Masks;
+use crate::projects::secrets::Masks;
+use crate::runs::previews::Previews;
 use crate::store::{Db, ProjectRow, Writer};
 use crate::{Engine, Scope, flow};
 

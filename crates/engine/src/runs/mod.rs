@@ -1,5 +1,12 @@
 //! Starting runs, and what members tell them.
 
+mod escalations;
+mod highlight;
+pub(crate) mod previews;
+mod replay;
+mod reviews;
+pub(crate) mod starter;
+
 use baton_model::access::{Access, AttemptKey, Caller};
 use baton_model::attempt::{Attempt, Report, Usage, Verdict};
 use baton_model::board::TaskEdit;
@@ -11,7 +18,7 @@ use baton_model::{Error, Result, text};
 use baton_runner::git::Repository;
 
 use crate::Scope;
-use crate::starter::put_on;
+use crate::runs::starter::put_on;
 use crate::store::Tx;
 
 pub(crate) const MAX_GOAL_AS_TITLE: usize = 200;
@@ -60,6 +67,9 @@ impl Scope {
         let place = origin.path.display();
         let project = self.engine.project_row(&self.project.name).await?.project;
         let chosen = chosen.or(project.target);
+        if !origin.path.exists() {
+            return Err(origin.gone());
+        }
         if Repository::find(&origin.path).await?.is_none() {
             return chosen.map_or(Ok(PLAIN_FOLDER.to_owned()), |branch| {
                 Err(Error::invalid(format!(

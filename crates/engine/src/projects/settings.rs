@@ -7,7 +7,7 @@ use baton_model::team::{MAX_COMMAND, validate_checks};
 use baton_model::{Error, Result, text};
 
 use crate::Scope;
-use crate::project_setup::expand_home;
+use crate::projects::adding::expand_home;
 
 const MAX_PATHS: usize = 100;
 

@@ -19,7 +19,7 @@ use crate::projects::OpenProject;
 use crate::store::Signal;
 use crate::{Scope, new_secret};
 
-const BRIEF: &str = include_str!("../../../templates/peer-brief.md");
+const BRIEF: &str = include_str!("../../../../templates/peer-brief.md");
 const DEFAULT_MINUTES: f64 = 120.0;
 const MAX_PEERS: usize = 200;
 /// A CLI that fails within this time, as one does that is not signed in, has failed to launch.

@@ -1,5 +1,9 @@
 //! Saving teams, and reading and writing team files.
 
+pub(crate) mod remotes;
+pub(crate) mod roles;
+pub(crate) mod yaml;
+
 use std::sync::LazyLock;
 
 use baton_model::access::Access;
@@ -17,12 +21,12 @@ const MAX_CREW: usize = 1000;
 
 pub(crate) static TEMPLATES: LazyLock<Vec<Team>> = LazyLock::new(|| {
     let files = [
-        include_str!("../../../templates/teams/code-and-review.yaml"),
-        include_str!("../../../templates/teams/research-and-write.yaml"),
-        include_str!("../../../templates/teams/sales-and-technical.yaml"),
-        include_str!("../../../templates/teams/feature-squad.yaml"),
-        include_str!("../../../templates/teams/parallel-audit.yaml"),
-        include_str!("../../../templates/teams/red-vs-blue.yaml"),
+        include_str!("../../../../templates/teams/code-and-review.yaml"),
+        include_str!("../../../../templates/teams/research-and-write.yaml"),
+        include_str!("../../../../templates/teams/sales-and-technical.yaml"),
+        include_str!("../../../../templates/teams/feature-squad.yaml"),
+        include_str!("../../../../templates/teams/parallel-audit.yaml"),
+        include_str!("../../../../templates/teams/red-vs-blue.yaml"),
     ];
     files.iter().map(|yaml| parse(yaml).expect("built-in teams are valid")).collect()
 });
@@ -247,7 +251,7 @@ fn yaml(team: &Team) -> Result<String> {
 
 pub(crate) fn parse(yaml: &str) -> Result<Team> {
     text::check_filled("the team file", yaml, text::MAX_DOCUMENT)?;
-    crate::yaml::read(&text::normalize(yaml))
+    crate::teams::yaml::read(&text::normalize(yaml))
         .map_err(|error| Error::invalid(format!("the team file is not valid: {error}")))
 }
 
@@ -285,7 +289,7 @@ mod tests {
     fn the_designer_has_no_warning_for_a_built_in_team_that_writes_code() {
         for team in TEMPLATES.iter().filter(|it| it.members.iter().any(|it| it.role == "engineer"))
         {
-            let crew = team.cast(&crate::roles::BUILT_IN).unwrap();
+            let crew = team.cast(&crate::teams::roles::BUILT_IN).unwrap();
             assert_eq!(crew.warnings(baton_model::runtime::Runtime::ALL), [], "{}", team.name);
         }
     }

@@ -12,7 +12,7 @@ use baton_model::team::Role;
 use baton_model::{Error, Result, text};
 
 use crate::Scope;
-use crate::insights::utc;
+use crate::overview::insights::utc;
 use crate::runs::MAX_GOAL_AS_TITLE;
 
 const EVENTS_AT_ONCE: i64 = 2000;
@@ -100,7 +100,7 @@ impl Scope {
         let handoff = Handoff { id: 0, contract_revision: 1, ..handoff };
         run.go_on_from(root, handoff.clone(), fork.start_with.as_deref())?;
         let mut created = self
-            .add_task(&mut tx, new_task, |task| crate::starter::put_on(task, &mut run, None))
+            .add_task(&mut tx, new_task, |task| crate::runs::starter::put_on(task, &mut run, None))
             .await?;
         let handoff = Handoff { id: tx.next_id(|last| &mut last.handoff), ..handoff };
         run.handoff = Some(handoff.clone());

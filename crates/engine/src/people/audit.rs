@@ -4,7 +4,7 @@ use baton_model::access::{Access, Caller};
 use baton_model::audit::{Deed, DeedFilter, PAGE};
 use baton_model::{Error, Result};
 
-use crate::insights::{cell, utc};
+use crate::overview::insights::{cell, utc};
 use crate::{Engine, Scope};
 
 impl Engine {
