@@ -8,8 +8,6 @@ use std::{env, fs};
 use anyhow::{Context, Result, anyhow, ensure};
 
 const TARGET: &str = "wasm32-unknown-unknown";
-/// Splitting needs the relocations.
-const FLAGS: &str = "-C link-arg=--emit-relocs";
 
 fn main() -> Result<()> {
     let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("..");
@@ -114,12 +112,14 @@ fn compile_frontend(root: &Path, out: &Path, is_release: bool) -> Result<PathBuf
     // folder, and OUT_DIR changes with the flags, so this goes beside the profiles.
     let folder = out.ancestors().nth(4).context("OUT_DIR has an unknown layout")?.join("frontend");
     let profile = if is_release { "wasm-release" } else { "wasm-dev" };
+    // Splitting needs the relocations, and hydration needs views of the server's kind.
+    let erasure = env::var_os("CARGO_CFG_ERASE_COMPONENTS").map(|_| " --cfg erase_components");
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo
         .current_dir(root)
         .args(["build", "--locked", "--package", "baton-frontend"])
         .args(["--target", TARGET, "--profile", profile])
-        .env("RUSTFLAGS", FLAGS)
+        .env("RUSTFLAGS", format!("-C link-arg=--emit-relocs{}", erasure.unwrap_or_default()))
         .env("CARGO_TARGET_DIR", &folder)
         .env("CARGO_BUILD_BUILD_DIR", &folder);
     // These were meant for the native build.

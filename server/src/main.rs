@@ -27,9 +27,6 @@ use baton_cli::local::Local;
 use baton_runner::confinement;
 use baton_runner::process::keeper;
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> ExitCode {
     match std::env::args_os().nth(1).as_ref().and_then(|word| word.to_str()) {
         Some(keeper::SUBCOMMAND) => ExitCode::from(keeper::main() as u8),

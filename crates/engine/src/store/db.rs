@@ -86,7 +86,11 @@ impl Db {
     /// Several statements with no values, in one trip to the database.
     pub(super) async fn script<T: Row>(&mut self, statements: impl SqlSafeStr) -> Result<Vec<T>> {
         let mut connection = self.connection.lock().await;
-        let rows = sqlx::Executor::fetch_all(&mut **connection, statements.into_sql_str()).await;
+        let rows = match self.dialect.takes_several_statements() {
+            // These stay prepared.
+            true => sqlx::query(statements).fetch_all(&mut **connection).await,
+            false => sqlx::Executor::fetch_all(&mut **connection, statements.into_sql_str()).await,
+        };
         rows.and_then(|rows| rows.iter().map(T::from_row).collect()).map_err(failed)
     }
 

@@ -95,9 +95,11 @@ impl Deferred {
         let total: usize = self.groups.iter().map(|group| group.values.len()).sum();
         let statements: Vec<(String, Vec<Value>)> =
             self.groups.into_iter().flat_map(Group::statements).collect();
-        if dialect.takes_several_statements() && (1..=FEW_VALUES).contains(&total) {
+        if dialect.takes_several_statements() && total <= FEW_VALUES && total + ending.len() > 0 {
             let (texts, values): (Vec<String>, Vec<_>) = statements.into_iter().unzip();
-            let text = [texts.join(";"), ending.join(";")].join(";");
+            let text =
+                Vec::from_iter(texts.iter().map(String::as_str).chain(ending.iter().copied()))
+                    .join(";");
             return Sql::new(AssertSqlSafe(text), values.into_iter().flatten().collect())
                 .execute(connection)
                 .await

@@ -116,8 +116,9 @@ impl Batch {
         let remembered = remembered.filter(|(_, last_event)| *last_event == counters.event);
         db.memory = Some(remembered.unwrap_or_default().0);
 
-        let mut deferred = Deferred::default();
-        for taken in 1..=MAX_BATCH {
+        // Those that come later wait for the next batch, and so get ready while this one is synced.
+        let (size, mut deferred) = (MAX_BATCH.min(1 + waiting.len()), Deferred::default());
+        for taken in 1..=size {
             let Some(turn) = self.turn.take() else { break };
             let mut db = self.db.take().ok_or_else(|| gone(()))?;
             if taken > 1 {
@@ -152,7 +153,7 @@ impl Batch {
             } else if !own.is_empty() {
                 db.forget_all();
             }
-            if taken < MAX_BATCH {
+            if taken < size {
                 self.turn = waiting.try_recv().ok();
             }
         }
