@@ -94,8 +94,8 @@ test("an invited approver follows a webhook's link, signs in and approves", asyn
   await page.getByRole("button", { name: "Approve" }).click();
   await expect(taskStatus(otherPage)).toHaveText("Done");
   const chain = (of) => of.getByRole("list", { name: "Handoffs" });
-  await expect(chain(otherPage)).toContainText(/You approved.*Owner approved/);
-  await expect(chain(page)).toContainText(/dev@example.com approved.*You approved/);
+  await expect(chain(otherPage)).toContainText(/You approved.*Owner approved/s);
+  await expect(chain(page)).toContainText(/dev@example.com approved.*You approved/s);
 
   await page.goto(`${baton.url}/audit`);
   await shoot(page, "org-audit");

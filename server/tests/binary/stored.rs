@@ -11,7 +11,7 @@ use crate::caller::message;
 use crate::harness::{World, member, text};
 
 const FILES: [&str; 2] = ["baton.db", "secrets.key"];
-const READS: [&str; 13] = [
+const READS: [&str; 12] = [
     "tasks/1",
     "tasks/2",
     "tasks/3",
@@ -19,7 +19,6 @@ const READS: [&str; 13] = [
     "tasks/5",
     "tasks/1/history",
     "tasks/3/context",
-    "tasks/3/packet/attachments%2Fvalue",
     "attempts/1/transcript",
     "messages?q=hello",
     "teams/team",
@@ -70,6 +69,7 @@ fn each_stored_data_folder_opens_whole_and_its_work_goes_on() {
             assert!(holds(&now.body().parse().unwrap(), then), "{path}: {}", now.body());
         }
         assert!(world.baton(&["bus", "recv", "--as", "worker"]).contains("Hello"));
+        assert_eq!(world.baton(&["task", "packet", "3", "attachments/value"]), "1\nline");
         assert!(world.baton(&["user", "list"]).contains("reader"));
 
         let review = world.task_when("2", "in_review")["run"]["handoff"]["id"].to_string();
