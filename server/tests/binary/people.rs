@@ -37,7 +37,8 @@ impl<'a> Browser<'a> {
 
     fn decide(&self, verb: &str) -> (u16, Value) {
         let review = self.0.json(&["task", "show", "1"])["run"]["handoff"]["id"].clone();
-        self.post(&format!("{PROJECT}/reviews/{review}/{verb}"), json!({ "feedback": "Again" }))
+        let words = if verb == "approve" { "note" } else { "feedback" };
+        self.post(&format!("{PROJECT}/reviews/{review}/{verb}"), json!({ words: "Again" }))
     }
 }
 
