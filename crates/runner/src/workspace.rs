@@ -20,13 +20,14 @@ use crate::shelf::Shelf;
 
 /// Replaces `.git` and the tracked files, and keeps ignored ones such as build caches. The arguments
 /// after the mirror and the commit are paths that git is to leave alone. Each line of the input is
-/// a submodule's commit and path.
+/// a submodule's commit and path. The mirror has no LFS content, so those files stay pointers.
 const RESET: &str = r#"
 mirror=$1
 borrow() {
     rm -rf .git .baton-fresh
     git -c protocol.file.allow=always -c safe.bareRepository=all \
         clone --quiet --shared --no-checkout --template= --origin origin --config core.safecrlf=false \
+        --config filter.lfs.clean= --config filter.lfs.smudge= --config filter.lfs.process= --config filter.lfs.required=false \
         --config remote.origin.pushurl=do-not-push -- "$mirror" .baton-fresh
     mv .baton-fresh/.git .
     rmdir .baton-fresh
@@ -74,7 +75,19 @@ const UNLOCK: &str = "rm -f .git/index.lock .git/HEAD.lock .git/refs/heads/baton
 const COMMIT: &str = r#"
 refuse() { echo "$1" >&2; exit 1; }
 message=$(cat)
-commit() { printf '%s\n' "$message" | git -c core.hooksPath=/dev/null commit --quiet --cleanup=whitespace --file -; }
+commit() {
+    printf '%s\n' "$message" | git -c diff.ignoreSubmodules=none -c core.hooksPath=/dev/null commit --quiet --cleanup=whitespace --file -
+}
+is_committed() { git diff --cached --quiet --ignore-submodules=none; }
+# Git passes over a filter that it does not know, and would commit a secret in the clear.
+check_filters() {
+    git diff --cached --name-only --no-renames --diff-filter=d "$1" -- | git check-attr --stdin filter | while read -r line; do
+        filter=${line##*: }
+        case $filter in unspecified | unset | set) continue ;; esac
+        [ "$filter" != lfs ] && [ -n "$(git config "filter.$filter.clean" || git config "filter.$filter.process")" ] ||
+            refuse "${line%: filter: *} goes through git's filter '$filter', which a checkout lacks, so changes to it cannot be handed on"
+    done
+}
 # A merge moves a submodule's pointer and leaves its files, which must not move the pointer back.
 follow() {
     case $(git rev-list --walk-reflogs HEAD) in *"$1"*) return ;; esac
@@ -87,9 +100,10 @@ commit_submodules() {
     [ ! -e .gitmodules ] || git config --file .gitmodules --get-regexp '\.path$' | while read -r line; do
         path=${line#*.path }
         if [ -e "$path/.git" ]; then
-            (cd "./$path"; commit_submodules; git add --all; git diff --cached --quiet || commit) </dev/null
+            (cd "./$path"; commit_submodules; git add --all; is_committed || commit) </dev/null
             pointer=$(git rev-parse --quiet --verify ":0:$path") || continue
-            (cd "./$path"; follow "$pointer" "$path") </dev/null
+            (cd "./$path"; follow "$pointer" "$path"; check_filters "$pointer") </dev/null
+            git add --force -- "$path"
         elif [ -n "$(ls -A "./$path" 2>/dev/null)" ] && [ "$(git ls-files -- "$path")" = "$path" ]; then
             refuse "$path is a submodule that the user has not checked out, so changes in it cannot be handed on"
         fi
@@ -109,11 +123,10 @@ git add --all
 target=refs/remotes/origin/$1 wanted=$2
 shift 2
 [ -z "$wanted" ] || git add --force -- "$wanted"
-if [ -n "$(git ls-files -- "$@")" ]; then
-    base=$(git merge-base "$target" HEAD $(cat .git/MERGE_HEAD 2>/dev/null)) || base=HEAD
-    git reset --quiet "$base" -- "$@"
-fi
-if [ -e .git/MERGE_HEAD ] || ! git diff --cached --quiet; then
+base=$(git merge-base "$target" HEAD $(cat .git/MERGE_HEAD 2>/dev/null)) || base=HEAD
+[ -z "$(git ls-files -- "$@")" ] || git reset --quiet "$base" -- "$@"
+check_filters "$base"
+if [ -e .git/MERGE_HEAD ] || ! is_committed; then
     commit
 fi
 "#;

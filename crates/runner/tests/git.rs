@@ -5,7 +5,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use baton_runner::git::{Identity, Merge, Mirror, Repository};
+use baton_runner::git::{Identity, Merge, Mirror, Repository, Upstream};
 use tempfile::TempDir;
 
 /// A user's repository, and work made in a clone of it.
@@ -225,4 +225,39 @@ async fn a_diff_pairs_each_file_with_its_own_patch() {
         ]
     );
     assert_eq!(files[3].renamed_from.as_deref(), Some("deleted"));
+}
+
+#[tokio::test]
+async fn a_merge_keeps_to_the_attributes_and_a_download_does_not() {
+    let mut scene = Scene::new("sed -i 1s/^/x/ edited; echo theirs >>other").await;
+    scene.user("printf 'edited -merge\\nother merge=union\\n* export-ignore\\n' >.gitattributes; echo mine | tee -a edited >>other
+                git add .; git commit -qm three");
+    let base = std::mem::replace(&mut scene.tip, scene.mirror.refresh("main").await.unwrap());
+    let (_, conflicts) = scene.mirror.merged_tree(&scene.tip, &scene.work).await.unwrap();
+    assert_eq!(conflicts.unwrap(), ["edited"]);
+    let (_, zip) = scene.mirror.download(&base, &scene.tip).await.unwrap().unwrap();
+    assert!(String::from_utf8_lossy(&zip).contains("edited"));
+}
+
+#[tokio::test]
+async fn a_partial_clone_is_followed_after_a_pull() {
+    let scene = Scene::new("touch new").await;
+    let root = scene.folder.path();
+    scene.user("git config uploadpack.allowFilter true; git clone -q --filter=blob:none \"file://$PWD\" ../thin");
+    let mirror = Mirror::new(Repository { path: root.join("thin") }, root.join("copy"));
+    mirror.refresh("main").await.unwrap();
+    let tip = scene.user("for n in 1 2; do echo $n >other; git commit -qam $n; done; git -C ../thin pull -q; git rev-parse HEAD");
+    assert_eq!(mirror.refresh("main").await.unwrap(), tip);
+}
+
+#[tokio::test]
+async fn a_push_signs_in_as_the_repository_says() {
+    let scene = Scene::new("touch new").await;
+    scene.user(
+        r#"git init -q --bare ../hub; git remote add origin "elsewhere.invalid:$PWD/../hub"
+                  git config core.sshCommand 'f() { shift $(($# - 1)); sh -c "$1"; }; f'"#,
+    );
+    let upstream = Upstream { remote: "origin".to_owned(), environment: Default::default() };
+    scene.mirror.push(&upstream, &scene.work, "topic", None).await.unwrap();
+    assert_eq!(scene.user("git -C ../hub rev-parse topic"), scene.work);
 }

@@ -31,7 +31,9 @@ fn work_in_a_nested_submodule_is_checked_reviewed_and_landed() {
     world.sh("git config --global protocol.file.allow always
         for name in inner lib; do git init -qb main ../$name; echo 1 >../$name/code; git -C ../$name add .; git -C ../$name commit -qm First; done
         git -C ../lib submodule -q add ../inner 'in ner'; git -C ../lib commit -qm Inner
-        git submodule -q add ../lib lib; git submodule -q update --init --recursive; git commit -qm Submodule");
+        git submodule -q add ../lib lib; git submodule -q update --init --recursive
+        git config --file .gitmodules submodule.lib.ignore all; git add .gitmodules; git commit -qm Submodule
+        git config --global diff.ignoreSubmodules all");
     let engineer =
         "grep 1 lib/code; echo 2 >lib/code; git -C lib commit -qam Own; echo 3 >'lib/in ner/code'";
     world.run(

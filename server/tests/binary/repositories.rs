@@ -34,6 +34,40 @@ fn what_the_user_ignores_in_private_is_not_committed() {
 }
 
 #[test]
+fn a_file_whose_filter_a_checkout_lacks_is_left_alone_or_not_handed_on() {
+    for (script, refused) in [
+        ("grep pointer old.bin; echo a >new.up", None),
+        ("echo content >new.bin", Some("new.bin goes through git's filter 'lfs'")),
+        (
+            "echo plain >key; git add key; git commit -qm Key",
+            Some("key goes through git's filter 'crypt'"),
+        ),
+    ] {
+        let world = World::new();
+        world.sh("printf '*.bin filter=lfs\\nkey filter=crypt\\n*.up filter=up\\n' >.gitattributes
+                  echo pointer >old.bin; git add .; git commit -qm Filters
+                  git config filter.crypt.clean false; git config --global filter.up.clean 'echo A'
+                  git config --global filter.lfs.smudge false; git config --global filter.lfs.clean cat
+                  git config --global filter.lfs.required true");
+        world.run(&[script], AT_ONCE());
+        match refused {
+            Some(words) => {
+                assert!(text(&world.when("blocked")["reason"]).contains(words), "{script}")
+            }
+            None => assert_eq!((world.when("done"), world.sh("git show main:new.up")).1, "A"),
+        }
+    }
+}
+
+#[test]
+fn blank_lines_in_a_diff_are_numbered_whatever_the_users_settings() {
+    let world = World::new();
+    world.sh("git config --global diff.suppressBlankEmpty true; printf 'a\\n\\nb\\n' >value; git commit -qam Gap");
+    world.run(&["echo c >>value"], json!({}));
+    assert!(world.baton(&["--json", "review", "show", &world.review()]).contains(r"a\n \n b"));
+}
+
+#[test]
 fn half_finished_work_is_not_handed_on() {
     let diverge = "git checkout -qb other; echo 2 >value; git commit -qam 2; git checkout -q -; echo 3 >value; git commit -qam 3";
     for (script, named) in [

@@ -25,17 +25,25 @@ const ATTRIBUTES: &str =
     "* -filter -text -ident -working-tree-encoding -export-ignore -export-subst\n";
 
 impl Mirror {
+    fn keep_bytes(&self) -> Result<()> {
+        let (info, file) = (self.path.join("info"), self.path.join("info/attributes"));
+        if fs::read(&file).is_ok_and(|it| it == ATTRIBUTES.as_bytes()) {
+            return Ok(());
+        }
+        fs::create_dir_all(info)
+            .and_then(|()| fs::write(&file, ATTRIBUTES))
+            .map_err(io_error(&file))
+    }
+
     /// Commits the folder as it now is, without `except` and what is hidden.
     pub async fn snapshot(&self, folder: &Path, except: &Path) -> Result<String> {
         let _alone = self.refreshing.lock().await;
         let (root, except) = (folder.to_owned(), except.to_owned());
         let listing = tokio::task::spawn_blocking(move || list(&root, &except));
         let names = listing.await.map_err(Error::unavailable)??;
-        let (info, list, index) =
-            (self.path.join("info"), self.path.join("names"), self.path.join("index"));
-        let written = fs::create_dir_all(&info)
-            .and_then(|()| fs::write(info.join("attributes"), ATTRIBUTES))
-            .and_then(|()| fs::write(self.path.join("exclude"), ""))
+        let (list, index) = (self.path.join("names"), self.path.join("index"));
+        self.keep_bytes()?;
+        let written = fs::write(self.path.join("exclude"), "")
             .and_then(|()| fs::write(&list, names))
             .and_then(|()| fs::File::open(&list));
         let names = written.map_err(io_error(&self.path))?;
@@ -117,6 +125,7 @@ impl Mirror {
                 (name, git(&self.path, &["cat-file", "blob", object]))
             }
             files => {
+                self.keep_bytes()?;
                 let mut zip =
                     git(&self.path, &["--literal-pathspecs", "archive", "--format=zip", to, "--"]);
                 zip.0.args(files.iter().map(|it| &it.0).filter(|_| files.len() <= FILES_NAMED));

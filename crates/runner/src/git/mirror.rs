@@ -106,11 +106,10 @@ impl Mirror {
         if copy.tip(branch).await.as_ref() == Ok(&tip) {
             return Ok(tip);
         }
-        fetch(&self.path, &["--prune", "--update-shallow"], &self.origin.path)
-            .arg("+refs/heads/*:refs/heads/*")
-            .arg("+refs/tags/*:refs/tags/*")
-            .bytes()
-            .await?;
+        let mut fetch = fetch(&self.path, &["--prune", "--update-shallow"], &self.origin.path);
+        // A partial clone first has to get the files that it has never needed.
+        fetch.0.envs(own_sign_in()).env("GIT_NO_LAZY_FETCH", "0");
+        fetch.arg("+refs/heads/*:refs/heads/*").arg("+refs/tags/*:refs/tags/*").bytes().await?;
         copy.tip(branch).await
     }
 
@@ -263,7 +262,16 @@ impl Mirror {
         other: &str,
     ) -> Result<(String, Option<Vec<String>>)> {
         let options = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"];
-        let output = git(&self.path, &options).arg(one).arg(other).output().await?;
+        // A bare repository reads no `.gitattributes`. Before `attr.tree`, only the top one can be given.
+        let top = git(&self.path, &["cat-file", "blob", &format!("{one}:.gitattributes")]);
+        let file = tempfile::NamedTempFile::new_in(&self.path).map_err(io_error(&self.path))?;
+        std::fs::write(&file, top.output().await?.stdout).map_err(io_error(&self.path))?;
+        let (top, all) =
+            (format!("core.attributesFile={}", file.path().display()), format!("attr.tree={one}"));
+        let mut merge = git(&self.path, &[&["-c", &top, "-c", &all][..], &options].concat());
+        // So that a commit cannot set off one of the user's merge drivers, unconfined.
+        merge.0.env("GIT_CONFIG_GLOBAL", "/dev/null");
+        let output = merge.arg(one).arg(other).output().await?;
         let mut names = fields(&output.stdout).map(line);
         match (output.status.code(), names.next()) {
             (Some(0), Some(tree)) => Ok((tree, None)),

@@ -28,7 +28,8 @@ use crate::confinement;
 use crate::process::Launcher;
 
 /// Hooks and housekeeping are not ours to set off, and what we write must survive a power cut.
-const SETTINGS: [&str; 7] = [
+/// The rest undo settings of the user's that would change what is read here.
+const SETTINGS: [&str; 9] = [
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "core.fsync=committed,reference",
@@ -36,6 +37,8 @@ const SETTINGS: [&str; 7] = [
     "maintenance.auto=false",
     "protocol.file.allow=always",
     "safe.bareRepository=all",
+    "clone.defaultRemoteName=origin",
+    "diff.suppressBlankEmpty=false",
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use baton_model::environment::{Environment, for_github, inheritable};
 use baton_model::{Error, Result};
 
-use super::{Git, Mirror, git};
+use super::{Git, Mirror, fields, git, line};
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 
@@ -85,7 +85,18 @@ impl Mirror {
     ) -> Result<Git> {
         let lookup = [&["remote", "get-url"], which, &["--", &upstream.remote]].concat();
         let url = git(&self.origin.path, &lookup).text().await?;
-        Ok(git(&self.path, &[options, &["--", &url]].concat()).signed_in(&upstream.environment))
+        let mut command = git(&self.path, &[options, &["--", &url]].concat());
+        // The repository may sign in as another account than the user's others do.
+        let keys = r"^(core\.sshcommand|credential\..*|http\..*)$";
+        let found =
+            git(&self.origin.path, &["config", "-z", "--get-regexp", keys]).output().await?;
+        for (at, setting) in fields(&found.stdout).map(line).enumerate() {
+            let (key, value) = setting.split_once('\n').unwrap_or((&setting, "true"));
+            command.0.env(format!("GIT_CONFIG_KEY_{at}"), key);
+            command.0.env(format!("GIT_CONFIG_VALUE_{at}"), value);
+            command.0.env("GIT_CONFIG_COUNT", (at + 1).to_string());
+        }
+        Ok(command.signed_in(&upstream.environment))
     }
 
     /// Brings the branches of a project that is a URL. The caller holds `refreshing`.
