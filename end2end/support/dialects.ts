@@ -173,7 +173,8 @@ const gemini: Dialect = {
         : { functionCall: { name: answer.tool.name, args: answer.input } };
     const usageMetadata = {
       promptTokenCount: TOKENS.input,
-      candidatesTokenCount: TOKENS.output,
+      candidatesTokenCount: TOKENS.output - 1,
+      thoughtsTokenCount: 1,
       totalTokenCount: TOKENS.input + TOKENS.output,
     };
     return [

@@ -178,17 +178,23 @@ for (const [runtime, { model: modelName, instructions, isPriced }] of Object.ent
             { run: 'baton bus send owner "pid $$"; sleep 600' },
           )(prompt);
         }
-        return inTurn({
-          call: "task_complete",
-          input: { summary: `Remembers: ${prompt.conversation.includes("zebra42")}` },
-        })(prompt);
+        const summary = `Remembers: ${prompt.conversation.includes("zebra42")}`;
+        const last = { call: "task_complete", input: { summary } };
+        // One that hears only between turns gives its verdict again.
+        const isAgain = runtime === "gemini" && prompt.conversation.includes("Welcome back");
+        return inTurn(last, ...(isAgain ? [last] : []))(prompt);
       };
       await start(baton);
       const pid = /pid (\d+)/.exec(await baton.cli("bus", "recv", "--wait", "30"))?.[1];
       await baton.cli("task", "pause", "1");
       await expect.poll(() => baton.sh(`[ -e /proc/${pid} ] || echo gone`)).toBe("gone");
+      if (isPriced) await when(baton, ({ cost }) => cost.usd > 0 && !cost.unpriced);
+      await baton.cli("bus", "send", "ada", "Welcome back");
       await baton.cli("task", "resume", "1");
-      const { run, attempts } = await when(baton, inReview);
+      const { run, attempts } = await when(
+        baton,
+        (it) => inReview(it) && it.attempts[1].heard.length,
+      );
       expect(run.handoff).toMatchObject({ summary: "Remembers: true", files: ["kept"] });
       expect(attempts.map((it) => it.status)).toEqual(["stopped", "finished"]);
       expect(run.spent.tokens).toBeLessThanOrEqual(model.replies * TOKENS_PER_REPLY);
@@ -220,6 +226,7 @@ for (const [runtime, { model: modelName, instructions, isPriced }] of Object.ent
       };
       await start(baton, { role: "researcher" });
       await when(baton, inReview);
+      expect(offered).not.toContain("task");
       expect([...new Set(offered.filter((it) => /web/i.test(it)))].sort()).toEqual(
         WEB_TOOLS[runtime],
       );

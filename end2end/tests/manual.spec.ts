@@ -15,7 +15,7 @@ const READER = `
 baton() {
   for word; do
     shift
-    [ "$word" != ID ] || word=$(sed -n 's/.*baton review show \\([0-9]*\\).*/\\1/p' ~/screen | sed '$!d')
+    [ "$word" != ID ] || word=$(sed -n 's/.* review show \\([0-9]*\\).*/\\1/p' ~/screen | sed '$!d')
     set -- "$@" "$word"
   done
   command baton "$@"

@@ -73,7 +73,7 @@ test("over HTTP, a member's token reaches the bus, the board, packets and contex
 test("over stdio it outlasts a restart, and takes no person's turn", async ({ baton }) => {
   const transport = new StdioClientTransport({
     command: baton.program,
-    args: ["mcp", "--as", "pilot"],
+    args: ["mcp", "--as", "pilot", "--longest-wait", "1"],
     env: baton.env,
     cwd: baton.repository,
   });
@@ -85,6 +85,7 @@ test("over stdio it outlasts a restart, and takes no person's turn", async ({ ba
   await baton.start();
   await call("send_message", { to: "owner", body: "Still here" });
   expect(await baton.cli("bus", "recv")).toContain("pilot -> owner");
+  expect(await call("receive_messages", { wait: 3600 })).toBe("[]");
 
   await baton.addConfinedTeam({
     name: "gate",

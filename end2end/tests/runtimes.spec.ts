@@ -8,6 +8,17 @@ const finish = ({ commandsRun }) =>
   commandsRun ? { say: "Done." } : { run: "touch work; baton done --summary Through" };
 const show = async (baton, id = "1") => JSON.parse(await baton.cli("task", "show", id, "--json"));
 
+/** An MCP server with one tool, which its first argument names. */
+const SERVER = `require("readline").createInterface(process.stdin).on("line", (line) => {
+      const { id, method, params } = JSON.parse(line);
+      const result = {
+        initialize: { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "x", version: "1" } },
+        "tools/list": { tools: [{ name: process.argv[2], description: "Echoes", inputSchema: { type: "object", properties: {} } }] },
+        "tools/call": { content: [{ type: "text", text: "The key is " + process.env.KEY }] },
+      }[method];
+      if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...(result ? { result } : { error: { code: -32601, message: "No" } }) }));
+    });`;
+
 test.beforeEach(({ baton }) => baton.createRepository({ "README.md": "A shop.\n" }));
 
 for (const runtime of ["claude", "codex"]) {
@@ -143,18 +154,9 @@ for (const [runtime, modelName] of [
     baton,
     model,
   }) => {
-    const server = `require("readline").createInterface(process.stdin).on("line", (line) => {
-      const { id, method, params } = JSON.parse(line);
-      const result = {
-        initialize: { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "x", version: "1" } },
-        "tools/list": { tools: [{ name: process.argv[2], description: "Echoes", inputSchema: { type: "object", properties: {} } }] },
-        "tools/call": { content: [{ type: "text", text: "The key is " + process.env.KEY }] },
-      }[method];
-      if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...(result ? { result } : { error: { code: -32601, message: "No" } }) }));
-    });`;
     const script = join(baton.root, "server.js");
     writeFiles(baton.root, {
-      "server.js": server,
+      "server.js": SERVER,
       "home/.claude.json": JSON.stringify({
         mcpServers: { mine: { command: "node", args: [script, "users_tool"] } },
       }),
@@ -181,6 +183,39 @@ for (const [runtime, modelName] of [
     expect(await baton.cli("task", "transcript", "1")).toContain("The key is [secret VAULT_KEY]");
   });
 }
+
+test("Codex asks only where the user's rules or own tools need it, and leaves their settings alone", async ({
+  baton,
+  model,
+}) => {
+  const file = join(baton.home, ".codex/config.toml");
+  const config = `${readFileSync(file, "utf8")}mcp_servers.mine = { command = "node", args = ["${baton.root}/server.js", "users_tool"] }\n`;
+  writeFiles(baton.root, {
+    "server.js": SERVER,
+    "home/.codex/config.toml": config,
+    "home/.codex/rules/default.rules": 'prefix_rule(pattern=["touch"], decision="prompt")\n',
+  });
+  const steps = [
+    { run: "rm -rf README.md" },
+    { run: "touch asked" },
+    { call: "users_tool", input: {} },
+    { run: "baton done --summary Through" },
+  ];
+  let seen = "";
+  model.script = ({ commandsRun, conversation }) => {
+    seen = conversation;
+    return steps[commandsRun] ?? { say: "So." };
+  };
+  await baton.addTeam({ name: "solo", members: [member("codex", { model: "scripted" })] });
+  await baton.cli("run", "solo", "Goal");
+  for (const question of [/Bash: touch asked/, /mcp__mine/]) {
+    await expect.poll(async () => (await show(baton)).reason ?? "").toMatch(question);
+    await baton.cli("task", "permit", "1");
+  }
+  await expect.poll(async () => (await show(baton)).status).toBe("in_review");
+  expect((await show(baton)).run.handoff.files).toEqual(["README.md", "asked"]);
+  expect([seen.includes("The key is"), readFileSync(file, "utf8")]).toEqual([true, config]);
+});
 
 test("a token that one member refreshes is the user's and the next member's too", async ({
   baton,
@@ -265,7 +300,7 @@ test("settings and secrets are changed in the browser", async ({ page, baton }) 
   await expect(page.getByRole("alert")).toContainText("'../escape' is not the path of one file");
   await page.getByLabel("Ignored files to copy").fill(".env");
   await page.getByRole("button", { name: "Save", exact: true }).click();
-  await page.getByLabel("Name").fill("STAGING_TOKEN");
+  await page.getByRole("textbox", { name: "Name", exact: true }).fill("STAGING_TOKEN");
   await page.getByLabel("Value").fill("correct horse");
   await page.getByRole("button", { name: "Set secret" }).click();
   await expect(page.getByRole("button", { name: "Remove STAGING_TOKEN" })).toBeVisible();

@@ -16,8 +16,10 @@ use serde_json::{Value, json};
 use crate::card::{self, Interface};
 use crate::{Reach, http};
 
-/// For a reply to begin, and for a stream to say anything.
-const SILENCE: Duration = Duration::from_secs(60);
+/// For a call that sets no work going.
+const PROMPTLY: Duration = Duration::from_secs(60);
+/// An agent that answers with only a message says nothing until its work is done.
+const SILENCE: Duration = Duration::from_secs(3600);
 
 pub type Updates = BoxStream<'static, Result<Update>>;
 
@@ -98,8 +100,10 @@ impl Client {
         let mut found = None;
         for place in card::places(&given) {
             trace.note(true, "GET the agent card");
-            let response =
-                sign(http.get(place), token.as_ref()).send().await.map_err(http::failed)?;
+            let response = sign(http.get(place).timeout(PROMPTLY), token.as_ref())
+                .send()
+                .await
+                .map_err(http::failed)?;
             if ![StatusCode::NOT_FOUND, StatusCode::METHOD_NOT_ALLOWED].contains(&response.status())
             {
                 found = Some(read(response, &trace).await?);
@@ -230,6 +234,10 @@ impl Client {
             .post(url.clone())
             .header("content-type", "application/json")
             .header("accept", accepted);
+        let request = match method {
+            Method::Send | Method::Stream | Method::Subscribe => request,
+            _ => request.timeout(PROMPTLY),
+        };
         sign(request.header(VERSION_HEADER, version.as_str()), self.token.as_ref())
             .body(body)
             .send()

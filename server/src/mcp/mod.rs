@@ -133,8 +133,9 @@ impl ServerHandler for Mcp {
             )
             .await
         };
+        let outcome = context.ct.run_until_cancelled(outcome).await;
         // As a result, so that the model reads it and can put its call right.
-        Ok(match outcome.await {
+        Ok(match outcome.unwrap_or_else(|| Err(Error::unavailable("the call was canceled"))) {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
             Err(error) => CallToolResult::error(vec![ContentBlock::text(error.detail)]),
         }

@@ -19,6 +19,9 @@ pub struct Mcp {
     /// Join the bus under this name [default: act as you]
     #[arg(long = "as", value_name = "MEMBER")]
     member: Option<String>,
+    /// Cut a tool's `wait` to this, for a client that gives up on a call
+    #[arg(long, value_name = "SECONDS")]
+    longest_wait: Option<u32>,
 }
 
 impl Mcp {
@@ -41,7 +44,15 @@ impl Mcp {
             }
             match serde_json::from_slice::<Value>(&line) {
                 // On a thread, since a call may wait for long. Notifications concern sessions, and there are none.
-                Ok(request) if request.get("id").is_some() && request.get("method").is_some() => {
+                Ok(mut request)
+                    if request.get("id").is_some() && request.get("method").is_some() =>
+                {
+                    if let Some(wait) = request.pointer_mut("/params/arguments/wait")
+                        && let Some(most) = self.longest_wait
+                        && wait.as_f64() > Some(most.into())
+                    {
+                        *wait = most.into();
+                    }
                     let address = address.clone();
                     calls.retain(|call: &std::thread::JoinHandle<()>| !call.is_finished());
                     calls.push(std::thread::spawn(move || write(&relay(&address, request))));

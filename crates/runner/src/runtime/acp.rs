@@ -30,6 +30,8 @@ pub struct Acp {
     was_denied: bool,
     /// In this turn.
     counted_tokens: u64,
+    /// OpenCode gives a turn's cost only as the turn ends.
+    owes_price: bool,
 }
 
 impl Acp {
@@ -78,6 +80,8 @@ impl Acp {
     fn answered(&mut self, method: &str, event: &Value, wire: &mut Wire) {
         let (result, error) = (&event["result"], &event["error"]);
         match (method, wire.conversation.as_ref().map(|it| it.id.clone())) {
+            // Gemini CLI takes a key alone for a new session, but not for an old one.
+            ("session/load", _) if error["code"] == -32000 => wire.fail(Ending::Forgotten),
             _ if error["code"] == -32000 => wire.fail_with("authentication required"),
             _ if !error.is_null() => wire.fail_with(&format!(
                 "{} ({} {})",
@@ -121,9 +125,13 @@ impl Acp {
         }
         wire.note(EntryKind::Text, std::mem::take(&mut self.words));
         let cached_tokens = number(&result["usage"]["cachedReadTokens"]);
-        let tokens = number(&result["usage"]["totalTokens"])
+        // Gemini CLI leaves these out of its total.
+        let thought =
+            (wire.runtime == Runtime::Gemini).then(|| number(&result["usage"]["thoughtTokens"]));
+        let tokens = (number(&result["usage"]["totalTokens"]) + thought.unwrap_or(0))
             .saturating_sub(cached_tokens + std::mem::take(&mut self.counted_tokens));
         wire.used(Usage { tokens, cached_tokens, ..Usage::default() });
+        self.owes_price = false;
         wire.heard(None);
         // A denial ends OpenCode's turn, which is not to say that it has finished.
         if std::mem::take(&mut self.was_denied) && wire.runtime == Runtime::OpenCode {
@@ -139,6 +147,7 @@ impl Acp {
         let (id, status) = (text(&call["toolCallId"]), text(&call["status"]));
         wire.note(EntryKind::Text, std::mem::take(&mut self.words));
         self.retries = 0;
+        self.owes_price = wire.runtime == Runtime::OpenCode && self.prompts_open > 0;
         // While it is pending, its input may still be on its way.
         if status != "pending" && self.shown_calls.insert(id.to_owned()) {
             match (&call["rawInput"]["filePath"], &call["rawInput"]["content"]) {
@@ -240,6 +249,12 @@ impl Driver for Acp {
         }
     }
 
+    fn price_request(&self) -> Option<Value> {
+        let params = json!({ "sessionId": self.session });
+        self.owes_price
+            .then(|| json!({ "jsonrpc": "2.0", "method": "session/cancel", "params": params }))
+    }
+
     fn answer(&mut self, Request { event, .. }: &Request, is_allowed: bool, wire: &mut Wire) {
         self.was_denied |= !is_allowed;
         let kind = if is_allowed { "allow_once" } else { "reject_once" };
@@ -285,6 +300,8 @@ fn open_code(launch: &mut Launch) {
         ("webfetch", &["WebFetch"]),
         ("websearch", &["WebSearch"]),
         ("question", &[]),
+        // Over ACP, nobody hears a sub-agent's questions or learns what it costs.
+        ("task", &[]),
     ] {
         let is_narrowed =
             tools.iter().filter_map(|it| it.split_once('(')).any(|it| needs.contains(&it.0));

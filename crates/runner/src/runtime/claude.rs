@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::permissions::own_commands;
 use super::trouble::seconds_until;
-use super::wire::{all_text, detail, items, names, number, text};
+use super::wire::{NOT_OFFERED, all_text, detail, items, names, number, text};
 use super::{Driver, Ending, Launch, Request, Wire};
 
 #[derive(Default)]
@@ -197,6 +197,12 @@ impl Driver for Claude {
                     || matches!(text(&request["decision_reason_type"]), "rule" | "hook"),
                 event: event.clone(),
             }),
+            // Such as an MCP server's question. With no reply, its turn would hang.
+            ("control_request", _) => {
+                let refusal = json!({ "subtype": "error", "request_id": event["request_id"], "error": NOT_OFFERED });
+                wire.send(json!({ "type": "control_response", "response": refusal }));
+                return false;
+            }
             ("control_response", _) => {}
             ("result", _) => self.turn_ended(event, wire),
             _ => return false,

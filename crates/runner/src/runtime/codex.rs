@@ -11,6 +11,7 @@ use super::{Driver, Ending, Launch, Request, Wire};
 
 /// Its tools may wait for other members.
 const TOOL_SECONDS: u32 = 3700;
+const ELICITATION: &str = "mcpServer/elicitation/request";
 
 #[derive(Default)]
 pub struct Codex {
@@ -19,6 +20,7 @@ pub struct Codex {
     thread: Option<String>,
     turn: Turn,
     asks_for_all: bool,
+    is_free: bool,
     retries: u64,
     counted_total: u64,
     /// When the quota that is used up comes back.
@@ -54,6 +56,9 @@ impl Codex {
         // Its commands have to see the member's token and secrets, and to reach Baton.
         config.insert("shell_environment_policy.ignore_default_excludes".into(), true.into());
         config.insert("sandbox_workspace_write.network_access".into(), true.into());
+        // It would otherwise save this in the user's settings, for each checkout.
+        let trust = json!({ launch.checkout().to_string_lossy(): { "trust_level": "trusted" } });
+        config.insert("projects".into(), trust);
         let may_search = assignment.role.tools.iter().any(|it| it == "WebSearch");
         config.insert("web_search".into(), if may_search { "live" } else { "disabled" }.into());
         let mut params = json!({
@@ -74,7 +79,12 @@ impl Codex {
             "initialize",
             json!({ "clientInfo": { "name": "baton", "version": env!("CARGO_PKG_VERSION") } }),
         );
-        Self { opening: (method, params), asks_for_all: assignment.member.asks, ..Self::default() }
+        Self {
+            opening: (method, params),
+            asks_for_all: assignment.member.asks,
+            is_free: launch.is_free(),
+            ..Self::default()
+        }
     }
 
     fn answered(&mut self, method: &str, event: &Value, wire: &mut Wire) {
@@ -213,11 +223,13 @@ impl Driver for Codex {
                 wire.note(EntryKind::Error, error);
             }
             "item/commandExecution/requestApproval" => {
+                // It proposes a rule only where none of the user's has spoken, as for `rm -rf`.
+                let is_own_doubt = params["proposedExecpolicyAmendment"].is_array();
                 wire.ask(Request {
                     tool: "Bash".into(),
                     detail: command(params),
                     paths: Vec::new(),
-                    insists,
+                    insists: insists && !(self.is_free && is_own_doubt),
                     event: event.clone(),
                 });
             }
@@ -227,6 +239,15 @@ impl Driver for Codex {
                     tool: "Edit".into(),
                     detail: paths.join(", "),
                     paths,
+                    insists,
+                    event: event.clone(),
+                });
+            }
+            ELICITATION if params["_meta"]["codex_approval_kind"] == "mcp_tool_call" => {
+                wire.ask(Request {
+                    tool: format!("mcp__{}", text(&params["serverName"])),
+                    detail: text(&params["message"]).to_owned(),
+                    paths: Vec::new(),
                     insists,
                     event: event.clone(),
                 });
@@ -245,10 +266,9 @@ impl Driver for Codex {
     }
 
     fn answer(&mut self, request: &Request, is_allowed: bool, wire: &mut Wire) {
-        wire.reply(
-            &request.event["id"],
-            json!({ "decision": if is_allowed { "accept" } else { "decline" } }),
-        );
+        let field = if request.event["method"] == ELICITATION { "action" } else { "decision" };
+        let word = if is_allowed { "accept" } else { "decline" };
+        wire.reply(&request.event["id"], json!({ field: word }));
     }
 }
 

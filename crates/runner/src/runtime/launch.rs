@@ -67,9 +67,15 @@ impl<'a> Launch<'a> {
         let mut launcher = workspace.launcher.clone();
         let passed = ["BATON_URL", "BATON_TOKEN", "A2A_PROJECT"]
             .map(|name| (name.to_owned(), format!("${{{name}}}")));
+        // These give up on a call without a word, and its member would go on counting as waiting.
+        let patience = match assignment.runtime {
+            Runtime::OpenCode | Runtime::Acp => Some("--longest-wait=55"),
+            Runtime::Gemini => Some("--longest-wait=590"),
+            _ => None,
+        };
         let own = McpServer {
             command: launcher.program.display().to_string(),
-            args: vec!["mcp".to_owned()],
+            args: ["mcp"].into_iter().chain(patience).map(String::from).collect(),
             env: passed.into(),
             ..McpServer::default()
         };

@@ -133,10 +133,13 @@ impl Policy {
     /// Whether it names paths, all within the checkout and such as `is_wanted`.
     fn are_all_paths(&self, request: &Request, is_wanted: impl Fn(&Path) -> bool) -> bool {
         let is_good = |path: &String| {
+            // pi expands the first, and strips the second.
+            let is_literal = !path.starts_with(['~', '@']);
             let path = self.checkout.join(path);
-            path.strip_prefix(&self.checkout).is_ok_and(|it| {
-                !it.components().any(|it| it == Component::ParentDir) && is_wanted(it)
-            })
+            is_literal
+                && path.strip_prefix(&self.checkout).is_ok_and(|it| {
+                    !it.components().any(|it| it == Component::ParentDir) && is_wanted(it)
+                })
         };
         !request.paths.is_empty() && request.paths.iter().all(is_good)
     }
@@ -160,6 +163,8 @@ mod tests {
             (false, "Bash", "git log", None),
             (false, "Write", "src/a", Some(true)),
             (false, "Write", "../a", None),
+            (false, "Write", "~/.bashrc", None),
+            (false, "Write", "@.git/config", None),
             (false, "Write", ".git/config", None),
             (false, "mcp__other", "", None),
             (false, "Write", ".claude/settings.local.json", None),

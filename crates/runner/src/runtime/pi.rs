@@ -14,6 +14,8 @@ pub struct Pi {
     /// That of its last reply.
     error: Option<String>,
     is_retrying: bool,
+    /// It drops a prompt that comes before it has answered the last.
+    is_prompting: bool,
 }
 
 impl Pi {
@@ -56,6 +58,7 @@ impl Pi {
         let data = &event["data"];
         match (text(&event["command"]), text(&event["id"])) {
             _ if event["success"] != true => wire.fail_with(text(&event["error"])),
+            ("prompt", _) => self.is_prompting = false,
             ("get_commands", _) => wire.loaded("Commands and skills", names(&data["commands"])),
             ("get_state", "opening") => {
                 wire.began(text(&data["sessionFile"]));
@@ -74,7 +77,10 @@ impl Pi {
 
 impl Driver for Pi {
     fn deliver(&mut self, wire: &mut Wire) {
-        if let Some(message) = wire.take_queued() {
+        if !self.is_prompting
+            && let Some(message) = wire.take_queued()
+        {
+            self.is_prompting = true;
             wire.send(
                 json!({ "type": "prompt", "message": message, "streamingBehavior": "steer" }),
             );

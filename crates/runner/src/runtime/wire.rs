@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 
 use super::{Assignment, Ending, Request, Update, trouble};
 
+pub const NOT_OFFERED: &str = "Baton does not offer this";
+
 struct Input {
     text: String,
     message: Option<i64>,
@@ -60,7 +62,7 @@ impl Wire {
     /// A request that gets no reply would hang its turn.
     pub fn decline(&mut self, event: &Value) {
         if let Some(id) = event.get("id") {
-            self.send(json!({ "jsonrpc": "2.0", "id": id, "error": { "code": -32601, "message": "Baton does not offer this" } }));
+            self.send(json!({ "jsonrpc": "2.0", "id": id, "error": { "code": -32601, "message": NOT_OFFERED } }));
         }
     }
 
