@@ -46,9 +46,11 @@ pub async fn measure(options: &Options) -> Result<()> {
         ("eight", "eight projects", &["a", "b", "c", "d", "e", "f", "g", "h"]),
     ] {
         let url = database(socket, name)?;
+        let (first, mut second) = (on(&url)?, Site::bare(&options.baton, "baton")?);
+        second.serve(&["--database", &url])?;
         state(
             &format!("The same through two servers, to {work}"),
-            messages(&[&on(&url)?, &on(&url)?], projects).await?,
+            messages(&[&first, &second], projects).await?,
         );
     }
     state("Runs taken to review, on SQLite", runs(&Site::start(&options.baton, &[])?).await?);

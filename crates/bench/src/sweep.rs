@@ -114,18 +114,20 @@ impl Project {
 }
 
 async fn column(site: Site, tasks: usize) -> Result<Vec<(String, Figure)>> {
-    let mut rows = Vec::new();
+    let (mut rows, mut faults) = (Vec::new(), Vec::new());
     let mut project = Project::new(site, tasks, &mut rows).await?;
     let listed =
         include_str!("sweep.txt").lines().filter(|it| !it.starts_with('#')).map(String::from);
     for line in Vec::from_iter(project.routes().await?.into_iter().chain(listed)) {
         if let Some((line, expected)) = line.split_once("=>") {
-            let figure =
-                project.time(line, expected.trim()).await.with_context(|| line.to_owned())?;
             let name = line.split('{').next().unwrap_or(line).replace("/api/v1/projects/app/", "");
-            rows.push((format!("`{}`", name.trim()), figure));
+            match project.time(line, expected.trim()).await {
+                Ok(figure) => rows.push((format!("`{}`", name.trim()), figure)),
+                Err(error) => faults.push(format!("{}: {error:#}", name.trim())),
+            }
         }
     }
+    ensure!(faults.is_empty(), "with {tasks} tasks:\n{}", faults.join("\n"));
     Ok(rows)
 }
 

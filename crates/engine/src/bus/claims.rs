@@ -2,8 +2,7 @@
 
 use baton_model::access::{Access, OWNER};
 use baton_model::claim::{
-    Awaited, Claim, ClaimRequest, DEFAULT_LEASE, MAX_RESOURCE, VETO_WINDOW, resource_name,
-    task_resource,
+    Awaited, Claim, ClaimRequest, DEFAULT_LEASE, MAX_RESOURCE, resource_name, task_resource,
 };
 use baton_model::error::Code;
 use baton_model::message::span;
@@ -105,13 +104,8 @@ impl Scope {
         };
         let held = self.live_claim(tx, &resource).await?;
         if held.is_none() {
-            let soon = tx.now + VETO_WINDOW;
-            let waits = tx.waits_due_by(self.project.id, soon, i64::MAX).await?;
-            let is_open =
-                |deadline: Option<Millis>| deadline.is_some_and(|deadline| deadline > tx.now);
-            if waits.iter().any(|it| {
-                it.awaited == Awaited::Veto && it.member == actor.name && is_open(it.deadline)
-            }) {
+            let waits = tx.timed_waits(self.project.id, &actor.name).await?;
+            if waits.iter().any(|it| it.awaited == Awaited::Veto && it.deadline > Some(tx.now)) {
                 return Err(Error::conflict(
                     "your ROLE-CROSS can still be vetoed; wait until that is settled",
                 ));

@@ -1,7 +1,10 @@
+use std::collections::HashMap;
+
 use baton_model::Result;
 use baton_model::claim::Claim;
 use baton_model::event::Change;
 
+use super::memory::{Claims, MOST};
 use super::sql::to_json;
 use super::{Db, Tx};
 
@@ -13,14 +16,28 @@ impl Db {
     }
 
     pub async fn claim(&mut self, project: i64, resource: &str) -> Result<Option<Claim>> {
-        if let Some(known) = self.recall(|it| &mut it.claims, resource) {
-            return Ok(known.clone());
+        if self.memory.as_ref().is_some_and(|it| matches!(it.claims, Claims::Unread)) {
+            let first =
+                sql!("SELECT json FROM claims WHERE project = $1 LIMIT $2", project, MOST as i64);
+            let first = self.objects::<Claim>(first).await?;
+            self.memory.get_or_insert_default().claims = match first.len() {
+                MOST => Claims::TooMany,
+                _ => Claims::All(first.into_iter().map(|it| (it.resource.clone(), it)).collect()),
+            };
+        }
+        if let Some(all) = self.all_claims() {
+            return Ok(all.get(resource).cloned());
         }
         let one =
             sql!("SELECT json FROM claims WHERE project = $1 AND resource = $2", project, resource);
-        let claim = self.object(one).await?;
-        self.remember(|it| &mut it.claims, resource.to_owned(), &claim);
-        Ok(claim)
+        self.object(one).await
+    }
+
+    fn all_claims(&mut self) -> Option<&mut HashMap<String, Claim>> {
+        match &mut self.memory.as_mut()?.claims {
+            Claims::All(all) => Some(all),
+            _ => None,
+        }
     }
 }
 
@@ -30,7 +47,7 @@ impl Tx {
                       ON CONFLICT (project, resource) DO UPDATE SET json = excluded.json";
         let row = row![self.project, &claim.resource, to_json(claim)?];
         self.deferred.put(upsert, row)?;
-        self.remember(|it| &mut it.claims, claim.resource.clone(), &Some(claim.clone()));
+        self.all_claims().map(|all| all.insert(claim.resource.clone(), claim.clone()));
         self.emit(Change::ClaimChanged { claim: claim.clone() })
     }
 
@@ -42,7 +59,7 @@ impl Tx {
         let delete =
             "DELETE FROM claims WHERE (project, resource) IN (SELECT * FROM (VALUES {rows}) given)";
         self.deferred.put(delete, row![project, resource])?;
-        self.remember(|it| &mut it.claims, resource.to_owned(), &None);
+        self.all_claims().map(|all| all.remove(resource));
         self.emit(Change::ClaimEnded { resource: resource.to_owned() })
     }
 

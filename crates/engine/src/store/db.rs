@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use baton_model::Result;
+use futures::TryFutureExt;
 use futures::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use sqlx::any::AnyRow;
@@ -13,7 +14,7 @@ use tokio::sync::Mutex;
 use super::deferred::Deferred;
 use super::dialect::Dialect;
 use super::memory::Memory;
-use super::sql::{Sql, Value, failed, from_json};
+use super::sql::{Sql, Value, failed, from_json, is_outage};
 
 /// Ids in one statement.
 const CHUNK: usize = 64;
@@ -34,6 +35,12 @@ pub struct Db {
     /// A failure that the whole batch shares.
     soundness: Result<()>,
     pub(super) memory: Option<Box<Memory>>,
+}
+
+async fn in_time<T>(dialect: Dialect, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let Some(patience) = dialect.patience() else { return work.await };
+    let silence = |_| failed(std::io::Error::from(std::io::ErrorKind::TimedOut).into());
+    tokio::time::timeout(patience, work).await.map_err(silence)?
 }
 
 impl Db {
@@ -60,6 +67,7 @@ impl Db {
         if let Some(under_way) = &mut self.under_way {
             self.soundness = under_way.await;
             self.under_way = None;
+            self.note(self.soundness.clone())?;
         }
         self.soundness.clone()
     }
@@ -67,7 +75,8 @@ impl Db {
     async fn write_earlier(&mut self, rows: Deferred, ending: &'static [&str]) -> Result<()> {
         let (connection, dialect) = (self.connection.clone(), self.dialect);
         self.under_way = Some(Box::pin(async move {
-            rows.write(&mut **connection.lock().await, dialect, ending).await
+            let mut connection = connection.lock().await;
+            in_time(dialect, rows.write(&mut connection, dialect, ending)).await
         }));
         self.settle().await
     }
@@ -78,33 +87,53 @@ impl Db {
         if let Some(earlier) = self.earlier.take() {
             self.write_earlier(earlier, &["RELEASE SAVEPOINT turn", "SAVEPOINT turn"]).await?;
         }
-        std::mem::take(&mut self.deferred)
-            .write(&mut **self.connection.lock().await, self.dialect, ending)
-            .await
+        let (rows, dialect) = (std::mem::take(&mut self.deferred), self.dialect);
+        let outcome =
+            in_time(dialect, rows.write(&mut **self.connection.lock().await, dialect, ending))
+                .await;
+        self.note(outcome)
+    }
+
+    /// After an outage the connection serves neither this batch nor the pool.
+    fn note<T>(&mut self, outcome: Result<T>) -> Result<T> {
+        if let Some(error) = outcome.as_ref().err().filter(|it| is_outage(it)) {
+            self.soundness = Err(error.clone());
+            self.connection.try_lock().into_iter().for_each(|mut it| it.close_on_drop());
+        }
+        outcome
     }
 
     /// Several statements with no values, in one trip to the database.
     pub(super) async fn script<T: Row>(&mut self, statements: impl SqlSafeStr) -> Result<Vec<T>> {
-        let mut connection = self.connection.lock().await;
-        let rows = match self.dialect.takes_several_statements() {
-            // These stay prepared.
-            true => sqlx::query(statements).fetch_all(&mut **connection).await,
-            false => sqlx::Executor::fetch_all(&mut **connection, statements.into_sql_str()).await,
-        };
-        rows.and_then(|rows| rows.iter().map(T::from_row).collect()).map_err(failed)
+        let rows = in_time(self.dialect, async {
+            let mut connection = self.connection.lock().await;
+            let rows = match self.dialect.takes_several_statements() {
+                // These stay prepared.
+                true => sqlx::query(statements).fetch_all(&mut **connection).await,
+                false => {
+                    sqlx::Executor::fetch_all(&mut **connection, statements.into_sql_str()).await
+                }
+            };
+            rows.and_then(|rows| rows.iter().map(T::from_row).collect()).map_err(failed)
+        });
+        let rows = rows.await;
+        self.note(rows)
     }
 
     /// Returns how many rows it changed.
     pub(super) async fn execute(&mut self, sql: Sql) -> Result<u64> {
         self.flush(&[]).await?;
-        sql.execute(&mut **self.connection.lock().await).await
+        let count = in_time(self.dialect, sql.execute(&mut **self.connection.lock().await)).await;
+        self.note(count)
     }
 
     pub(super) async fn rows<T: Row>(&mut self, sql: Sql) -> Result<Vec<T>> {
         let (text, arguments) = sql.arguments()?;
         self.make_way_for(text.as_str()).await?;
         let query = sqlx::query_as_with(text, arguments);
-        let rows = query.fetch_all(&mut **self.connection.lock().await).await.map_err(failed);
+        let rows = async { query.fetch_all(&mut **self.connection.lock().await).await };
+        let rows = in_time(self.dialect, rows.map_err(failed)).await;
+        let rows = self.note(rows);
         // With no savepoint to go back to, nothing shows that the transaction has outlived this.
         if let (Err(error), Some(_)) = (&rows, &self.earlier) {
             self.soundness = Err(error.clone());

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
+use std::time::Duration;
 
 use baton_model::{Error, Result, paths};
 use sqlx::any::AnyPoolOptions;
@@ -24,7 +25,6 @@ pub struct SearchSyntax {
     pub find: &'static str,
     pub and: &'static str,
     pub or: &'static str,
-    pub but_not: &'static str,
     pub next: &'static str,
     pub prefix: &'static str,
 }
@@ -39,7 +39,6 @@ const FTS5: SearchSyntax = SearchSyntax {
            CROSS JOIN events e WHERE e.project = $5 AND e.seq = found.key - $2 ORDER BY found.key DESC",
     and: " AND ",
     or: " OR ",
-    but_not: " NOT ",
     next: " + ",
     prefix: " *",
 };
@@ -55,8 +54,8 @@ const TSVECTOR: SearchSyntax = SearchSyntax {
            JOIN events e ON e.project = $5 AND e.seq = found.key - $2 ORDER BY found.key DESC",
     and: " & ",
     or: " | ",
-    but_not: " & !",
-    next: " <-> ",
+    // It keeps too few positions to find every phrase.
+    next: " & ",
     prefix: ":*",
 };
 
@@ -103,7 +102,8 @@ impl Dialect {
             Self::Postgres => (
                 8,
                 8,
-                "SET synchronous_commit = on; SET idle_in_transaction_session_timeout = '60s'",
+                "SET synchronous_commit = on; SET idle_in_transaction_session_timeout = '60s';
+                 SET default_transaction_isolation = 'read committed'",
             ),
         };
         let pool = |size| {
@@ -159,6 +159,11 @@ impl Dialect {
     /// Whether any statement that fails takes its transaction with it.
     pub fn aborts_on_error(self) -> bool {
         self == Self::Postgres
+    }
+
+    /// How long a statement may go unanswered. Over a network, nothing else shows that it never will be.
+    pub fn patience(self) -> Option<Duration> {
+        (self == Self::Postgres).then_some(Duration::from_secs(180))
     }
 
     /// For a statement written with `?`.

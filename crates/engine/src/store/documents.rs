@@ -12,6 +12,21 @@ use baton_model::{Error, Result};
 use super::sql::{Clauses, from_json, to_json};
 use super::{Db, Tx};
 
+/// They have to come by part, and then oldest first.
+pub(super) fn add_revision(packet: &mut Packet, json: &str, body: &str) -> Result<()> {
+    let revision: Revision = from_json(json)?;
+    if let (Part::Document(document), false) =
+        (&revision.part, revision.kind == RevisionKind::Conflict)
+    {
+        *packet.get_mut(*document) += body;
+    }
+    packet
+        .revisions
+        .pop_if(|last| last.kind == RevisionKind::Appended && last.part == revision.part);
+    packet.revisions.push(revision);
+    Ok(())
+}
+
 impl Db {
     pub async fn packet(&mut self, project: i64, task: i64) -> Result<Packet> {
         Ok(self.packets(project, &[task]).await?.remove(&task).unwrap_or_default())
@@ -24,17 +39,7 @@ impl Db {
         for (task, json, body) in
             self.rows_among::<(i64, String, String)>(select, &row![project], tasks).await?
         {
-            let (packet, revision) =
-                (packets.entry(task).or_default(), from_json::<Revision>(&json)?);
-            if let (Part::Document(document), false) =
-                (&revision.part, revision.kind == RevisionKind::Conflict)
-            {
-                *packet.get_mut(*document) += &body;
-            }
-            packet
-                .revisions
-                .pop_if(|last| last.kind == RevisionKind::Appended && last.part == revision.part);
-            packet.revisions.push(revision);
+            add_revision(packets.entry(task).or_default(), &json, &body)?;
         }
         Ok(packets)
     }

@@ -41,15 +41,14 @@ impl Db {
         Ok(found)
     }
 
-    /// The unstarted or blocked tasks that wait directly for one of `nodes`.
+    /// The tasks that wait directly for one of `nodes`.
     pub async fn waiters(&mut self, project: i64, nodes: &[i64]) -> Result<Vec<i64>> {
         let select = "WITH RECURSIVE walk (node) AS (
                 SELECT waiter FROM links WHERE project = $1 AND awaited IN ({ids})
                 UNION
                 SELECT l.waiter FROM walk w CROSS JOIN links l
                 WHERE w.node < 0 AND l.project = $1 AND l.awaited = w.node)
-            SELECT t.id FROM walk w CROSS JOIN tasks t
-            WHERE t.project = $1 AND t.id = w.node AND t.status IN ('open', 'blocked')";
+            SELECT node FROM walk WHERE node > 0";
         let rows = self.rows_among::<(i64,)>(select, &row![project], nodes).await?;
         Ok(rows.into_iter().map(|(id,)| id).collect())
     }

@@ -4,22 +4,36 @@ use std::borrow::Borrow;
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use baton_model::claim::Claim;
+use baton_model::claim::{Claim, Wait};
 use baton_model::member::Member;
 use baton_model::task::Task;
 
 use super::Db;
+use super::ready::Front;
 
 /// Of each kind.
-const MOST: usize = 256;
+pub(super) const MOST: usize = 256;
 
 /// It is emptied when a write is undone, and when another server has written.
 #[derive(Default)]
 pub(super) struct Memory {
     pub members: HashMap<String, Member>,
     pub tasks: HashMap<i64, Task>,
-    pub claims: HashMap<String, Option<Claim>>,
+    /// By taker.
+    pub queues: HashMap<String, Front>,
+    pub claims: Claims,
+    /// By member.
+    pub timed_waits: HashMap<String, Vec<Wait>>,
     pub call_sizes: HashMap<i64, i64>,
+}
+
+/// All or none, since what is mostly asked is whether something is free.
+#[derive(Default)]
+pub(super) enum Claims {
+    #[default]
+    Unread,
+    All(HashMap<String, Claim>),
+    TooMany,
 }
 
 type Kind<K, V> = fn(&mut Memory) -> &mut HashMap<K, V>;

@@ -154,6 +154,7 @@ impl Tx {
 
     /// Every message and all that refers to one. Ids go on from where they were.
     pub async fn delete_messages(&mut self) -> Result<()> {
+        self.forget_waits();
         for delete in [
             "DELETE FROM messages WHERE project = $1",
             "DELETE FROM inbox WHERE project = $1",

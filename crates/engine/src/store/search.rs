@@ -35,7 +35,8 @@ pub fn tokens(event: &Event) -> String {
     facets(&event.change).iter().map(facet_token).chain(words).collect::<Vec<_>>().join(" ")
 }
 
-/// Each of `facets` lists alternatives, one of which must hold.
+/// Each of `facets` lists alternatives, one of which must hold. It finds more than is wanted, so
+/// it cannot rule anything out.
 fn expression(
     syntax: &SearchSyntax,
     facets: &[Vec<Facet>],
@@ -46,11 +47,8 @@ fn expression(
         let tokens: Vec<String> = words.iter().map(|word| format!("w{word}")).collect();
         format!("({}{})", tokens.join(syntax.next), if *is_prefix { syntax.prefix } else { "" })
     };
-    let alternative = |Alternative { all, none }: &Alternative| {
-        let wanted = format!("({})", all.iter().map(phrase).collect::<Vec<_>>().join(syntax.and));
-        none.iter().fold(wanted, |so_far, unwanted| {
-            format!("({so_far}{}{})", syntax.but_not, phrase(unwanted))
-        })
+    let alternative = |Alternative { all, .. }: &Alternative| {
+        format!("({})", all.iter().map(phrase).collect::<Vec<_>>().join(syntax.and))
     };
     let facets = facets.iter().map(|choices| any(choices.iter().map(facet_token).collect()));
     let text =

@@ -4,6 +4,7 @@ use baton_model::links::Hold;
 use baton_model::task::{Status, Task};
 use baton_model::{Error, Result};
 
+use super::ready::taker;
 use super::sql::{Clauses, to_json};
 use super::{Db, Tx};
 
@@ -151,32 +152,6 @@ impl Db {
             .await?
             .unwrap_or(0))
     }
-
-    /// The most urgent of the ready tasks that are for `taker`: see `taker` in the schema.
-    pub async fn next_task(
-        &mut self,
-        project: i64,
-        taker: &str,
-        skip: i64,
-    ) -> Result<Option<Task>> {
-        self.object(sql!(
-            "SELECT json FROM tasks WHERE project = $1 AND taker = $2 ORDER BY rank, id LIMIT 1 OFFSET $3", project, taker, skip
-        ))
-        .await
-    }
-}
-
-pub const ANYONE: &str = "";
-/// No member has this name.
-pub const A_RUN: &str = baton_model::access::BATON;
-
-fn taker(task: &Task) -> Option<&str> {
-    match (&task.given_to, &task.assignee) {
-        _ if task.status != Status::Open => None,
-        (Some(_), _) => Some(A_RUN),
-        (None, Some(name)) => Some(name.as_str()).filter(|&name| name != A_RUN),
-        (None, None) => Some(ANYONE),
-    }
 }
 
 impl Tx {
@@ -199,6 +174,9 @@ impl Tx {
                       rank = excluded.rank, priority = excluded.priority, parent = excluded.parent,
                       taker = excluded.taker, facets = excluded.facets, json = excluded.json";
         self.deferred.put(upsert, row)?;
+        for (name, front) in self.memory.iter_mut().flat_map(|it| &mut it.queues) {
+            front.note(task.id, (taker(task) == Some(name)).then(|| rank(task)));
+        }
         self.remember(|it| &mut it.tasks, task.id, task);
         Ok(())
     }

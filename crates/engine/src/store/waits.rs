@@ -77,6 +77,21 @@ impl Db {
         Ok(self.rows::<(String,)>(others).await?.into_iter().map(|it| it.0).collect())
     }
 
+    /// Those of `member` that will end by themselves.
+    pub async fn timed_waits(&mut self, project: i64, member: &str) -> Result<Vec<Wait>> {
+        if let Some(known) = self.recall(|it| &mut it.timed_waits, member) {
+            return Ok(known.clone());
+        }
+        let timed = sql!(
+            "SELECT json FROM waits WHERE project = $1 AND member = $2 AND deadline IS NOT NULL",
+            project,
+            member
+        );
+        let waits = self.objects(timed).await?;
+        self.remember(|it| &mut it.timed_waits, member.to_owned(), &waits);
+        Ok(waits)
+    }
+
     /// The soonest first.
     pub async fn waits_due_by(
         &mut self,
@@ -93,7 +108,12 @@ impl Db {
 }
 
 impl Tx {
+    pub(super) fn forget_waits(&mut self) {
+        self.memory.iter_mut().for_each(|it| it.timed_waits.clear());
+    }
+
     pub async fn begin_wait(&mut self, wait: Wait) -> Result<()> {
+        self.forget_waits();
         let row = row![
             self.project,
             wait.message,
@@ -113,6 +133,7 @@ impl Tx {
     }
 
     pub async fn end_wait(&mut self, message: i64) -> Result<()> {
+        self.forget_waits();
         let delete = sql!(
             "DELETE FROM waits WHERE project = $1 AND message = $2 RETURNING json",
             self.project,

@@ -16,6 +16,7 @@ on_both_databases!(
     edits_at_once_all_hold_and_a_stale_title_is_a_conflict,
     an_edit_of_many_tasks_changes_all_or_none,
     workers_pull_each_ready_task_once_and_wait_for_more,
+    a_long_queue_is_pulled_in_order_while_it_changes,
     a_lapsed_task_is_claimed_again_and_its_old_holder_is_refused,
 );
 
@@ -153,6 +154,28 @@ async fn workers_pull_each_ready_task_once_and_wait_for_more(it: Fixture) {
     assert_eq!(join_all((0..4).map(|_| next(&ada, 0.0))).await, [Some(2), Some(1), None, None]);
     let (woken, _) = tokio::join!(next(&bo, 60.0), ada.finish_task(1, report()));
     assert_eq!(woken, Some(4));
+}
+
+async fn a_long_queue_is_pulled_in_order_while_it_changes(it: Fixture) {
+    let ada = it.member("ada").await;
+    let next = async || ada.next_task(None, 0.0).await.unwrap().map(|it| it.task.id);
+    let add = async |priority| {
+        it.owner.create_task(NewTask { priority: Some(priority), ..task("t") }).await.unwrap()
+    };
+    assert_eq!(next().await, None);
+    join_all((0..300).map(|_| add(2))).await;
+    assert_eq!(next().await, Some(1));
+    add(4).await;
+    add(0).await;
+    for expected in [302].into_iter().chain(2..=301) {
+        assert_eq!(next().await, Some(expected));
+    }
+    assert_eq!(next().await, None);
+    let stranger = it.member("bo").await;
+    stranger
+        .claim(ClaimRequest { resource: "301".into(), ..Default::default() })
+        .await
+        .unwrap_err();
 }
 
 async fn a_lapsed_task_is_claimed_again_and_its_old_holder_is_refused(it: Fixture) {

@@ -13,6 +13,7 @@ async fn search_finds_the_same_things(it: Fixture) {
         "fix src/log-in.rs: a -> b",
         "ÉCOLE 東京タワー 🚀",
         "समीक्षा 1e5 user@example.com",
+        &format!("deploy ✅ {}last words", "a ".repeat(20_000)),
     ];
     project(&it.engine, "other").await.send(message("all", "hello"), None).await.unwrap();
     for body in bodies {
@@ -36,6 +37,8 @@ async fn search_finds_the_same_things(it: Fixture) {
         ("🚀", &[4]),
         ("समीक्षा", &[5]),
         ("1e5 example.com", &[5]),
+        ("deploy NOT ❌", &[6]),
+        ("\"a last words\"", &[6]),
         ("\"unclosed ( AND NEAR ' : & | !", &[]),
     ] {
         let found = it

@@ -1,3 +1,4 @@
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use baton_model::claim::Claim;
@@ -6,8 +7,7 @@ use baton_model::member::{Member, Origin};
 use futures::future::join_all;
 
 use super::{Fixture, message, project, task};
-use crate::store::Voucher;
-use crate::store::Writer;
+use crate::store::{Store, Voucher, Writer};
 
 on_both_databases!(
     an_abandoned_write_leaves_nothing_and_harms_no_other,
@@ -181,4 +181,28 @@ async fn each_write_sees_all_that_was_kept_before_it_and_nothing_else(it: Fixtur
     };
     join_all((0..300).map(write)).await;
     assert_eq!(it.restart().await.owner.task(1).await.unwrap().task.title, "200");
+}
+
+#[tokio::test]
+async fn a_write_that_postgres_never_answers_fails_and_holds_up_no_later_one() {
+    use sqlx::{Connection, Executor};
+    let url = super::new_postgres_database().await;
+    let store = Store::connect(&url, Arc::new(|| 0)).await.unwrap();
+    let it = Fixture::new(Some(url.clone())).await;
+    let project = it.owner.project.id;
+    it.engine.close(async {}).await;
+    let writer = Writer::start(store, project, it.owner.project.log.clone());
+
+    let mut other = sqlx::PgConnection::connect(&url).await.unwrap();
+    other.execute("BEGIN; SELECT 1 FROM projects FOR UPDATE").await.unwrap();
+    let (refusal, ()) = tokio::join!(writer.begin(), async {
+        let waiting = "SELECT 1 FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))";
+        while other.fetch_optional(waiting).await.unwrap().is_none() {}
+        tokio::time::pause();
+        tokio::time::advance(std::time::Duration::from_secs(200)).await;
+        tokio::time::resume();
+    });
+    assert!(refusal.is_err_and(|it| it.detail.contains("timed out")));
+    other.execute("COMMIT").await.unwrap();
+    writer.begin().await.unwrap().commit().await.unwrap();
 }
