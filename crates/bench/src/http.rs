@@ -17,8 +17,9 @@ pub fn message(to: &str) -> Option<String> {
 }
 
 pub fn task(number: usize) -> Option<String> {
+    let priority = ["critical", "high", "medium", "low"][number % 4];
     Some(
-        json!({ "title": format!("Mend the export of report {number}"), "priority": number % 5 })
+        json!({ "title": format!("Mend the export of report {number}"), "priority": priority })
             .to_string(),
     )
 }

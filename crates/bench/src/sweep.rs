@@ -11,12 +11,12 @@ use crate::site::{Site, api};
 use crate::{Options, postgres, seed};
 
 /// Each has twenty messages for a task.
-const TASKS: [usize; 3] = [50, 5000, 50_000];
+const TASKS: [usize; 3] = [200, 5000, 50_000];
 const ROUNDS: usize = 5;
 const LONG: Duration = Duration::from_millis(500);
-/// Streams, and routes that need more than an address.
-const LEFT_OUT: [&str; 7] =
-    ["/events", "/pulse", "/connect", "/checkout", "/folders", "/search", "/proposal"];
+/// Streams, routes that need more than an address, and a second backup of the same rows.
+const LEFT_OUT: [&str; 8] =
+    ["v1/backup", "/events", "/pulse", "/connect", "/checkout", "/folders", "/search", "/proposal"];
 
 struct Project {
     site: Site,

@@ -145,7 +145,8 @@ pub fn included_by_git(environment: &Environment) -> Vec<PathBuf> {
         "--get-regexp",
         keys,
     ];
-    let output = Command::new("git").env_clear().envs(environment).args(options).output();
+    let output =
+        Command::new(&*crate::git::PROGRAM).env_clear().envs(environment).args(options).output();
     let output =
         String::from_utf8_lossy(&output.map(|it| it.stdout).unwrap_or_default()).into_owned();
     let fields: Vec<&str> = output.split('\0').collect();

@@ -13,8 +13,9 @@ mod upstream;
 use std::ffi::OsStr;
 use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
+use std::sync::LazyLock;
 
 use baton_model::environment::{for_tools, inheritable};
 use baton_model::{Error, Result};
@@ -26,6 +27,10 @@ pub use self::repository::Repository;
 pub use self::upstream::{Upstream, default_branch};
 use crate::confinement;
 use crate::process::Launcher;
+
+/// Given only a name, Rust would fork to look for it, which takes longer the more memory is in use.
+pub(crate) static PROGRAM: LazyLock<PathBuf> =
+    LazyLock::new(|| which::which("git").unwrap_or_else(|_| "git".into()));
 
 /// Hooks and housekeeping are not ours to set off, and what we write must survive a power cut.
 /// The rest undo settings of the user's that would change what is read here.
@@ -67,7 +72,7 @@ impl Identity {
 struct Git(Command);
 
 fn git(folder: &Path, arguments: &[&str]) -> Git {
-    let mut command = Command::new("git");
+    let mut command = Command::new(&*PROGRAM);
     command
         .env_clear()
         .envs(for_tools(&inheritable(std::env::vars_os())))
