@@ -261,3 +261,22 @@ async fn a_push_signs_in_as_the_repository_says() {
     scene.mirror.push(&upstream, &scene.work, "topic", None).await.unwrap();
     assert_eq!(scene.user("git -C ../hub rev-parse topic"), scene.work);
 }
+
+#[tokio::test]
+async fn a_refresh_that_is_given_up_on_does_not_trip_the_next() {
+    let scene = Scene::new("touch new").await;
+    for millis in [30, 100] {
+        let fresh = Mirror::new(
+            Repository { path: scene.mirror.origin.path.clone() },
+            scene.folder.path().join(format!("{millis}")),
+        );
+        let tip = scene.user(
+            "head -c 10000000 /dev/urandom >other; git commit -qam Large; git rev-parse HEAD",
+        );
+        for mirror in [&scene.mirror, &fresh] {
+            let patience = std::time::Duration::from_millis(millis);
+            let _ = tokio::time::timeout(patience, mirror.refresh("main")).await;
+            assert_eq!(mirror.refresh("main").await.unwrap(), tip);
+        }
+    }
+}

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use baton_model::access::BATON;
@@ -108,12 +109,25 @@ impl Mirror {
         }
         let mut fetch = fetch(&self.path, &["--prune", "--update-shallow"], &self.origin.path);
         // A partial clone first has to get the files that it has never needed.
-        fetch.0.envs(own_sign_in()).env("GIT_NO_LAZY_FETCH", "0");
+        fetch.0.envs(own_sign_in()).env("GIT_NO_LAZY_FETCH", "0").stdin(self.turn().await?);
         fetch.arg("+refs/heads/*:refs/heads/*").arg("+refs/tags/*:refs/tags/*").bytes().await?;
         copy.tip(branch).await
     }
 
+    /// A lock to give git as its input. Git goes on when its caller is stopped, or the server is
+    /// killed, and so holds this for longer than they hold `refreshing`.
+    async fn turn(&self) -> Result<File> {
+        let path = self.path.with_extension("lock");
+        let take = move || {
+            let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+            let file = folder.and_then(|()| File::create(&path));
+            file.and_then(|file| file.lock().map(|()| file)).map_err(io_error(&path))
+        };
+        tokio::task::spawn_blocking(take).await.map_err(Error::unavailable)?
+    }
+
     pub(super) async fn create(&self, from: &OsStr) -> Result<()> {
+        let turn = self.turn().await?;
         // Made under another name, so that a crash never leaves half a mirror.
         let partial = self.path.with_extension("partial");
         remove_folder(&partial).await?;
@@ -121,10 +135,13 @@ impl Mirror {
         let options = ["--quiet", "--bare", "--no-hardlinks", "--dissociate", "--template="];
         let clone =
             git(&partial, &[&["clone", "--config", "gc.auto=0"][..], &options, &["--"]].concat());
-        let clone = clone.arg(from).arg(".");
+        let mut clone = clone.arg(from).arg(".");
         match self.url {
             Some(_) => finish(clone.signed_in(&own_sign_in())).await?,
-            None => drop(clone.bytes().await?),
+            None => {
+                clone.0.stdin(turn);
+                clone.bytes().await?;
+            }
         }
         tokio::fs::rename(&partial, &self.path).await.map_err(io_error(&self.path))
     }
