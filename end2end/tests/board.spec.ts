@@ -187,18 +187,9 @@ async function sizes(tab: Page): Promise<Record<string, number>> {
   await session.send("HeapProfiler.collectGarbage");
   const { usedSize, backingStorageSize } = await session.send("Runtime.getHeapUsage");
   const { nodes } = await session.send("Memory.getDOMCounters");
-  const prototype = await session.send("Runtime.evaluate", {
-    expression: "WebAssembly.Memory.prototype",
-  });
-  const { objects } = await session.send("Runtime.queryObjects", {
-    prototypeObjectId: String(prototype.result.objectId),
-  });
-  const wasm = await session.send("Runtime.callFunctionOn", {
-    objectId: String(objects.objectId),
-    functionDeclaration: "function () { return this[0].buffer.byteLength; }",
-  });
   await session.detach();
-  return { nodes, heap: usedSize + backingStorageSize, wasm: wasm.result.value };
+  const wasm = await tab.evaluate<number>("wasmMemory.buffer.byteLength");
+  return { nodes, heap: usedSize + backingStorageSize, wasm };
 }
 
 test("five tabs on 5,000 tasks stay the same size, and ask for nothing while idle", async ({
@@ -207,6 +198,14 @@ test("five tabs on 5,000 tasks stay the same size, and ask for nothing while idl
 }) => {
   const rows = Array.from({ length: 5000 }, (_, at) => `Task ${at},${at % 50 ? "done" : "open"}`);
   await importTable(baton, `title,status\n${rows.join("\n")}`);
+  await page.context().addInitScript(`{
+    const instantiate = WebAssembly.instantiateStreaming;
+    WebAssembly.instantiateStreaming = async (...given) => {
+      const made = await instantiate(...given);
+      window.wasmMemory ??= made.instance.exports.memory;
+      return made;
+    };
+  }`);
   const tabs = [page];
   while (tabs.length < 5) tabs.push(await page.context().newPage());
   for (const tab of tabs) await visit(tab, baton, "board");
