@@ -1,7 +1,7 @@
 //! The HTML around the app, which only the server renders.
 
 use baton_model::account::SHORTEST_PASSWORD;
-use baton_model::paths;
+use baton_model::paths::{self, KEY_FRAGMENT, KEY_HEADER};
 use leptos::nonce::use_nonce;
 use leptos::prelude::*;
 
@@ -15,7 +15,11 @@ pub fn shell(assets: &'static str) -> AnyView {
             <head>
                 {head(assets)} <title>"Baton"</title>
                 <script nonce=use_nonce()>
-                    "try { document.documentElement.dataset.theme = localStorage.theme ?? '' } catch {}"
+                    {format!(
+                        "try {{ document.documentElement.dataset.theme = localStorage.theme ?? ''; \
+                         const [page, key] = location.href.split('{KEY_FRAGMENT}'); \
+                         if (key) {{ history.replaceState(null, '', page); localStorage['{KEY_HEADER}'] = key }} }} catch {{}}",
+                    )}
                 </script> <link rel="modulepreload" href=format!("{assets}/baton.js") />
                 <link rel="modulepreload" href=format!("{assets}/parts.js") />
                 <link

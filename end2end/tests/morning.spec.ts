@@ -42,6 +42,7 @@ test("a repository's proposal is accepted and tried, and its preview never gets 
   const context = await browser.newContext();
   const own = await context.newPage();
   await own.goto(await baton.cli("open", "--print"));
+  expect(own.url()).not.toContain("key=");
   await visit(own, baton, "tasks/1");
   await button(own, "Preview").click();
   const frame = own.frameLocator("iframe");

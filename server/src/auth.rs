@@ -101,7 +101,8 @@ pub async fn identify(
     mut request: Request,
     next: Next,
 ) -> Response {
-    let visit = match visit(&server, &session, request.method(), request.headers()).await {
+    let asked = (request.method(), request.uri().path());
+    let visit = match visit(&server, &session, asked, request.headers()).await {
         Ok(visit) => visit,
         Err(error) if error.code == Code::Unauthenticated && is_page(request.uri().path()) => {
             let page = request.uri().path_and_query().map_or("", |it| it.as_str()).to_owned();
@@ -115,7 +116,8 @@ pub async fn identify(
             .into_response();
     }
     let _in_use = server.activity.hold();
-    let may_wait = request.uri().query().is_some_and(|it| it.contains("wait="));
+    let may_wait = request.uri().query().is_some_and(|it| it.contains("wait="))
+        || request.uri().path().ends_with("/await");
     let _owed = (!may_wait).then(|| server.activity.replies.token());
     request.extensions_mut().insert(caller);
     request.extensions_mut().insert(visit.clone());
@@ -139,7 +141,7 @@ pub fn bearer(headers: &HeaderMap) -> Result<Option<&str>> {
 async fn visit(
     server: &Shared,
     session: &Session,
-    method: &Method,
+    (method, path): (&Method, &str),
     headers: &HeaderMap,
 ) -> Result<Visit> {
     if let Some(token) = bearer(headers)? {
@@ -153,6 +155,13 @@ async fn visit(
     let acts = !method.is_safe() || headers.contains_key(header::UPGRADE);
     if acts && !headers.contains_key(header::ORIGIN) {
         return Err(Error::forbidden("a session can act only from Baton's own pages"));
+    }
+    let key = headers.get(paths::KEY_HEADER).and_then(|it| it.to_str().ok()).unwrap_or_default();
+    let needs_key = !method.is_safe() && path != paths::api("sign-out");
+    if needs_key && !Box::pin(sign_in::has_key(session, key)).await? {
+        return Err(Error::forbidden(
+            "this browser has lost its session's key. Sign out, and sign in again",
+        ));
     }
     Visit::by(server, &credential).await
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use baton_model::{Error, Result, paths};
 use futures::future::{BoxFuture, LocalBoxFuture};
 use gloo_net::http::Request;
-use leptos::prelude::use_context;
+use leptos::prelude::{use_context, window};
 use send_wrapper::SendWrapper;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -64,11 +64,18 @@ pub fn post<T: DeserializeOwned + 'static>(
     Box::pin(async { send(path, Some(body?)).await?.read() })
 }
 
+fn session_key() -> Option<String> {
+    window().local_storage().ok()??.get_item(paths::KEY_HEADER).ok()?
+}
+
 /// A POST if there is a body.
 async fn send(path: String, body: Option<String>) -> Result<Reply> {
     let exchange = async {
         let response = match body {
-            Some(body) => Request::post(&path).body(body)?.send().await?,
+            Some(body) => {
+                let key = session_key().unwrap_or_default();
+                Request::post(&path).header(paths::KEY_HEADER, &key).body(body)?.send().await?
+            }
             None => Request::get(&path).send().await?,
         };
         let seq = response.headers().get(paths::SEQ_HEADER);

@@ -6,6 +6,10 @@ pub const API: &str = "/api/v1";
 
 /// On each reply under a project: the reply holds everything up to this event.
 pub const SEQ_HEADER: &str = "baton-seq";
+/// Carries the key without which a session can only read, and names it in the page's storage.
+pub const KEY_HEADER: &str = "baton-key";
+/// Comes before that key in the address that a sign-in leads to.
+pub const KEY_FRAGMENT: &str = "#key=";
 /// Where a runner connects.
 pub const RUNNER: &str = "/api/v1/runners/connect";
 pub const MCP: &str = "/mcp";

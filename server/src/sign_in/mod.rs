@@ -10,8 +10,8 @@ use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::get;
 use baton_app::Door;
-use baton_engine::{Credential, Welcome};
-use baton_model::{Error, Result};
+use baton_engine::{Credential, Welcome, new_secret};
+use baton_model::{Error, Result, paths};
 use serde::Deserialize;
 use tower_sessions::{Expiry, Session};
 
@@ -21,6 +21,7 @@ use crate::assets;
 use crate::serve::{Server, Shared};
 
 const CREDENTIAL: &str = "credential";
+const KEY: &str = "key";
 
 pub fn routes() -> Router<Shared> {
     Router::new()
@@ -31,6 +32,12 @@ pub fn routes() -> Router<Shared> {
 
 pub async fn credential(session: &Session) -> Result<Option<Credential>> {
     session.get(CREDENTIAL).await.map_err(Error::unavailable)
+}
+
+/// A browser sends the cookie to every port of our host, where a member's server may listen. The
+/// key is in the page's storage, which no other port shares.
+pub async fn has_key(session: &Session, key: &str) -> Result<bool> {
+    Ok(session.get(KEY).await.map_err(Error::unavailable)? == Some(Credential::of(key)))
 }
 
 #[derive(Default, Deserialize)]
@@ -59,17 +66,19 @@ async fn show(server: &Server, mut door: Door, problem: Option<Error>) -> Respon
 }
 
 /// Only to a page of ours.
-fn lead_on(next: &str) -> Response {
+fn lead_on(next: &str, fragment: &str) -> Response {
     let is_ours = crate::auth::is_page(next.split('?').next().unwrap_or_default())
         && next.bytes().all(|byte| byte.is_ascii_graphic());
-    Redirect::to(if is_ours { next } else { "/" }).into_response()
+    Redirect::to(&[if is_ours { next } else { "/" }, fragment].concat()).into_response()
 }
 
 async fn enter(session: &Session, credential: Credential, next: &str) -> Result<Response> {
     session.cycle_id().await.map_err(Error::unavailable)?;
     session.set_expiry(Some(Expiry::OnInactivity(sessions::LIFE)));
     session.insert(CREDENTIAL, credential).await.map_err(Error::unavailable)?;
-    Ok(lead_on(next))
+    let key = new_secret()?;
+    session.insert(KEY, Credential::of(&key)).await.map_err(Error::unavailable)?;
+    Ok(lead_on(next, &[paths::KEY_FRAGMENT, &key].concat()))
 }
 
 async fn open_link(
@@ -86,7 +95,9 @@ async fn open_link(
                     .await)
             }
             Welcome::Nobody => match credential(&session).await? {
-                Some(own) if server.engine.authenticate(&own).await.is_ok() => Ok(lead_on(&next)),
+                Some(own) if server.engine.authenticate(&own).await.is_ok() => {
+                    Ok(lead_on(&next, ""))
+                }
                 _ => Ok(show(
                     &server,
                     Door { link_was_used: !code.is_empty(), next: next.clone(), ..Door::default() },

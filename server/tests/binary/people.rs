@@ -7,36 +7,38 @@ use tokio_tungstenite::tungstenite::connect;
 
 use crate::harness::{World, member, succeeded, text, wait_for, within_patience};
 use crate::listener::Listener;
+use crate::security::session_in;
 
 const PASSWORD: &str = "a+long+enough+password";
 const PROJECT: &str = "/api/v1/projects/app";
 
 /// A signed-in browser.
-struct Browser<'a>(&'a World, String);
+struct Browser<'a> {
+    world: &'a World,
+    cookie: String,
+    key: String,
+}
 
 impl<'a> Browser<'a> {
     fn invited(world: &'a World, name: &str) -> Self {
         let link = world.baton(&["user", "add", name, "--access", "operator", "--only"]);
         let form = format!("code={}&password={PASSWORD}", link.rsplit('=').next().unwrap());
-        let reply = world.http("POST", "/sign-in", &[], &form);
-        Self(
-            world,
-            reply.headers()["set-cookie"].to_str().unwrap().split(';').next().unwrap().to_owned(),
-        )
+        let (cookie, key) = session_in(&world.http("POST", "/sign-in", &[], &form));
+        Self { world, cookie, key }
     }
 
     fn post(&self, path: &str, body: Value) -> (u16, Value) {
-        let reply = self.0.http(
+        let reply = self.world.http(
             "POST",
             path,
-            &[("cookie", &self.1), ("origin", &self.0.url())],
+            &[("cookie", &self.cookie), ("baton-key", &self.key), ("origin", &self.world.url())],
             &body.to_string(),
         );
         (reply.status().as_u16(), reply.body().parse().unwrap())
     }
 
     fn decide(&self, verb: &str) -> (u16, Value) {
-        let review = self.0.json(&["task", "show", "1"])["run"]["handoff"]["id"].clone();
+        let review = self.world.json(&["task", "show", "1"])["run"]["handoff"]["id"].clone();
         let words = if verb == "approve" { "note" } else { "feedback" };
         self.post(&format!("{PROJECT}/reviews/{review}/{verb}"), json!({ words: "Again" }))
     }
@@ -115,7 +117,7 @@ fn revoking_ends_each_kind_of_stream_and_wait() {
     let socket = |path: &str| {
         let mut upgrade =
             format!("{}{path}", url.replace("http", "ws")).into_client_request().unwrap();
-        upgrade.headers_mut().insert("cookie", browser.1.parse().unwrap());
+        upgrade.headers_mut().insert("cookie", browser.cookie.parse().unwrap());
         upgrade.headers_mut().insert("origin", url.parse().unwrap());
         connect(upgrade).unwrap().0
     };

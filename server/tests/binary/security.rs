@@ -1,15 +1,19 @@
 use serde_json::{Value, json};
 
-use crate::harness::{World, wait_for};
+use crate::harness::{Reply, World, wait_for};
 
 const PROJECT: &str = "/api/v1/projects/app";
 
-fn session_cookie(world: &World) -> String {
-    let link = world.baton(&["open", "--print"]);
-    let reply = world.http("GET", link.strip_prefix(&world.url()).unwrap(), &[], "");
-    let cookie = reply.headers()["set-cookie"].to_str().unwrap();
+/// The cookie and the key that a sign-in's reply gives.
+pub fn session_in(reply: &Reply) -> (String, String) {
+    let [cookie, next] = ["set-cookie", "location"].map(|it| reply.headers()[it].to_str().unwrap());
     assert!(cookie.contains("HttpOnly") && cookie.contains("SameSite=Lax"), "{cookie}");
-    cookie.split(';').next().unwrap().to_owned()
+    (cookie.split(';').next().unwrap().into(), next.split_once("#key=").unwrap().1.into())
+}
+
+fn session(world: &World) -> (String, String) {
+    let link = world.baton(&["open", "--print"]);
+    session_in(&world.http("GET", link.strip_prefix(&world.url()).unwrap(), &[], ""))
 }
 
 #[test]
@@ -29,20 +33,21 @@ fn only_the_right_people_start_processes_or_approve() {
     let (viewer, operator) = (token(["--access", "viewer"]), token(["--access", "operator"]));
     let (member, attempt) =
         (token(["--member", "guest"]), format!("Bearer {}", world.note("token")));
-    let (cookie, url) = (session_cookie(&world), world.url());
-    let outsiders: [(&[(&str, &str)], u16); 9] = [
+    let ((cookie, key), (_, other_key), url) = (session(&world), session(&world), world.url());
+    let (cookie, key) = (("cookie", cookie.as_str()), ("baton-key", key.as_str()));
+    let outsiders: [(&[(&str, &str)], u16); 11] = [
         (&[], 401),
         (&[("authorization", "Bearer wrong")], 401),
         (&[("authorization", &viewer)], 403),
         (&[("authorization", &member)], 403),
         (&[("authorization", &attempt)], 403),
-        (&[("cookie", &cookie)], 403),
-        (&[("cookie", &cookie), ("origin", "null")], 403),
-        (&[("cookie", &cookie), ("origin", "http://127.0.0.1:1")], 403),
-        (
-            &[("cookie", &cookie), ("origin", "http://other.example"), ("host", "other.example")],
-            403,
-        ),
+        // What a server on another port is sent, and can send on.
+        (&[cookie, ("origin", &url)], 403),
+        (&[cookie, ("baton-key", &other_key), ("origin", &url)], 403),
+        (&[cookie, key], 403),
+        (&[cookie, key, ("origin", "null")], 403),
+        (&[cookie, key, ("origin", "http://127.0.0.1:1")], 403),
+        (&[cookie, key, ("origin", "http://other.example"), ("host", "other.example")], 403),
     ];
 
     let team =
@@ -87,7 +92,7 @@ fn only_the_right_people_start_processes_or_approve() {
     }
 
     assert_eq!(world.json(&["task", "list"]).as_array().unwrap().len(), 2);
-    assert_eq!(post(&for_operators[1], &[("cookie", &cookie), ("origin", &url)]).status(), 200);
+    assert_eq!(post(&for_operators[1], &[cookie, key, ("origin", &url)]).status(), 200);
     world.baton(&["task", "cancel", "2"]);
     let late = (format!("{PROJECT}/tasks/2/done"), json!({ "summary": "late" }));
     assert_eq!(post(&late, &[("authorization", &attempt)]).status(), 401);
@@ -109,13 +114,14 @@ fn pages_need_a_session_and_carry_a_policy() {
     let world = World::new();
     let link =
         world.baton(&["open", "--print"]).replace(&world.url(), "") + "&next=//other.example";
-    assert_eq!(world.http("GET", &link, &[], "").headers()["location"], "/");
+    let reply = world.http("GET", &link, &[], "");
+    assert_eq!(reply.headers()["location"], format!("/#key={}", session_in(&reply).1));
     for path in ["/", "/p/app/board", &link] {
         assert_eq!(world.http("GET", path, &[], "").status(), 401);
     }
     assert_eq!(world.http("GET", "/healthz", &[], "").status(), 200);
 
-    let cookie = session_cookie(&world);
+    let (cookie, _) = session(&world);
     world.baton(&["server", "stop"]);
     world.baton(&["task", "list"]);
     let page = world.http("GET", "/", &[("cookie", &cookie)], "");
@@ -131,9 +137,9 @@ fn pages_need_a_session_and_carry_a_policy() {
 fn no_secret_is_stored_in_the_database() {
     let world = World::new();
     let token = world.baton(&["token", "create", "--access", "admin"]);
-    let (link, cookie) = (world.baton(&["open", "--print"]), session_cookie(&world));
+    let (link, (cookie, key)) = (world.baton(&["open", "--print"]), session(&world));
     let stored = world.stored();
-    for secret in [token, link, cookie] {
+    for secret in [token, link, cookie, key] {
         assert!(!stored.contains(secret.rsplit('=').next().unwrap()));
     }
     assert!(world.sh("ls -ld ../data").starts_with("drwx------"));
