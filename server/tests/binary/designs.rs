@@ -73,6 +73,27 @@ fn a_team_within_a_team_keeps_its_gates_and_its_members_limits() {
 }
 
 #[test]
+fn a_team_within_a_team_stops_at_its_own_limit_and_resuming_grants_it_again() {
+    let world = World::new();
+    let spend = "touch first; baton usage --tokens 1 --usd 0.75";
+    let pass_it = "touch second; [ -e ~/once ] || { touch ~/once; baton usage --tokens 1 --usd 0.5; sleep 600; }";
+    let members = [member("a", "engineer", spend), member("b", "engineer", pass_it)];
+    world.save_team(json!({ "name": "inner", "members": members, "limits": { "usd": 1 } }));
+    let members = [
+        member("lead", "engineer", "touch plan; baton usage --tokens 1 --usd 5"),
+        json!({ "id": "sub", "role": "engineer", "team": "inner" }),
+    ];
+    world.run_team(json!({ "members": members }));
+    assert_eq!(
+        world.when("blocked")["reason"],
+        "Team inner, as sub, reached its limit of $1.00 (usd), with $1.25 spent."
+    );
+    world.baton(&["task", "resume", "1"]);
+    world.finish();
+    assert_eq!(world.sh("echo *"), "first plan second value");
+}
+
+#[test]
 fn a_team_or_role_is_removed_only_once_nothing_uses_it() {
     let world = World::new();
     world.baton(&["project", "add"]);

@@ -170,7 +170,7 @@ impl Job {
         let root = self.root(run).await?;
         let in_run = root.live_branches().count().clamp(1, root.allowance.parallel as usize);
         let of_the_day = (settings.daily_usd - today.usd.unwrap_or(0.0)) / in_project.max(1) as f64;
-        let own = root.account_of(&run.spender()).usd_left();
-        Ok((root.usd_left() / in_run as f64).min(of_the_day).min(own).max(0.001))
+        let share = (root.usd_left() / in_run as f64).min(of_the_day);
+        Ok(run.accounts_in(&root).iter().map(|it| it.usd_left()).fold(share, f64::min).max(0.001))
     }
 }

@@ -390,8 +390,9 @@ impl<'a> Watch<'a> {
         let root = self.job.root(self.run).await?;
         let share = root.millis_left()
             / if self.run.parent.is_some() { root.crew().members().len() as u64 } else { 1 };
-        let own = root.account_of(&self.run.spender()).millis_left();
-        self.clocking = Duration::from_millis(share.min(own)).clamp(LOOK, CLOCKING);
+        let left =
+            self.run.accounts_in(&root).iter().map(|it| it.millis_left()).fold(share, u64::min);
+        self.clocking = Duration::from_millis(left).clamp(LOOK, CLOCKING);
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use super::Run;
 use super::transition::Transition;
 use crate::attempt::Usage;
-use crate::team::{Limits, MemberLimits, TeamMember};
+use crate::team::{Limits, Team, TeamMember};
 
 /// So many messages, each sent by the one who got the last, with no handoff among them.
 const LONGEST_EXCHANGE: usize = 40;
@@ -35,9 +35,11 @@ impl Transition<'_> {
     }
 }
 
+/// A member or a team within the run that has limits of its own.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Spender {
     name: String,
-    limits: MemberLimits,
+    limits: Limits,
 }
 
 /// What has been used, and how much may be.
@@ -77,32 +79,50 @@ impl Run {
         Account { spent: self.spent, allowed: self.allowance }
     }
 
-    /// Its holder, told apart from a namesake in another of the run's teams.
-    pub fn spender(&self) -> Spender {
-        let TeamMember { id, limits, .. } = &self.team.members[self.holder];
+    /// Told apart from a namesake in another of the run's teams.
+    fn full_name(&self, id: &str) -> String {
         let is_outermost = self.team_task == self.root;
-        let name = if is_outermost { id.clone() } else { format!("{id} of {}", self.team.name) };
-        Spender { name, limits: *limits }
+        if is_outermost { id.to_owned() } else { format!("{id} of {}", self.team.name) }
     }
 
-    /// For the root's run.
-    pub fn account_of(&self, Spender { name, limits }: &Spender) -> Account {
-        let unused = Account { spent: Usage::default(), allowed: limits.in_full() };
+    /// The team that works as the member `id`.
+    pub(super) fn inner_spender(&self, id: &str, team: &Team) -> Spender {
+        let name = format!("Team {}, as {},", team.name, self.full_name(id));
+        Spender { name, limits: team.limits }
+    }
+
+    /// Those whom its holder's work is charged to.
+    pub(super) fn spenders(&self) -> Vec<Spender> {
+        let TeamMember { id, limits, .. } = &self.team.members[self.holder];
+        let own = (!limits.are_none())
+            .then(|| Spender { name: self.full_name(id), limits: limits.in_full() });
+        self.within.iter().cloned().chain(own).collect()
+    }
+
+    /// Those that hold its holder, besides the whole run's.
+    pub fn accounts_in(&self, root: &Self) -> Vec<Account> {
+        self.spenders().iter().map(|it| root.account_of(it)).collect()
+    }
+
+    fn account_of(&self, Spender { name, limits }: &Spender) -> Account {
+        let unused = Account { spent: Usage::default(), allowed: *limits };
         self.accounts.get(name).copied().unwrap_or(unused)
     }
 
-    pub(super) fn charge(&mut self, spender: Spender, usage: Usage) {
-        let mut account = self.account_of(&spender);
-        account.spent += usage;
-        self.accounts.extend((!spender.limits.are_none()).then_some((spender.name, account)));
+    pub(super) fn charge(&mut self, spenders: Vec<Spender>, usage: Usage) {
+        for spender in spenders {
+            let mut account = self.account_of(&spender);
+            account.spent += usage;
+            self.accounts.insert(spender.name, account);
+        }
     }
 
-    /// Grants each member that has reached a limit of its own as much again.
+    /// Grants each member or team that has reached a limit of its own as much again.
     pub(super) fn renew_accounts(&mut self) {
         self.accounts.retain(|_, account| account.limit_reached().is_none());
     }
 
-    /// Which limit the run or a member has reached, in words.
+    /// Which limit the run, or a member or team within it, has reached, in words.
     pub(super) fn limit_reached(&self) -> Option<String> {
         let members = self.accounts.iter().map(|(name, account)| (name.as_str(), *account));
         let mut all = [("The run", self.account())].into_iter().chain(members);

@@ -26,7 +26,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::branches::{Branch, Delegation, Outcome};
 pub use self::fork::{Fork, Swap};
-pub use self::limits::Account;
+pub use self::limits::{Account, Spender};
 pub use self::people::Resumption;
 pub use self::route::Stop;
 pub use self::stage::{Input, Progress, Retry, Stage, Then};
@@ -155,7 +155,10 @@ pub struct Run {
     pub spent: Usage,
     /// The team's limits, plus whatever a person has granted since.
     pub allowance: Limits,
-    /// By member that has limits of its own, in the root's run.
+    /// The teams within the root's that it is part of, outermost first.
+    #[serde(default)]
+    pub within: Vec<Spender>,
+    /// By spender, in the root's run.
     pub accounts: BTreeMap<String, Account>,
     /// By member: the longest line of messages that has led to it, as those who sent them.
     pub exchanges: BTreeMap<String, Vec<String>>,

@@ -40,8 +40,8 @@ impl Tree {
         match input {
             // The limits are those of the whole.
             Input::Used(usage) => {
-                let spender = run.spender();
-                self.0.entry(root).and_modify(|run| run.charge(spender, usage));
+                let spenders = run.spenders();
+                self.0.entry(root).and_modify(|run| run.charge(spenders, usage));
                 self.give(task, input, now, &mut effects)?;
                 for id in above {
                     self.0.entry(id).and_modify(|run| run.spent += usage);
@@ -197,6 +197,8 @@ impl Run {
             (child.is_branch, child.route, child.author) = (true, vec![Stop::Member(*member)], 0);
         }
         (child.parent, child.root, child.depth) = (Some(own_task), self.root, self.depth + 1);
+        let team = inner.map(|it| self.inner_spender(&seat.id, &it.team));
+        child.within = self.within.iter().cloned().chain(team).collect();
         child.team_task = if child.is_branch { self.team_task } else { task };
         (child.delivery, child.faults) = (self.delivery, self.faults.clone());
         // A later subtask may well build on an earlier one.
