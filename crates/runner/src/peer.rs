@@ -1,15 +1,16 @@
 //! Runs an agent CLI once, headless, in a folder of the user's, with its output in a log.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use baton_model::environment::AgentCli;
 use baton_model::member::NewPeer;
 use baton_model::team::Limits;
 use baton_model::{Error, Result};
+use rustix::fs::{Mode, OFlags};
 
 use crate::io_error;
 use crate::process::{Launcher, Line, Process, Tail};
@@ -43,6 +44,17 @@ impl Exit {
     }
 }
 
+/// By default it is in a folder that all share, where another may have put a link or a file of that name.
+fn open_log(path: &Path) -> std::io::Result<File> {
+    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    let log = File::from(rustix::fs::open(path, flags, Mode::RUSR | Mode::WUSR)?);
+    if log.metadata()?.is_file() {
+        log.set_permissions(Permissions::from_mode(0o600))?;
+        log.set_len(0)?;
+    }
+    Ok(log)
+}
+
 impl Peer {
     /// The kit goes into a file in `scratch`, or to stdin, and never onto the command line.
     pub async fn launch(
@@ -55,9 +67,7 @@ impl Peer {
         fs::create_dir_all(scratch)
             .and_then(|()| fs::write(&kit_file, kit))
             .map_err(io_error(scratch))?;
-        let log =
-            File::options().write(true).create(true).truncate(true).mode(0o600).open(log_file);
-        let log = log.map_err(|error| Error::invalid(io_error(log_file)(error)))?;
+        let log = open_log(log_file).map_err(|error| Error::invalid(io_error(log_file)(error)))?;
 
         let shell = ["/bin/sh", "-c", START, "baton"].map(OsString::from);
         let command = shell.into_iter().chain(command(request, &kit_file)).collect();

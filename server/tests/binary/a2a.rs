@@ -191,6 +191,19 @@ fn a_peer_that_cannot_start_is_an_error_and_leaves_no_member() {
 }
 
 #[test]
+fn a_peers_log_is_private_and_follows_no_link() {
+    let world = bus();
+    world.sh("printf '#!/bin/sh\\nsleep 600' >../claude; chmod +x ../claude; echo mine >../kept");
+    world.sh("ln -s kept ../link; echo old >../log; chmod 666 ../log");
+    let spawn =
+        |log| world.sh(&format!("PATH=$PWD/..:$PATH a2a spawn cy --log {log} 2>&1 || true"));
+    assert!(spawn("../link").contains("symbolic links"));
+    spawn("../log");
+    assert_eq!(world.sh("cat ../kept ../log"), "mine");
+    assert!(world.sh("ls -l ../log").starts_with("-rw-------"));
+}
+
+#[test]
 fn a_worker_can_join_with_only_http() {
     let world = bus();
     let token = format!("Bearer {}", world.baton(&["token", "create", "--member", "worker"]));
