@@ -36,7 +36,8 @@ impl Session {
 
     /// How a command that is suggested to the user begins.
     pub fn command(&self) -> String {
-        self.named_project.as_ref().map_or("baton".to_owned(), |it| format!("baton --project {it}"))
+        let project = self.named_project.as_ref().and_then(|it| shlex::try_quote(it).ok());
+        project.map_or("baton".to_owned(), |it| format!("baton --project {it}"))
     }
 
     /// The API path of something in the project.

@@ -180,6 +180,10 @@ impl Caller {
         }
     }
 
+    pub fn has(&self, access: Access) -> bool {
+        self.person().is_some_and(|it| it.rights.within(None) >= Some(access))
+    }
+
     /// Passes only a person with at least this access.
     pub fn require(&self, needed: Access, action: &str) -> Result<()> {
         self.require_in(None, needed, action)

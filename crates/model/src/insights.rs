@@ -47,8 +47,7 @@ impl Tally {
 
     pub fn follow(&mut self, task: &Task, now: Millis) {
         self.waited_millis += self.waiting_since.take().map_or(0, |since| (now - since).max(0));
-        self.waiting_since =
-            (task.status == Status::InReview || task.needs_person()).then_some(now);
+        self.waiting_since = task.waits_for_person().then_some(now);
         self.done_at = (task.status == Status::Done).then_some(now);
     }
 

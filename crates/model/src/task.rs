@@ -174,6 +174,10 @@ impl Task {
         self.status == Status::Blocked && self.hold != Some(Hold::Waiting)
     }
 
+    pub fn waits_for_person(&self) -> bool {
+        self.needs_person() || self.status == Status::InReview
+    }
+
     /// The member that has it, or else whoever is to.
     pub fn holder(&self) -> Option<&String> {
         self.assignee.as_ref().or(self.team.as_ref()).or(self.given_to.as_ref())

@@ -143,6 +143,7 @@ fn work_that_waits_to_merge_outlives_its_member_and_its_checkout() {
     let task = world.when("blocked");
     assert!(task["result"].is_null() && !chain(&task).contains(&"baton merged".to_owned()));
     world.sh("git checkout -q value");
-    assert!(within_patience(|| world.sh("cat value") == "2"));
+    assert!(within_patience(|| world.sh("git show main:value") == "2"));
+    assert_eq!(world.sh("cat value"), "2");
     world.when("done");
 }

@@ -55,3 +55,35 @@ fn keys_in_a_copied_file_are_hidden_and_its_other_values_are_not() {
     }
     assert!(!world.stored().contains("live-0123456789"));
 }
+
+#[test]
+fn a_secret_is_hidden_in_goals_results_and_whatever_a_person_tells_a_run() {
+    const SECRET: &str = "hunter-2-hunter";
+    let world = World::new().linked();
+    let script = "[ -e ~/ready ] || { echo ready >~/ready; sleep 600; }; echo more >>value";
+    let person = json!({ "id": "me", "role": "reviewer", "runtime": "human" });
+    world.save_team(json!({ "members": [member("a", "engineer", script), person] }));
+    world.sh(&format!(
+        "echo {SECRET} >../contract; ../data/bin/baton secret set TOKEN <../contract"
+    ));
+
+    world.baton(&["run", "team", SECRET, "--contract", "../contract"]);
+    world.note("ready");
+    world.baton(&["task", "pause", "1"]);
+    world.baton(&["task", "resume", "1", "--guidance", SECRET]);
+    for is_rejected in [true, false] {
+        world.when("blocked");
+        world.baton(&["done", "--task", "1", "--summary", SECRET]);
+        if is_rejected {
+            world.baton(&["review", "reject", &world.review(), "--feedback", SECRET]);
+        }
+    }
+    assert_eq!(world.finish()["title"], "[secret TOKEN]");
+
+    world.sh(&format!(
+        "a2a register bo; a2a task-create Plan; a2a task-claim 2 --as bo
+         a2a task-complete 2 --as bo --result {SECRET}"
+    ));
+    assert_eq!(world.json(&["task", "show", "2"])["result"], "[secret TOKEN]");
+    assert!(!world.stored().contains(SECRET));
+}

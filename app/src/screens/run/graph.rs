@@ -70,7 +70,7 @@ impl Seats {
     /// The state of a node for the stylesheet, and in words.
     fn state(&self, place: Place, scene: &Scene, root: i64) -> Option<(&'static str, String)> {
         if self.places.get(OWNER) == Some(&place) {
-            let is_yours = |task: &Task| task.status == Status::InReview || task.needs_person();
+            let is_yours = Task::waits_for_person;
             return match scene.tasks.get(&root)?.status {
                 _ if scene.tasks.values().any(is_yours) => Some(("yours", "Your turn".to_owned())),
                 _ if scene.is_merging(root) => Some(("busy", "Being merged".to_owned())),

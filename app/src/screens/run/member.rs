@@ -7,7 +7,6 @@ use baton_model::attempt::Attempt;
 use baton_model::event::Change;
 use baton_model::message::NewMessage;
 use baton_model::replay::Doing;
-use baton_model::task::Status;
 use icondata_lu::{LuPause, LuPlay, LuSend, LuSquare, LuX};
 use leptos::prelude::*;
 use serde::de::IgnoredAny;
@@ -51,9 +50,8 @@ fn waiting_tasks(view: View) -> AnyView {
     let links =
         move || {
             let scene = view.scene.read();
-            let waiting = scene.tasks.values().filter(|it| {
-                it.id == view.root() || it.status == Status::InReview || it.needs_person()
-            });
+            let waiting =
+                scene.tasks.values().filter(|it| it.id == view.root() || it.waits_for_person());
             waiting.map(|it| view! {
                 <a href=task_page(
                     it.id,

@@ -39,8 +39,7 @@ pub fn decision(detail: Memo<TaskDetail>, reading: Reading, crews: Crews) -> Any
             return Some(Ask::Steer(Standing::of(task)));
         };
         let is_stopped_part = |it: &&Task| {
-            (it.needs_person() || it.status == Status::InReview)
-                && run.live_branches().any(|branch| branch.task == it.id)
+            it.waits_for_person() && run.live_branches().any(|branch| branch.task == it.id)
         };
         match &run.stage {
             _ if let Some(question) = run.question.clone() => {

@@ -21,6 +21,7 @@ mod status;
 mod summary;
 mod task;
 mod team;
+mod wait;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};

@@ -80,7 +80,7 @@ impl Review {
                 let detail: TaskDetail =
                     session.post(&format!("reviews/{id}/approve"), &review::Assent { note })?;
                 match wait {
-                    true => super::run::wait(
+                    true => super::wait::wait(
                         session,
                         &detail.task.id.to_string(),
                         false,

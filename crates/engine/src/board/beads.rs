@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use baton_model::access::{Access, BATON};
+use baton_model::access::Access;
 use baton_model::environment::{Environment, for_beads};
 use baton_model::error::Code;
 use baton_model::import::Imported;
 use baton_model::packet::PACKETS;
-use baton_model::task::{Comment, NewAgent, NewRun, Status, Task, TaskDetail};
+use baton_model::task::{NewAgent, NewRun, Status, Task, TaskDetail};
 use baton_model::{Error, Result};
 use baton_runner::beads::bd;
 
@@ -45,8 +45,7 @@ impl Scope {
             Err(error) => (error.code == Code::NotFound).then(|| name.to_owned()),
         };
         let mut notes = Vec::new();
-        if let Some(id) = may_be_in_beads.filter(|_| self.caller.require(Access::Admin, "").is_ok())
-        {
+        if let Some(id) = may_be_in_beads.filter(|_| self.caller.has(Access::Admin)) {
             match self.import_from_beads(&id, &gift.environment).await {
                 Ok(None) => {}
                 Ok(Some(imported)) => {
@@ -61,8 +60,7 @@ impl Scope {
         let (id, mut tx) = (known?, self.write().await?);
         self.give(&mut tx, id, &gift).await?;
         if !notes.is_empty() {
-            let comment = Comment { author: BATON.to_owned(), text: notes.join("\n"), at: tx.now };
-            tx.add_comment(id, comment)?;
+            tx.remark(id, notes.join("\n"))?;
         }
         tx.commit().await?;
         self.task(id).await
@@ -139,8 +137,7 @@ impl Scope {
             let mut tx = self.write().await?;
             if let Some(error) = failure {
                 let text = format!("Beads was not told that this task is {}: {error}", task.status);
-                let comment = Comment { author: BATON.to_owned(), text, at: tx.now };
-                tx.add_comment(id, comment)?;
+                tx.remark(id, text)?;
             }
             if tx.task(project, id).await?.status == task.status {
                 tx.set_report_owed(id, false).await?;

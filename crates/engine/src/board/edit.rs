@@ -9,7 +9,7 @@ use baton_model::task::{Status, Task, TaskName};
 use baton_model::{Error, Result, text};
 
 use crate::Scope;
-use crate::runs::starter::Gift;
+use crate::runs::planning::Gift;
 use crate::store::Tx;
 
 impl Scope {

@@ -29,7 +29,6 @@ impl Scope {
     pub async fn create_task(&self, mut request: NewTask) -> Result<TaskDetail> {
         self.caller.require_participant("create tasks")?;
         let gift = self.accept_gift(request.give.take()).await?;
-        let request = self.mask(request).await?;
         let mut tx = self.write().await?;
         let prepare = |task: &mut Task| gift.iter().for_each(|gift| self.bestow(gift, task));
         let created = self.add_task(&mut tx, request, prepare).await?;
@@ -44,6 +43,7 @@ impl Scope {
         request: NewTask,
         prepare: impl FnOnce(&mut Task),
     ) -> Result<TaskDetail> {
+        let request = self.masks_in(tx).await?.hide_in(request)?;
         let contract = text::normalize(&request.description.unwrap_or_default());
         self.check_contract("", &contract)?;
         request.assignee.iter().try_for_each(|name| check_member_name(name))?;
@@ -66,6 +66,8 @@ impl Scope {
             self.check_assignee(tx, name).await?;
         }
         self.check_parent(tx, &task).await?;
+        // A write that was undone, such as an import's preview, may have had this id.
+        self.project.environments.lock().remove(&task.id);
         prepare(&mut task);
         tx.add_task(&task)?;
         if !task.links().is_empty() {

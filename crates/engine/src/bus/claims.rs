@@ -51,6 +51,7 @@ impl Scope {
             .result
             .iter()
             .try_for_each(|result| text::check("the result", result, text::MAX_BODY))?;
+        let request = self.mask(request).await?;
         let (mut tx, actor) = self.begin_claiming(request.member.as_deref()).await?;
         let resource = task_resource(id);
         let from = tx.task(self.project.id, id).await?.work_state();
@@ -142,7 +143,7 @@ impl Scope {
     pub(super) async fn let_go(&self, tx: &mut Tx, actor: &Actor, resource: &str) -> Result<()> {
         text::check_filled("what is released", resource, MAX_RESOURCE)?;
         let (resource, _) = resource_name(resource);
-        let is_person = actor.name == OWNER && self.caller.require(Access::Operator, "").is_ok();
+        let is_person = actor.name == OWNER && self.caller.has(Access::Operator);
         match self.live_claim(tx, &resource).await? {
             Some(claim) if actor.holds(&claim) || is_person => tx.free_claim(&claim, false).await,
             Some(claim) => Err(held_by_another(&claim, tx.now)),

@@ -65,10 +65,7 @@ impl Engine {
             (_, Some(token)) => format!("token {}", token.id()),
             (_, None) => caller.name().to_owned(),
         };
-        Ok(Endpoint {
-            may_start_runs: caller.require(Access::Operator, "").is_ok(),
-            ..scope.endpoint(agent, key)
-        })
+        Ok(Endpoint { may_start_runs: caller.has(Access::Operator), ..scope.endpoint(agent, key) })
     }
 }
 

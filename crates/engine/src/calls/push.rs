@@ -4,9 +4,7 @@ use std::collections::HashMap;
 
 use baton_a2a::{Reach, Webhook};
 use baton_model::a2a::{PushConfig, Update, Version};
-use baton_model::access::BATON;
 use baton_model::event::Change;
-use baton_model::task::Comment;
 use baton_model::{Error, Result, text};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -169,9 +167,8 @@ impl Scope {
             let mut tx = self.write().await?;
             tx.save_push_progress(task, push).await?;
             if let (Err(error), false) = (&outcome, push.is_live) {
-                let (text, at) =
-                    (format!("The caller's last push notification was given up: {error}."), tx.now);
-                tx.add_comment(task, Comment { author: BATON.to_owned(), text, at })?;
+                let text = format!("The caller's last push notification was given up: {error}.");
+                tx.remark(task, text)?;
             }
             tx.commit().await?;
             let Some(wait) = wait else { return Ok(outcome.is_ok()) };

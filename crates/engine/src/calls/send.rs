@@ -192,6 +192,7 @@ impl Endpoint {
         }
         let words = text::normalize(&message.text());
         text::check("a follow-up", &words, text::MAX_BODY)?;
+        let words = scope.masks_in(tx).await?.hide(&words);
         tx.check_room(id).await?;
         scope.check_comments(tx, id).await?;
         self.attach_files(tx, id, &message).await?;

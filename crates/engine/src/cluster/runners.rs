@@ -8,7 +8,7 @@ use baton_model::access::{Access, Caller};
 use baton_model::attempt::AttemptStatus;
 use baton_model::fleet::{Drain, Offer, Runner};
 use baton_model::{Error, Result};
-use baton_runner::outpost::{Greeting, Link, SeatAt, Terms};
+use baton_runner::outpost::{Greeting, Link, SILENCE, SeatAt, Terms};
 use futures::{Sink, Stream};
 use tokio::time::{Instant, timeout};
 
@@ -16,7 +16,6 @@ use crate::{Engine, Slots, outage};
 
 /// For the attempts that it brings to take their slots again, before new ones are let in.
 const SETTLING: Duration = Duration::from_secs(1);
-const SILENCE: Duration = Duration::from_secs(20);
 
 pub(crate) struct Connection {
     pub name: String,
@@ -53,7 +52,7 @@ impl Engine {
             (self.admit_runner(caller)?, self.0.hanging_up.child_token());
         let _hang_up = ended.clone().drop_guard();
         let api = self.0.config.url.trim_start_matches("http://").to_owned();
-        let link = Link::over(socket, api, SILENCE, ended.clone());
+        let link = Link::over(socket, api, ended.clone());
         let greeting = timeout(SILENCE, link.greet(Terms { grace: self.grace() })).await;
         let Greeting { offer, seats } = greeting.map_err(Error::unavailable)??;
         if let Err(error) = self.vet_runner(&name, &offer).await {

@@ -8,7 +8,7 @@ use regex::RegexSet;
 
 const FORMS: [(&str, &str); 12] = [
     ("a private key", r"-----BEGIN [A-Z ]*PRIVATE KEY"),
-    ("a Baton token", r"baton_[0-9a-f]{48}"),
+    ("a Baton token", r"baton_(share_)?[0-9a-f]{48}"),
     ("an API key", r"\bsk-(ant-[A-Za-z0-9_-]{20}|proj-[A-Za-z0-9_-]{20}|[A-Za-z0-9]{32})"),
     ("an AWS access key", r"\b(AKIA|ASIA)[A-Z0-9]{16}\b"),
     ("a GitHub token", r"\b(gh[pousr]_[A-Za-z0-9]{36}|github_pat_[A-Za-z0-9_]{22})"),

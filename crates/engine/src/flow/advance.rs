@@ -47,7 +47,7 @@ impl Scope {
             tx.amend_tally(&run, |tally| tally.charge(&run, usage)).await?;
         }
         // Stopping everything passes over a run that is landing.
-        if may_have_left_landing && tx.budget(self.project.id, self.engine.now()).await?.0.stopped {
+        if may_have_left_landing && tx.settings(self.project.id).await?.stopped {
             Box::pin(self.halt_or_release(tx, BATON)).await?;
         }
         Ok(run)

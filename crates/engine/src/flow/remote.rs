@@ -12,7 +12,7 @@ use baton_model::error::Code;
 use baton_model::flow::{Run, Stage};
 use baton_model::packet::MAX_ATTACHMENT;
 use baton_model::runtime::Runtime;
-use baton_model::task::{Comment, TaskDetail};
+use baton_model::task::TaskDetail;
 use baton_runner::runtime::{Errand, Session};
 use baton_runner::workspace::Workspace;
 
@@ -93,8 +93,7 @@ impl Job {
                 "{} may still be at work, on its task {task}, which could not be canceled: {problem}.",
                 member.id
             );
-            let (author, at) = (baton_model::access::BATON.to_owned(), tx.now);
-            tx.add_comment(self.task, Comment { author, text, at })?;
+            tx.remark(self.task, text)?;
         }
         tx.commit().await
     }

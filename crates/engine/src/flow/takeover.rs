@@ -47,6 +47,7 @@ impl Scope {
     pub async fn hand_back(&self, task: i64, report: Report) -> Result<()> {
         self.caller.require(Access::Operator, "take work over")?;
         Verdict::Done(report.clone()).validate()?;
+        let report = self.mask(report).await?;
         let (run, mut tx) = (self.taken_over(task).await?, self.write().await?);
         let keep_as = tx.next_id(|last| &mut last.attempt);
         tx.commit().await?;

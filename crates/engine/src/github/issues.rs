@@ -57,7 +57,7 @@ impl Scope {
 
         let mut tasks = Vec::new();
         for (number, issue) in new.iter().filter(|it| confirmed.contains(&it.0)) {
-            tasks.push((*number, self.mask(new_task(&mut github, *number, issue).await?).await?));
+            tasks.push((*number, new_task(&mut github, *number, issue).await?));
         }
         let mut tx = self.write().await?;
         for (number, request) in tasks {

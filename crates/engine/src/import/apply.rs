@@ -15,7 +15,7 @@ use super::{Found, at};
 use crate::Scope;
 use crate::board::packets::{added_lines, checked, fingerprint};
 use crate::context::Edit;
-use crate::runs::starter::Gift;
+use crate::runs::planning::Gift;
 use crate::store::Tx;
 
 const MOST_LISTED: usize = 20;

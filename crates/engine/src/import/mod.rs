@@ -30,7 +30,7 @@ pub(crate) use self::found::Found;
 pub(crate) use self::record::Record;
 use crate::Scope;
 use crate::board::packets::decode;
-use crate::runs::starter::Gift;
+use crate::runs::planning::Gift;
 
 impl Scope {
     pub async fn import(&self, Import { path, files, give, preview }: Import) -> Result<Imported> {

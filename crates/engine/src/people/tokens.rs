@@ -90,17 +90,17 @@ impl Engine {
             (text::headline(&label, 200), days.map(|it| now + DAY * i64::from(it)));
         let deed = format!("created token {}: {}", token.id, token.scope());
 
-        let Some(project) = within else {
-            let mut db = self.0.store.atomic().await?;
-            let all = db.tokens(now).await?;
-            if caller.account().is_some()
-                && all.iter().filter(|it| it.1.holder.account() == caller.account()).count()
-                    >= MAX_PER_ACCOUNT
-            {
+        if let Some(account) = token.holder.account() {
+            let all = self.0.store.read().await?.tokens(now).await?;
+            let own = all.iter().filter(|it| it.1.holder.account() == Some(account));
+            if own.count() >= MAX_PER_ACCOUNT {
                 return Err(Error::invalid(format!(
                     "an account has at most {MAX_PER_ACCOUNT} tokens"
                 )));
             }
+        }
+        let Some(project) = within else {
+            let mut db = self.0.store.atomic().await?;
             db.add_token(&hash, None, &token, false).await?;
             db.add_deed(now, caller.author(), None, deed)?;
             return db.commit(None).await.map(|()| secret);

@@ -58,7 +58,7 @@ impl Scope {
 
     /// Brings each run in line with whether the project has an obstacle.
     pub(crate) async fn halt_or_release(&self, tx: &mut Tx, by: &str) -> Result<()> {
-        let is_stopped = tx.budget(self.project.id, self.engine.now()).await?.0.stopped;
+        let is_stopped = tx.settings(self.project.id).await?.stopped;
         for run in &tx.unfinished_roots(self.project.id).await? {
             let by = by.to_owned();
             let input = match (&run.stage, self.obstacle_to(tx, run).await?) {

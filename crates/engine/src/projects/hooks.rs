@@ -95,7 +95,7 @@ impl Scope {
     ) -> Result<()> {
         let has_ended = matches!(task.status, Status::Done | Status::Failed)
             && run.is_some_and(|it| it.parent.is_none());
-        let is_needed = task.needs_person() || task.status == Status::InReview;
+        let is_needed = task.waits_for_person();
         if !has_ended && !is_needed || run.is_some_and(|it| it.delivery == Delivery::Rehearsal) {
             return Ok(());
         }

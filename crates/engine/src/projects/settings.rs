@@ -68,7 +68,7 @@ impl Scope {
         edit: impl FnOnce(&mut Settings) -> Result<()>,
     ) -> Result<()> {
         let mut tx = self.write().await?;
-        let (mut settings, _) = tx.budget(self.project.id, self.engine.now()).await?;
+        let mut settings = tx.settings(self.project.id).await?;
         let before = settings.clone();
         edit(&mut settings)?;
         if let Some(quorum) = settings.quorum().filter(|_| settings.approvers != before.approvers) {
@@ -84,7 +84,7 @@ impl Scope {
     }
 
     pub(crate) async fn settings(&self) -> Result<Settings> {
-        Ok(self.read().await?.budget(self.project.id, self.engine.now()).await?.0)
+        self.read().await?.settings(self.project.id).await
     }
 
     /// A path that confinement is to let through.

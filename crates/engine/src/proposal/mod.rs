@@ -145,7 +145,7 @@ impl Scope {
             scope: self,
             mirror,
             settings,
-            starter: environment.into(),
+            starter: self.trusted(environment),
             base: base.clone(),
             folder: folder.clone(),
         };

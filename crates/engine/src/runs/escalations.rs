@@ -26,6 +26,7 @@ impl Scope {
             .member
             .iter()
             .try_for_each(|it| text::check_line("the member", it, text::MAX_TITLE))?;
+        let resumption = self.mask(resumption).await?;
         let (project, mut tx) = (self.project.id, self.write().await?);
         // It is given to a team, and could not start.
         if let Task { team: None, given_to: Some(_), status: Status::Blocked, .. } =
@@ -59,7 +60,7 @@ impl Scope {
         let is_lasting = permission.decision == Decision::Always;
         self.advance(&mut tx, task, None, Input::Decided(permission)).await?;
         if let Some((role, rule)) = asked.filter(|_| is_lasting) {
-            let (mut settings, _) = tx.budget(project, self.engine.now()).await?;
+            let mut settings = tx.settings(project).await?;
             settings.grants.entry(role).or_default().push(rule);
             tx.save_settings(settings).await?;
         }

@@ -100,7 +100,7 @@ impl Scope {
         let handoff = Handoff { id: 0, contract_revision: 1, ..handoff };
         run.go_on_from(root, handoff.clone(), fork.start_with.as_deref())?;
         let mut created = self
-            .add_task(&mut tx, new_task, |task| crate::runs::starter::put_on(task, &mut run, None))
+            .add_task(&mut tx, new_task, |task| crate::runs::planning::put_on(task, &mut run, None))
             .await?;
         let handoff = Handoff { id: tx.next_id(|last| &mut last.handoff), ..handoff };
         run.handoff = Some(handoff.clone());

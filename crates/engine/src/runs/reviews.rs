@@ -72,8 +72,8 @@ impl Scope {
         }
         // A review can be read without this, so git's failure is not the list's.
         let merged = async { self.code(&one.target).await?.merged_tree(&pair.0, &pair.1).await };
-        let conflicts = merged.await.is_ok_and(|it| it.1.is_some());
-        *self.project.conflicts.lock().entry(pair).or_insert(conflicts)
+        let Ok((_, conflicts)) = merged.await else { return false };
+        *self.project.conflicts.lock().entry(pair).or_insert(conflicts.is_some())
     }
 
     /// What the handoff would bring to the target branch, or else how it differs from another.
@@ -142,6 +142,7 @@ impl Scope {
     pub async fn reject(&self, review: i64, feedback: Rejection) -> Result<i64> {
         self.caller.require(Access::Operator, "decide a review")?;
         feedback.validate()?;
+        let feedback = self.mask(feedback).await?;
         self.decide(review, Input::Reject { review, feedback }).await
     }
 

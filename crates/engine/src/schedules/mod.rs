@@ -18,7 +18,7 @@ pub(crate) use self::timing::interval;
 use crate::bus::Notice;
 use crate::bus::watchdog::LONGEST_SLEEP;
 use crate::runs::MAX_GOAL_AS_TITLE;
-use crate::runs::starter::Gift;
+use crate::runs::planning::Gift;
 use crate::store::{Db, Tx};
 use crate::{Scope, outage};
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use baton_model::access::BATON;
 use baton_model::event::Change;
 use baton_model::packet::{Packet, Part, Revision, RevisionKind};
 use baton_model::task::Comment;
@@ -168,5 +169,10 @@ impl Tx {
         let row = row![self.project, task, self.next_seq(), to_json(&comment)?];
         self.deferred.add("INSERT INTO comments (project, task, id, json) VALUES {rows}", [row])?;
         self.emit(Change::CommentAdded { task, comment })
+    }
+
+    /// A comment of Baton's own.
+    pub fn remark(&mut self, task: i64, text: String) -> Result<()> {
+        self.add_comment(task, Comment { author: BATON.to_owned(), text, at: self.now })
     }
 }

@@ -112,6 +112,10 @@ impl Db {
         self.delete_rows(Some(project)).await.map(|()| true)
     }
 
+    pub async fn settings(&mut self, project: i64) -> Result<Settings> {
+        Ok(self.budget(project, 0).await?.0)
+    }
+
     /// Its settings, and what it has spent on the day of `now`.
     pub async fn budget(&mut self, project: i64, now: Millis) -> Result<(Settings, Cost)> {
         let both = sql!("SELECT settings, spending FROM projects WHERE id = $1", project);

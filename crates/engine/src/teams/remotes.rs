@@ -163,7 +163,7 @@ impl Scope {
             ..probed
         };
         // Its card may repeat a secret address, which only an admin gave.
-        if self.caller.require(Access::Admin, "").is_err() {
+        if !self.caller.has(Access::Admin) {
             probed.card = None;
             probed.exchange.drain(
                 ..probed

@@ -17,6 +17,7 @@ on_both_databases!(
     a_member_is_kept_to_its_project,
     an_invitation_sets_a_password_once_and_guesses_are_slowed,
     a_token_has_an_end_a_last_use_and_never_more_than_its_account,
+    an_accounts_tokens_are_counted_whatever_their_project,
     a_provider_takes_an_account_over_from_whoever_had_its_password,
     an_admin_of_one_project_reaches_no_further,
     the_audit_log_names_who_did_it_and_keeps_formulas_out,
@@ -151,6 +152,20 @@ async fn a_token_has_an_end_a_last_use_and_never_more_than_its_account(it: Fixtu
     assert_eq!(rights, Rights::of(Access::Viewer, None));
     it.wait(2 * DAY);
     assert_eq!(engine.authenticate(&token).await.unwrap_err().detail, "the token has expired");
+}
+
+async fn an_accounts_tokens_are_counted_whatever_their_project(it: Fixture) {
+    let (_, ops) = it.person("ops", Access::Operator, None).await;
+    let (access, project) = (Some(Access::Viewer), Some("main".to_owned()));
+    let another = async || {
+        let request = NewToken { access, project: project.clone(), ..NewToken::default() };
+        it.engine.create_token(&ops, request).await
+    };
+    // Its session is the first.
+    for _ in 1..500 {
+        another().await.unwrap();
+    }
+    assert_eq!(another().await.unwrap_err().detail, "an account has at most 500 tokens");
 }
 
 async fn a_provider_takes_an_account_over_from_whoever_had_its_password(it: Fixture) {

@@ -9,7 +9,6 @@ use crate::attempt::AttemptStatus;
 use crate::chain::Action;
 use crate::event::{Change, Event};
 use crate::flow::Stage;
-use crate::task::Status;
 
 words! {
     SpanKind, "kind of span" {
@@ -128,9 +127,7 @@ impl Timeline {
                     };
                     drawing.begin(Open::Stage(task), name, kind, at, about.to_owned());
                 }
-                Change::TaskChanged { task }
-                    if task.status == Status::InReview || task.needs_person() =>
-                {
+                Change::TaskChanged { task } if task.waits_for_person() => {
                     // A merge that waits for the person does no work meanwhile, nor does a member.
                     drawing.end(Open::Stage(task.id), at, false);
                     if let Some(name) = task.assignee.as_ref().filter(|_| task.team.is_some()) {

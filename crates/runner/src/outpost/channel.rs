@@ -20,6 +20,8 @@ use yamux::{Config, Connection, Mode};
 const MAX_LINE: u64 = 128 << 20;
 const MAX_PACK: u64 = 64 << 30;
 const MAX_STREAMS: usize = 4000;
+/// Either end hangs up once nothing has come for this long.
+pub const SILENCE: Duration = Duration::from_secs(20);
 
 type StreamHandle = Compat<yamux::Stream>;
 
@@ -34,13 +36,7 @@ pub struct Channel {
 pub(super) type Incoming = mpsc::UnboundedReceiver<StreamHandle>;
 
 impl Channel {
-    /// It ends once nothing has come for as long as `silence`.
-    pub(super) fn over<S>(
-        socket: S,
-        is_server: bool,
-        silence: Duration,
-        ended: CancellationToken,
-    ) -> (Self, Incoming)
+    pub(super) fn over<S>(socket: S, is_server: bool, ended: CancellationToken) -> (Self, Incoming)
     where
         S: Stream<Item = io::Result<bytes::Bytes>>
             + Sink<bytes::Bytes, Error = io::Error>
@@ -49,7 +45,7 @@ impl Channel {
     {
         let (sink, source) = socket.split();
         let source = futures::stream::unfold(source, move |mut source| async move {
-            Some((tokio::time::timeout(silence, source.next()).await.ok()??, source))
+            Some((tokio::time::timeout(SILENCE, source.next()).await.ok()??, source))
         });
         let bytes = tokio::io::join(
             StreamReader::new(source.fuse().boxed()),

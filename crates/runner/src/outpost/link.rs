@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use tokio::net::TcpStream;
 use tokio_util::sync::CancellationToken;
 
-use super::channel::{Lines, broken, is_broken};
+use super::channel::{Lines, SILENCE, broken, is_broken};
 use super::protocol::{Call, Changes};
 use super::{
     Attachment, Bytes, Channel, Finish, Greeting, Preparation, Prepared, SeatId, Stock, Terms,
@@ -31,14 +31,14 @@ pub struct SeatAt {
 
 impl Link {
     /// The runner's members are put through to `api`, which is this server's own address.
-    pub fn over<S>(socket: S, api: String, silence: Duration, ended: CancellationToken) -> Self
+    pub fn over<S>(socket: S, api: String, ended: CancellationToken) -> Self
     where
         S: Stream<Item = io::Result<bytes::Bytes>>
             + Sink<bytes::Bytes, Error = io::Error>
             + Send
             + 'static,
     {
-        let (channel, mut incoming) = Channel::over(socket, true, silence, ended.clone());
+        let (channel, mut incoming) = Channel::over(socket, true, ended.clone());
         tokio::spawn(async move {
             while let Some(mut stream) = incoming.recv().await {
                 let api = api.clone();
@@ -52,7 +52,7 @@ impl Link {
         let link = Self(channel.clone());
         tokio::spawn(channel.ended.clone().run_until_cancelled_owned(async move {
             loop {
-                tokio::time::sleep(silence / 4).await;
+                tokio::time::sleep(SILENCE / 4).await;
                 let _ = link.call::<()>(Call::Ping).await;
             }
         }));

@@ -28,7 +28,6 @@ use crate::shelf::Shelf;
 use crate::workspace::Workspace;
 use crate::{io_error, remove_folder};
 
-const SILENCE: Duration = Duration::from_secs(20);
 const REMINDER: &str = "files.json";
 /// For the checkouts of a run whose end it was not told of.
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
@@ -84,7 +83,7 @@ impl Station {
             + Send
             + 'static,
     {
-        let (channel, mut calls) = Channel::over(socket, false, SILENCE, CancellationToken::new());
+        let (channel, mut calls) = Channel::over(socket, false, CancellationToken::new());
         let _hang_up: DropGuard = channel.ended.clone().drop_guard();
         self.channel.send_replace(Some(channel.clone()));
         while let Some(stream) = calls.recv().await {

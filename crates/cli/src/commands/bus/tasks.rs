@@ -114,7 +114,9 @@ fn move_task(
 impl Tasks {
     pub fn run(self, session: &Session) -> Result<()> {
         let output = &session.output;
-        let holder = |task: &Row| task.assigned_to.clone().unwrap_or_else(|| "owner".to_owned());
+        let holder = |task: &Row| {
+            task.assigned_to.clone().unwrap_or_else(|| baton_model::access::OWNER.to_owned())
+        };
         match self {
             Self::Create { title, description, assigned_to, priority, depends_on } => {
                 session.make_bus()?;

@@ -166,7 +166,7 @@ impl Task {
                 let next = next.ok_or_else(|| anyhow::anyhow!("no task is ready"))?;
                 output.show(&next, |next| next.task.id.to_string())
             }
-            Self::Wait { id } => super::run::wait(session, &id, false, 0),
+            Self::Wait { id } => super::wait::wait(session, &id, false, 0),
             Self::Cancel { id } => {
                 session.tell(&route(&id, "cancel"), &json!({}))?;
                 output.confirm(&format!("Canceled task {id}."))

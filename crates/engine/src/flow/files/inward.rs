@@ -2,10 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use baton_model::access::BATON;
 use baton_model::error::Code;
 use baton_model::packet::{MAX_ATTACHMENT, Part, RevisionKind};
-use baton_model::task::Comment;
 use baton_model::{Error, Result, text};
 use baton_runner::io_error;
 
@@ -97,8 +95,7 @@ impl Files<'_> {
                 scope.write().await?,
             );
             if at_rest {
-                let comment = Comment { author: BATON.to_owned(), text: body, at: tx.now };
-                tx.add_comment(self.job.task, comment)?;
+                tx.remark(self.job.task, body)?;
             } else {
                 scope.notify(&mut tx, Notice::on_task(member, self.job.task, body)).await?;
             }
