@@ -58,6 +58,8 @@ pub struct Draft<T: 'static> {
     pub value: RwSignal<T>,
     key: StoredValue<String>,
     blank: StoredValue<T>,
+    /// What this tab last read from storage, or wrote there.
+    known: StoredValue<T>,
     outlasts_tab: bool,
 }
 
@@ -87,18 +89,18 @@ pub fn lasting_draft<T: Drafted>(key: String, blank: T) -> Draft<T> {
 
 fn kept<T: Drafted>(key: String, blank: T, outlasts_tab: bool) -> Draft<T> {
     let value = RwSignal::new(blank.clone());
-    let draft =
-        Draft { value, key: StoredValue::new(key), blank: StoredValue::new(blank), outlasts_tab };
+    let [blank, known] = [blank.clone(), blank].map(StoredValue::new);
+    let draft = Draft { value, key: StoredValue::new(key), blank, known, outlasts_tab };
     Effect::new(move |ran_before: Option<()>| {
         if let Some(saved) = ran_before.is_none().then(|| draft.saved()).flatten() {
-            value.set(saved);
+            draft.adopt(saved);
         }
         draft.save();
     });
     // Or else each tab would write over what the other has added.
     listen(leptos::ev::storage, move |event| {
         if outlasts_tab && event.key() == Some(draft.key.get_value()) {
-            value.set(draft.saved().unwrap_or_else(|| draft.blank.get_value()));
+            draft.adopt(draft.saved().unwrap_or_else(|| draft.blank.get_value()));
         }
     });
     draft
@@ -119,6 +121,11 @@ impl<T: Drafted> Draft<T> {
         }
     }
 
+    fn adopt(self, saved: T) {
+        self.known.set_value(saved.clone());
+        self.value.set(saved);
+    }
+
     fn saved(self) -> Option<T> {
         serde_json::from_str(&self.storage()?.get_item(&self.key.get_value()).ok()??).ok()
     }
@@ -126,6 +133,11 @@ impl<T: Drafted> Draft<T> {
     /// Storage may be full or turned off, in which case the draft lasts as long as the page.
     fn save(self) -> Option<()> {
         let (value, key) = (self.value.read(), self.key.get_value());
+        // Writing back what another tab wrote would undo what it has typed since.
+        if *value == *self.known.read_value() {
+            return Some(());
+        }
+        self.known.set_value(value.clone());
         match *value == *self.blank.read_value() {
             true => self.storage()?.remove_item(&key).ok(),
             false => self.storage()?.set_item(&key, &serde_json::to_string(&*value).ok()?).ok(),
