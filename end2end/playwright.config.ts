@@ -6,7 +6,7 @@ const chromium = execFileSync("sh", ["-c", 'command -v "$0"', process.env.CHROMI
 export default defineConfig({
   timeout: 120_000,
   expect: { timeout: 30_000 },
-  workers: 1,
+  workers: 2,
   forbidOnly: true,
   reporter: "list",
   use: {
