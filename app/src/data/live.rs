@@ -1,6 +1,7 @@
 //! Follows the project's log over a WebSocket.
 
 use std::collections::BTreeMap;
+use std::task::Poll;
 
 use baton_model::error::Code;
 use baton_model::event::{Change, Event};
@@ -184,7 +185,12 @@ impl Retries {
 pub(super) async fn connect(path: &str) -> Option<WebSocket> {
     let origin = window().location().origin().ok()?.replacen("http", "ws", 1);
     let mut socket = WebSocket::open(&format!("{origin}{path}")).ok()?;
-    poll_fn(|context| futures::SinkExt::poll_ready_unpin(&mut socket, context)).await.ok()?;
+    // Readiness alone would not wake for a socket that closes, with no error, before it has opened.
+    poll_fn(|context| match futures::SinkExt::poll_ready_unpin(&mut socket, context) {
+        Poll::Pending => socket.poll_next_unpin(context).map(drop),
+        Poll::Ready(_) => Poll::Ready(()),
+    })
+    .await;
     matches!(socket.state(), State::Open).then_some(socket)
 }
 

@@ -17,6 +17,7 @@ use super::{Api, Connection, Screen, Topic};
 
 /// More at once would be noise, and the tab's title has the count.
 const NOTIFIED_AT_ONCE: usize = 3;
+const BEATS_AT_ONCE: usize = 1000;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Everything {
@@ -60,8 +61,10 @@ impl Pulse {
     async fn keep_following(self, mut api: Api) {
         let mut retries = Retries::default();
         loop {
-            if let Some(mut socket) = connect(&paths::api("pulse")).await {
-                while let Some(Ok(_)) = socket.next().await {
+            if let Some(socket) = connect(&paths::api("pulse")).await {
+                // One reading answers all that came during the last, so a slow tab builds no backlog.
+                let mut beats = socket.ready_chunks(BEATS_AT_ONCE);
+                while beats.next().await.is_some_and(|all| all.iter().all(|it| it.is_ok())) {
                     let Ok(fresh) = Everything::load(&mut api, (), None).await else { break };
                     retries = Retries::default();
                     self.take(fresh);
