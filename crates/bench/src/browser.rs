@@ -61,7 +61,7 @@ pub async fn measure(options: &Options) -> Result<()> {
         let mut site = Site::start(&options.baton, &[])?;
         seed::write_backlog(&site, tasks)?;
         site.baton(&["import", "../backlog.csv"])?;
-        site.baton(&["bus", "search", "invoice", "--limit", "1"])?;
+        site.finish_indexing()?;
         let mut tab = Tab::open(&mut site).await?;
         tab.go(&site.baton(&["open", "--print"])?).await?;
         let page = |rest| format!("{}/p/app/{rest}", site.url);

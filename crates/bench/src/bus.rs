@@ -12,6 +12,7 @@ use crate::report::{Baseline, Figure, compare, median, millis};
 use crate::site::{Site, api, output};
 
 const STORED: usize = 100_000;
+const OTHERS: [&str; 8] = ["o0", "o1", "o2", "o3", "o4", "o5", "o6", "o7"];
 
 fn a2a(site: &Site, arguments: &[&str]) -> Result<String> {
     output(site.command("a2a").args(arguments))
@@ -75,29 +76,80 @@ fn one_new(site: &Site) -> Result<Figure> {
     (0..21).map(timed).collect::<Result<_>>().map(median)
 }
 
-pub async fn measure(options: &Options) -> Result<()> {
-    let own = Site::start(&options.baton, &[])?;
-    own.baton(&["link", "../bin"])?;
-    let peer = options.a2a_tool.as_ref().map(|tool| Site::bare(tool, "a2a")).transpose()?;
-    for site in peer.iter().chain([&own]) {
-        a2a(site, &["init"])?;
-        ["writer", "reader", "sink"]
-            .iter()
-            .try_for_each(|name| a2a(site, &["register", name]).map(drop))?;
+/// Of ten messages one goes to all, one to the reader, and one to each of eight others.
+fn recipient(number: usize) -> &'static str {
+    match number % 10 {
+        0 => "all",
+        1 => "reader",
+        other => OTHERS[other - 2],
     }
-    let row = |work, measure: fn(&Site) -> Result<Figure>, recorded, target| {
-        let (figure, measured) = (measure(&own)?, peer.as_ref().map(measure).transpose()?);
-        compare(work, figure, Baseline { name: "Go `a2a`", measured, recorded }, target);
-        anyhow::Ok(())
-    };
-    row("One `a2a send`", one_send, millis(4.1), 2.0)?;
-    row("From `send` until a waiting `recv` has exited", wake, millis(42.0), 10.0)?;
-    row("Eight senders", eight_senders, Figure::PerSecond(482.0), 2.0)?;
+}
 
-    let writer = [(own.member("app", "writer")?, api("app", "messages"))];
-    load(&writer, 64, Amount::Exactly(STORED), |_| message("sink"), "id").await?;
-    peer.iter().try_for_each(|site| (0..STORED).try_for_each(|_| send(site, "sink")))?;
-    // The search index catches up meanwhile.
-    a2a(&own, &["search", "status", "--limit", "1"])?;
-    row("`recv` of one new message, 100,000 stored", one_new, millis(33.0), 10.0)
+/// Has the reader take its share of the stored messages, so that none of them is new.
+fn drain(site: &Site) -> Result<()> {
+    let receive = ["recv", "--as", "reader", "--json", "--limit", &STORED.to_string()];
+    let mut total = 0;
+    while let count @ 1.. = a2a(site, &receive)?.matches(BODY).count() {
+        total += count;
+        ensure!(total <= STORED / 5, "the reader got more than its share");
+    }
+    ensure!(total == STORED / 5, "the reader got only {total}");
+    Ok(())
+}
+
+/// The same members on Baton and on the Go tool.
+struct Buses {
+    own: Site,
+    peer: Option<Site>,
+}
+
+impl Buses {
+    fn start(options: &Options, others: &[&str]) -> Result<Self> {
+        let own = Site::start(&options.baton, &[])?;
+        own.baton(&["link", "../bin"])?;
+        let peer = options.a2a_tool.as_ref().map(|tool| Site::bare(tool, "a2a")).transpose()?;
+        for site in peer.iter().chain([&own]) {
+            a2a(site, &["init"])?;
+            for name in ["writer", "reader"].iter().chain(others) {
+                a2a(site, &["register", name])?;
+            }
+        }
+        Ok(Self { own, peer })
+    }
+
+    async fn fill(&self) -> Result<()> {
+        let Self { own, peer } = self;
+        let writer = [(own.member("app", "writer")?, api("app", "messages"))];
+        load(&writer, 64, Amount::Exactly(STORED), |it| message(recipient(it)), "id").await?;
+        if let Some(peer) = peer {
+            (0..STORED).try_for_each(|it| send(peer, recipient(it)))?;
+        }
+        peer.iter().chain([own]).try_for_each(drain)?;
+        own.finish_indexing()
+    }
+
+    fn row(
+        &self,
+        work: &str,
+        measure: fn(&Site) -> Result<Figure>,
+        recorded: Figure,
+        target: f64,
+    ) -> Result<()> {
+        let (figure, measured) =
+            (measure(&self.own)?, self.peer.as_ref().map(measure).transpose()?);
+        compare(work, figure, Baseline { name: "Go `a2a`", measured, recorded }, target);
+        Ok(())
+    }
+}
+
+pub async fn measure(options: &Options) -> Result<()> {
+    let buses = Buses::start(options, &["sink"])?;
+    buses.row("One `a2a send`", one_send, millis(4.1), 2.0)?;
+    buses.row("From `send` until a waiting `recv` has exited", wake, millis(42.0), 10.0)?;
+    buses.row("Eight senders", eight_senders, Figure::PerSecond(482.0), 2.0)?;
+    drop(buses);
+
+    let buses = Buses::start(options, &OTHERS)?;
+    buses.fill().await?;
+    buses.row("`recv` of one new message, 100,000 stored", one_new, millis(33.0), 10.0)
 }

@@ -110,6 +110,11 @@ impl Site {
         output(self.command("baton").args(arguments))
     }
 
+    /// So that indexing takes no time from what is measured next. A search first adds what the index lacks.
+    pub fn finish_indexing(&self) -> Result<()> {
+        self.baton(&["bus", "search", "invoice", "--limit", "1"]).map(drop)
+    }
+
     /// `solo`, whose one member runs `script`.
     pub fn add_team(&self, script: &str) -> Result<()> {
         let member = json!({ "id": "engineer", "role": "engineer", "command": script });

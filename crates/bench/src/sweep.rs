@@ -38,7 +38,7 @@ impl Project {
         time("The first import", began);
         let began = Instant::now();
         seed::send_messages(&site, tasks * 20).await?;
-        site.baton(&["bus", "search", "invoice", "--limit", "1"])?;
+        site.finish_indexing()?;
         time("Sending and indexing all messages", began);
         Ok(Self { connection: site.admin()?.connect().await?, site, calls: Vec::new() })
     }
