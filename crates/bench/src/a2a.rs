@@ -1,7 +1,7 @@
 //! Calls by A2A, to a member that works over HTTP.
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::Options;
 use crate::client::{Amount, Caller, load};
@@ -35,9 +35,9 @@ async fn peer(url: Option<&String>, waits: bool) -> Result<Option<Figure>> {
 async fn work(worker: Caller) -> Result<()> {
     let mut connection = worker.connect().await?;
     loop {
-        let next = connection.call(&api("app", "tasks/next?wait=60"), Some(String::new())).await?;
+        let next = connection.json(&api("app", "tasks/next?wait=60"), Some(String::new())).await?;
         let reply = json!({ "artifact": { "artifactId": "echo", "parts": [{ "text": "hello" }] }, "state": "completed" });
-        let id = &serde_json::from_slice::<Value>(&next)?["id"];
+        let id = &next["id"];
         connection.call(&api("app", &format!("tasks/{id}/reply")), Some(reply.to_string())).await?;
     }
 }

@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 
 use crate::Options;
 use crate::client::{Amount, load};
-use crate::http::{BODY, message};
 use crate::report::{Baseline, Figure, compare, median, millis};
+use crate::seed::{BODY, message};
 use crate::site::{Site, api, output};
 
 const STORED: usize = 100_000;

@@ -8,6 +8,7 @@ use http_body_util::{BodyExt, Full};
 use hyper::client::conn::http1::{SendRequest, handshake};
 use hyper::{Method, Request, Uri};
 use hyper_util::rt::TokioIo;
+use serde_json::Value;
 use tokio::net::TcpStream;
 
 use crate::report::{Figure, median};
@@ -61,6 +62,10 @@ impl Connection {
             body.unwrap_or_default(),
         )
         .await
+    }
+
+    pub async fn json(&mut self, path: &str, body: Option<String>) -> Result<Value> {
+        Ok(serde_json::from_slice(&self.call(path, body).await?)?)
     }
 
     pub async fn request(&mut self, method: Method, path: &str, body: String) -> Result<Bytes> {

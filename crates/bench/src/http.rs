@@ -3,26 +3,12 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
 
 use crate::Options;
 use crate::client::{Amount, Caller, load};
 use crate::report::{Baseline, Figure, compare, median, millis, state};
+use crate::seed::{message, task};
 use crate::site::{Site, api};
-
-pub const BODY: &str = "status: the parser is done, and its tests pass; next I take the two open findings from the review, and then the docs.";
-
-pub fn message(to: &str) -> Option<String> {
-    Some(format!(r#"{{"to": "{to}", "body": "{BODY}"}}"#))
-}
-
-pub fn task(number: usize) -> Option<String> {
-    let priority = ["critical", "high", "medium", "low"][number % 4];
-    Some(
-        json!({ "title": format!("Mend the export of report {number}"), "priority": priority })
-            .to_string(),
-    )
-}
 
 /// From a member of each of the projects, through each of the servers in turn.
 pub async fn messages(servers: &[&Site], projects: &[&str]) -> Result<Figure> {
@@ -36,9 +22,8 @@ pub async fn messages(servers: &[&Site], projects: &[&str]) -> Result<Figure> {
     let (rate, sent) = load(&targets, 64, Amount::AWhile, |_| message("sink"), "id").await?;
     let (mut admin, mut stored) = (servers[0].admin()?.connect().await?, 0);
     for project in projects {
-        let reply = admin.call(&api(project, "messages"), message("sink")).await?;
-        stored +=
-            serde_json::from_slice::<Value>(&reply)?["id"].as_u64().context("it has no id")? - 1;
+        let reply = admin.json(&api(project, "messages"), message("sink")).await?;
+        stored += reply["id"].as_u64().context("it has no id")? - 1;
     }
     ensure!(stored == sent as u64, "{sent} messages were acknowledged, and {stored} stored");
     Ok(rate)
@@ -71,7 +56,7 @@ pub async fn measure(options: &Options) -> Result<()> {
     let mut site = Site::start(&options.baton, &[])?;
     let admin = site.admin()?;
     load(&[(admin.clone(), api("app", "tasks"))], 32, Amount::Exactly(5000), task, "Mend").await?;
-    admin.median_of(&api("app", "feed?q=report"), "Mend").await?;
+    site.finish_indexing()?;
     compare(
         "List 100 of 5,000 tasks",
         admin.median_of(&api("app", "tasks?limit=100"), "Mend").await?,

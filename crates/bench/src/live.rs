@@ -8,8 +8,8 @@ use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 
 use crate::Options;
-use crate::http::message;
 use crate::report::{Baseline, Figure, compare, percentile};
+use crate::seed::message;
 use crate::site::{Site, api};
 
 const EVENTS: usize = 500;

@@ -21,7 +21,7 @@ pub struct Figures {
 }
 
 async fn post(connection: &mut Connection, path: &str, body: Value) -> Result<Value> {
-    Ok(serde_json::from_slice(&connection.call(path, Some(body.to_string())).await?)?)
+    connection.json(path, Some(body.to_string())).await
 }
 
 fn text<'a>(value: &'a Value, field: &str) -> Result<&'a str> {
@@ -72,7 +72,7 @@ pub async fn measure(url: &str) -> Result<Figures> {
     let start = starts(&mut connection, &company).await?;
     let issues = [(caller.clone(), format!("{company}/issues"))];
     let (new_tasks, _) =
-        load(&issues, 32, Amount::Exactly(TASKS), crate::http::task, "Mend").await?;
+        load(&issues, 32, Amount::Exactly(TASKS), crate::seed::task, "Mend").await?;
     let list = caller.median_of(&format!("{company}/issues?limit=100"), "Mend").await?;
     let mut site = Site::empty()?;
     let page = format!("{}/{}/issues", caller.url, text(&made, "issuePrefix")?);

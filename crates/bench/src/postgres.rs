@@ -4,7 +4,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::client::{Amount, load};
 use crate::http::messages;
@@ -25,9 +25,7 @@ async fn runs(site: &Site) -> Result<Figure> {
     let task = |_| Some(json!({ "title": "Note the time", "give": { "to": "solo" } }).to_string());
     load(&[(admin.clone(), api("app", "tasks"))], 8, Amount::Exactly(COUNT), task, "Note").await?;
     let mut connection = admin.connect().await?;
-    while serde_json::from_slice::<Value>(&connection.call(&api("app", "summary"), None).await?)?["in_review"]
-        != COUNT
-    {
+    while connection.json(&api("app", "summary"), None).await?["in_review"] != COUNT {
         ensure!(began.elapsed().as_secs() < 300, "the runs did not all reach review");
         tokio::time::sleep(Duration::from_millis(50)).await;
     }

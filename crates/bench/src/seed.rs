@@ -1,4 +1,4 @@
-//! A project that has been in use for a while.
+//! What the benchmark writes: single messages and tasks, and a project that has long been in use.
 
 use anyhow::Result;
 use serde_json::json;
@@ -6,11 +6,25 @@ use serde_json::json;
 use crate::client::{Amount, load};
 use crate::site::{Site, api};
 
-pub const MEMBERS: usize = 200;
+const MEMBERS: usize = 200;
 const WORDS: [&str; 13] = [
     "parser", "export", "cache", "login", "report", "retry", "schema", "upload", "search",
     "invoice", "webhook", "timeout", "résumé",
 ];
+
+pub const BODY: &str = "status: the parser is done, and its tests pass; next I take the two open findings from the review, and then the docs.";
+
+pub fn message(to: &str) -> Option<String> {
+    Some(format!(r#"{{"to": "{to}", "body": "{BODY}"}}"#))
+}
+
+pub fn task(number: usize) -> Option<String> {
+    let priority = ["critical", "high", "medium", "low"][number % 4];
+    Some(
+        json!({ "title": format!("Mend the export of report {number}"), "priority": priority })
+            .to_string(),
+    )
+}
 
 fn words(number: usize, count: usize) -> String {
     let word = |at: usize| WORDS[(number.wrapping_mul(2_654_435_761) >> (at % 24)) % WORDS.len()];
@@ -35,7 +49,7 @@ pub async fn send_messages(site: &Site, messages: usize) -> Result<()> {
     let admin = [(site.admin()?, api("app", "members"))];
     let member = |number| Some(json!({ "id": format!("m{number}") }).to_string());
     load(&admin, 8, Amount::Exactly(MEMBERS), member, "id").await?;
-    let message = |number: usize| {
+    let traffic = |number: usize| {
         let (from, to) = (format!("m{}", number % MEMBERS), format!("m{}", number % 7));
         let thread = number.is_multiple_of(5).then_some("long");
         Some(
@@ -44,5 +58,5 @@ pub async fn send_messages(site: &Site, messages: usize) -> Result<()> {
         )
     };
     let admin = [(admin[0].0.clone(), api("app", "messages"))];
-    load(&admin, 64, Amount::Exactly(messages), message, "id").await.map(drop)
+    load(&admin, 64, Amount::Exactly(messages), traffic, "id").await.map(drop)
 }

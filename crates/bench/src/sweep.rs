@@ -44,10 +44,8 @@ impl Project {
     }
 
     async fn routes(&mut self) -> Result<Vec<String>> {
-        let read = |bytes: bytes::Bytes| serde_json::from_slice::<Value>(&bytes);
-        let review =
-            read(self.connection.call(&api("app", "reviews"), None).await?)?[0]["id"].take();
-        let description = read(self.connection.call("/api/v1/openapi.json", None).await?)?;
+        let review = self.connection.json(&api("app", "reviews"), None).await?[0]["id"].take();
+        let description = self.connection.json("/api/v1/openapi.json", None).await?;
         let paths = description["paths"].as_object().context("the API has no paths")?;
         let review = format!("reviews/{review}");
         let values = [
