@@ -13,9 +13,9 @@ use crate::github::Remote;
 pub struct Recipe {
     #[serde(alias = "setup", alias = "set-up", deserialize_with = "command")]
     pub set_up: String,
-    #[serde(deserialize_with = "crate::team::checks")]
+    #[serde(deserialize_with = "crate::team::lists::lines")]
     pub checks: Vec<String>,
-    #[serde(alias = "copy", deserialize_with = "crate::team::checks")]
+    #[serde(alias = "copy", deserialize_with = "crate::team::lists::lines")]
     pub copies: Vec<String>,
     #[serde(deserialize_with = "command")]
     pub preview: String,

@@ -1,17 +1,19 @@
 //! Teams, as people write them.
 
 mod limits;
+pub(crate) mod lists;
+mod member;
 mod role;
 
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Serialize};
 
 pub use self::limits::{Limits, MemberLimits};
+pub use self::member::TeamMember;
 pub use self::role::{OTHER_TOOLS, Role, USUAL_TOOLS, tool_name};
 use crate::account::Quorum;
-use crate::member::check_member_name;
 use crate::runtime::Runtime;
 use crate::{Error, Result, text};
 
@@ -129,17 +131,17 @@ pub struct Team {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub turns: Option<u32>,
     /// Roles that have to pass the final commit.
-    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "checks")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "lists::lines")]
     pub verdicts: Vec<String>,
-    #[serde(default, deserialize_with = "checks")]
+    #[serde(default, deserialize_with = "lists::lines")]
     pub checks: Vec<String>,
     /// Slower ones, which are run only on what is about to be merged.
-    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "checks")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "lists::lines")]
     pub merge_checks: Vec<String>,
     #[serde(default)]
     pub approval: Approval,
     /// The accounts whose approval counts.
-    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "names")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "lists::names")]
     pub approvers: Vec<String>,
     /// How many people have to approve.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -149,179 +151,11 @@ pub struct Team {
 }
 keys_in_any_case!(Team, "a team, with a name and members");
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(remote = "Self", deny_unknown_fields)]
-#[schemars(rename = "TeamMember")]
-pub struct TeamMember {
-    pub id: String,
-    pub role: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub runtime: Option<Runtime>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub model: Option<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "command")]
-    pub command: Vec<String>,
-    /// The team that works as this member.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub team: Option<String>,
-    /// The saved A2A peer that works as this member, or else the address of one that needs no token.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub peer: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub url: Option<String>,
-    /// The agent CLI that works in its place while its own is missing, signed out or rate-limited.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub fallback: Option<Runtime>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub fallback_model: Option<String>,
-    /// Asks before each command, even where it is confined.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub asks: bool,
-    /// A person approves each of its handoffs.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub gated: bool,
-    /// The labels that its runner must have, or `server`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "names")]
-    pub runs_on: Vec<String>,
-    /// In place of its role's.
-    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "tools")]
-    pub tools: Vec<String>,
-    #[serde(default, skip_serializing_if = "MemberLimits::are_none")]
-    pub limits: MemberLimits,
-}
-keys_in_any_case!(TeamMember, "a member, with an id and a role");
-
 pub fn validate_checks(checks: &[String]) -> Result<()> {
     if checks.len() > MAX_CHECKS {
         return Err(Error::invalid(format!("there can be at most {MAX_CHECKS} checks")));
     }
     checks.iter().try_for_each(|check| text::check_filled("a check", check, MAX_COMMAND))
-}
-
-pub(crate) fn checks<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
-    input.deserialize_any(ListOrLine(&[]))
-}
-
-fn names<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
-    Ok(checks(input)?.iter().flat_map(|it| text::items(it)).collect())
-}
-
-fn tools<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
-    Ok(names(input)?.iter().map(|it| tool_name(it)).collect())
-}
-
-fn command<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
-    input.deserialize_any(ListOrLine(&["sh", "-c"]))
-}
-
-/// Reads a list, nothing, or one line, which it puts after the given words.
-struct ListOrLine(&'static [&'static str]);
-
-impl<'de> de::Visitor<'de> for ListOrLine {
-    type Value = Vec<String>;
-
-    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("a list, or one command in quotes")
-    }
-
-    fn visit_unit<E>(self) -> Result<Vec<String>, E> {
-        Ok(Vec::new())
-    }
-
-    fn visit_str<E>(self, line: &str) -> Result<Vec<String>, E> {
-        Ok(self.0.iter().chain([&line]).map(|word| word.to_string()).collect())
-    }
-
-    fn visit_seq<A: de::SeqAccess<'de>>(self, list: A) -> Result<Vec<String>, A::Error> {
-        Vec::deserialize(de::value::SeqAccessDeserializer::new(list))
-    }
-}
-
-impl TeamMember {
-    /// The role as this member has it.
-    pub fn in_role(&self, role: &Role) -> Role {
-        let tools = if self.tools.is_empty() { &role.tools } else { &self.tools };
-        Role { tools: tools.clone(), ..role.clone() }
-    }
-
-    /// Keeps what means the same there.
-    pub fn change_runtime(&mut self, runtime: Runtime) {
-        let Self { id, role, asks, gated, tools, limits, runs_on, .. } = std::mem::take(self);
-        *self = Self { id, role, gated, runtime: Some(runtime), ..Self::default() };
-        if runtime.abilities().is_some() {
-            (self.asks, self.tools, self.limits) = (asks, tools, limits);
-        }
-        if runtime.is_program() {
-            self.runs_on = runs_on;
-        }
-    }
-
-    pub fn is_kept_on_the_server(&self) -> bool {
-        self.runs_on.iter().any(|it| it.eq_ignore_ascii_case(crate::fleet::SERVER_LABEL))
-    }
-
-    pub fn needs_a_runner(&self) -> bool {
-        !self.runs_on.is_empty() && !self.is_kept_on_the_server()
-    }
-
-    pub fn runtime(&self) -> Runtime {
-        self.runtime.unwrap_or(match (&self.team, self.command.is_empty()) {
-            (Some(_), _) => Runtime::Team,
-            _ if self.peer.is_some() || self.url.is_some() => Runtime::A2a,
-            (None, true) => Runtime::Claude,
-            (None, false) => Runtime::Command,
-        })
-    }
-
-    fn validate(&self) -> Result<()> {
-        check_member_name(&self.id)?;
-        text::check_name("a member's name", &self.id)?;
-        let problem = match (self.runtime(), self.command.first()) {
-            (runtime, None) if runtime.takes_command() => "needs a command, such as [sh, work.sh]",
-            (runtime, Some(program)) if runtime.takes_command() && program.trim().is_empty() => {
-                "has an empty command"
-            }
-            (runtime, _) if (runtime == Runtime::Team) != self.team.is_some() => {
-                "needs both the team runtime and a `team`, or neither"
-            }
-            (runtime, _)
-                if usize::from(runtime == Runtime::A2a)
-                    != self.peer.iter().chain(&self.url).count() =>
-            {
-                "needs both the a2a runtime and either a `peer` or a `url`, or none of these"
-            }
-            (runtime, Some(_)) if !runtime.takes_command() => {
-                "has a command, which only the command and acp runtimes take"
-            }
-            (runtime, _)
-                if self
-                    .fallback
-                    .is_some_and(|it| it.cli().is_none() || runtime.abilities().is_none()) =>
-            {
-                "can fall back only from an agent, and to claude, codex, opencode, gemini or pi"
-            }
-            (Runtime::Team | Runtime::Human, _)
-                if !self.limits.are_none() || !self.tools.is_empty() =>
-            {
-                "is a team or a person, and so has no tools or limits of its own"
-            }
-            (runtime, _) if !runtime.is_program() && !self.runs_on.is_empty() => {
-                "is no program that Baton starts, and so has no `runs_on`"
-            }
-            _ => "",
-        };
-        if !problem.is_empty() {
-            return Err(Error::invalid(format!("member '{}' {problem}", self.id)));
-        }
-        text::check("a command", &self.command.concat(), text::MAX_BODY)?;
-        text::check("a list of tools", &self.tools.concat(), MAX_COMMAND)?;
-        crate::fleet::check_labels(&self.runs_on)?;
-        self.limits.in_full().validate()?;
-        self.model
-            .iter()
-            .chain(&self.fallback_model)
-            .try_for_each(|model| text::check_filled("a model", model, 200))
-    }
 }
 
 impl Team {
