@@ -11,7 +11,7 @@ use crate::packet::{ATTACHMENTS, Document};
 use crate::runtime::Runtime;
 use crate::task::{Status, TaskDetail};
 use crate::team::{Pattern, Role};
-use crate::text::{MAX_BODY, short_commit};
+use crate::text::{MAX_BODY, indented, short_commit};
 
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Brief {
@@ -50,7 +50,7 @@ pub fn for_remote(
     for FileDiff { path, patch, .. } in changes {
         match patch.as_ref().and_then(|it| Some((it, room.checked_sub(it.len())?))) {
             Some((patch, left)) => {
-                text.extend(patch.lines().flat_map(|line| ["    ", line, "\n"]));
+                text += &indented(patch);
                 room = left;
             }
             None => text += &format!("    {path} has changed too much to be shown.\n"),
@@ -94,19 +94,12 @@ fn role(run: &Run) -> String {
         Delivery::Document => "The current folder is your own copy of the project's. The result is a document: write it to a file there.".to_owned(),
         _ => format!("The current folder is your own checkout, and `origin/{}` is the branch that the work will be merged into. Do not push.", run.target),
     };
-    let checks: String = run.checks().iter().map(|check| format!("- `{check}`\n")).collect();
-    let checks = match checks.is_empty() {
-        true => checks,
-        false => {
-            format!("\nBaton runs these on a clean checkout of what you hand off:\n\n{checks}")
-        }
+    let list = |title: &str, checks: Vec<String>| match checks.is_empty() {
+        true => String::new(),
+        false => format!("\n{title}:\n\n- `{}`\n", checks.join("`\n- `")),
     };
-    let later: String = run.merge_checks().iter().map(|check| format!("- `{check}`\n")).collect();
-    let checks = if later.is_empty() {
-        checks
-    } else {
-        format!("{checks}\nBefore it merges, it runs:\n\n{later}")
-    };
+    let checks = list("Baton runs these on a clean checkout of what you hand off", run.checks())
+        + &list("Before it merges, it runs", run.merge_checks());
     format!(
         "# Your role: {role}\n\n{instructions}\n\n\
          # Working in Baton\n\n\
@@ -246,7 +239,6 @@ fn describe(handoff: &Handoff) -> String {
 
 /// What the team's pattern asks of the holder just now.
 fn part(run: &Run) -> String {
-    const REJECTION: &str = "Rejecting has";
     let is_opening = run.position == 0 && !run.is_at_last_stop();
     let words = match (run.team.pattern, run.holder) {
         _ if !run.is_branch && run.team.judges(run.holder) => "Your verdict is required. Pass the work as it is, or send it back.".into(),
@@ -260,13 +252,13 @@ fn part(run: &Run) -> String {
         (Pattern::Supervisor, _) if !run.is_branch => "You lead, and the others work only on what you delegate. Those whose verdict is required judge the result afterwards.".into(),
         (Pattern::Supervisor, _) => "The lead has delegated this part to you.".into(),
         (Pattern::RequestResponse, 0) if is_opening => "You put the request. Your summary is what the other member answers.".into(),
-        (Pattern::RequestResponse, 0) => format!("You have the answer. Hand on the result. {REJECTION} it answered again."),
+        (Pattern::RequestResponse, 0) => "You have the answer. Hand on the result. Rejecting has it answered again.".into(),
         (Pattern::RequestResponse, _) => "You answer the request in the last handoff.".into(),
         (Pattern::FanOut, 0) if is_opening => "You open. Say in your summary what each of the others is to do. They then work side by side.".into(),
-        (Pattern::FanOut, 0) => format!("The others' work is in your checkout, but for any that conflicts. Make one result of it. {REJECTION} them all work again."),
+        (Pattern::FanOut, 0) => "The others' work is in your checkout, but for any that conflicts. Make one result of it. Rejecting has them all work again.".into(),
         (Pattern::FanOut, _) => "The others work on their parts at the same time, so keep to yours. Whatever you find goes in your summary: reject only if you cannot do your part.".into(),
         (Pattern::Conversation, 0) if is_opening => "You moderate. Put the question in your summary.".into(),
-        (Pattern::Conversation, 0) => format!("You moderate. Write down the conclusion. {REJECTION} each member speak once more."),
+        (Pattern::Conversation, 0) => "You moderate. Write down the conclusion. Rejecting has each member speak once more.".into(),
         (Pattern::Conversation, _) if run.is_branch && run.remarks.len() <= 1 => "Write your opening, in your summary. The others write theirs at the same time, and you read them afterwards.".into(),
         (Pattern::Conversation, _) => "It is your turn to speak. Your summary is what you say, so answer what the others have said. What you still disagree with goes in `baton done --dissent TEXT`, which the person is shown.".to_owned(),
     };

@@ -210,9 +210,7 @@ impl Action {
             | Self::Delegated { instructions: words, .. }
             | Self::Approved { note: words, .. }
             | Self::Resumed { guidance: words } => words.clone(),
-            Self::Decided { question, .. } => {
-                question.text.lines().map(|line| format!("    {line}\n")).collect()
-            }
+            Self::Decided { question, .. } => text::indented(&question.text),
             Self::Pushed { url, .. } => format!("<{url}>"),
             Self::Joined { missing, .. } => list("", missing),
             Self::Overrode { skipped, .. } => list("Without ", skipped),

@@ -35,7 +35,7 @@ impl Item {
     }
 
     pub fn text(&self) -> String {
-        self.value.as_str().map_or_else(|| self.value.to_string(), str::to_owned)
+        crate::json::unquoted(&self.value)
     }
 
     /// Such as "ada: findings".
@@ -50,7 +50,7 @@ impl Item {
 
     pub fn validate(&self) -> Result<()> {
         self.section.iter().chain([&self.field]).try_for_each(|name| check_name(name))?;
-        crate::message::check_depth(&self.value)?;
+        crate::json::check_depth(&self.value)?;
         text::check_filled("an entry", &self.text(), text::MAX_BODY)
     }
 
@@ -120,7 +120,7 @@ pub fn overflow(entries: &[ContextEntry]) -> Vec<i64> {
         return Vec::new();
     }
     let mut leaving: Vec<&ContextEntry> = entries.iter().collect();
-    leaving.sort_by_key(|it| {
+    leaving.sort_by_cached_key(|it| {
         (size(it) <= MAX_SIZE / 2, it.item.section.is_none() && it.item.field == SUMMARY, it.id)
     });
     let needed = |entry: &&ContextEntry| {

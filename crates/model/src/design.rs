@@ -18,7 +18,7 @@ impl Crew {
     pub fn warnings(&self, installed: &[Runtime]) -> Vec<Warning> {
         let (team, roles, mut warnings) = (&self.team, &self.roles, Vec::new());
         let mut warn = |member, text| warnings.push(Warning { member, text });
-        let is_judge = |at: usize| roles[at].reviews() || team.judges(at);
+        let is_judge = |at: usize| team.reviews(roles, at);
         for (at, member) in team.members.iter().enumerate() {
             let (name, runtime) = (&member.id, member.runtime());
             let shared = |other: usize| {
@@ -96,7 +96,7 @@ impl Crew {
             None => (run.is_branch, run.route) = (true, vec![Stop::Member(member)]),
         }
         (run.holder, run.delivery, run.packet_folder) =
-            (member, delivery, ".ai/tasks/TASK".to_owned());
+            (member, delivery, format!("{}/TASK", crate::packet::PACKETS));
         let mut detail = TaskDetail::default();
         (detail.task.id, detail.task.title) = (1, "YOUR GOAL".to_owned());
         detail.packet.contract = "YOUR CONTRACT".to_owned();

@@ -1,4 +1,6 @@
-//! Limits on JSON that is about to be parsed, and JSON that is about to be printed.
+//! Limits on JSON, and the forms in which it is shown.
+
+use serde_json::Value;
 
 use crate::error::{Code, Error, Result};
 use crate::text::{grouped, is_unprintable};
@@ -6,6 +8,7 @@ use crate::text::{grouped, is_unprintable};
 /// Once parsed, the smallest object takes a hundred times the room of its text.
 const MAX_OBJECTS: u64 = 200_000;
 const MAX_VALUES: u64 = 1_000_000;
+const MAX_DATA_DEPTH: usize = 32;
 
 /// Refuses JSON that would take far more memory than its length suggests. It need not be valid.
 pub fn check_size(json: &[u8]) -> Result<()> {
@@ -41,6 +44,26 @@ fn count(json: &[u8]) -> (u64, u64) {
     (objects, values)
 }
 
+pub(crate) fn check_depth(data: &Value) -> Result<()> {
+    match depth(data) > MAX_DATA_DEPTH {
+        true => Err(Error::invalid(format!("the data is nested more than {MAX_DATA_DEPTH} deep"))),
+        false => Ok(()),
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+/// A string as it is, and any other value as JSON.
+pub(crate) fn unquoted(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
 /// The same JSON, with escapes for the characters that JSON allows and a terminal obeys.
 pub fn printable(json: &str) -> String {
     let mut shown = String::with_capacity(json.len());
@@ -57,7 +80,7 @@ pub fn printable(json: &str) -> String {
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
 

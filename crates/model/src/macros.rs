@@ -55,7 +55,8 @@ macro_rules! words {
 
 pub fn find_word(noun: &str, text: &str, words: &[&str]) -> crate::Result<usize> {
     let plain = |word: &str| word.trim().to_ascii_lowercase().replace(['_', ' '], "-");
-    words.iter().position(|word| plain(word) == plain(text)).ok_or_else(|| {
+    let wanted = plain(text);
+    words.iter().position(|word| plain(word) == wanted).ok_or_else(|| {
         crate::Error::invalid(format!("'{text}' is not a known {noun}; use {}", words.join(", ")))
     })
 }

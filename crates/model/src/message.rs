@@ -11,7 +11,6 @@ pub const MAX_THREAD: usize = 256;
 /// Messages received or acknowledged in one request.
 pub const INBOX_PAGE: usize = 1000;
 pub const MAX_WAIT_SECONDS: f64 = 3600.0;
-const MAX_DATA_DEPTH: usize = 32;
 
 pub fn is_broadcast(to: &str) -> bool {
     ["all", "*", "broadcast"].iter().any(|word| to.eq_ignore_ascii_case(word))
@@ -151,24 +150,9 @@ impl NewMessage {
             .iter()
             .try_for_each(|thread| text::check_filled("the thread", thread, MAX_THREAD))?;
         self.data.iter().try_for_each(|data| {
-            check_depth(data)?;
+            crate::json::check_depth(data)?;
             text::check("the data", &data.to_string(), text::MAX_BODY)
         })
-    }
-}
-
-pub(crate) fn check_depth(data: &Value) -> Result<()> {
-    match depth(data) > MAX_DATA_DEPTH {
-        true => Err(Error::invalid(format!("the data is nested more than {MAX_DATA_DEPTH} deep"))),
-        false => Ok(()),
-    }
-}
-
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-        _ => 0,
     }
 }
 

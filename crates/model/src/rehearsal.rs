@@ -70,7 +70,7 @@ impl Crew {
         {
             let part = match team.pattern {
                 crate::team::Pattern::Supervisor if at == 0 => "lead",
-                _ if self.roles[at].reviews() || team.judges(at) => "judge",
+                _ if team.reviews(&self.roles, at) => "judge",
                 _ => "work",
             };
             let command = ["/bin/sh", "-ec", STAND_IN, part].map(String::from);

@@ -6,7 +6,7 @@ use crate::Millis;
 use crate::chain::{Action, Step};
 use crate::flow::Remark;
 use crate::task::TaskDetail;
-use crate::text::{grouped, printable};
+use crate::text::{grouped, indented, printable};
 
 /// What members wrote is quoted, so that none of it can pass for a step of its own.
 pub fn report(
@@ -76,10 +76,6 @@ fn quoted(text: &str) -> String {
     let lines: String =
         text.trim().lines().map(|line| format!("> {line}").trim_end().to_owned() + "\n").collect();
     if lines.is_empty() { lines } else { format!("\n{}", plain(&lines)) }
-}
-
-fn indented(text: &str) -> String {
-    text.lines().map(|line| format!("    {line}\n")).collect()
 }
 
 #[cfg(test)]

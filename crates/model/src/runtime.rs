@@ -15,8 +15,8 @@ words! {
         /// Any program that speaks the Agent Client Protocol.
         Acp = "acp",
         Command = "command",
-/// An agent on another server, by the Agent2Agent protocol.
-A2a = "a2a",
+        /// An agent on another server, by the Agent2Agent protocol.
+        A2a = "a2a",
         Human = "human",
         /// Another team.
         Team = "team",

@@ -55,7 +55,7 @@ pub fn parse_priority(text: &str) -> Result<u8> {
 /// For a field that takes a priority as a number or as text.
 pub fn any_priority<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<u8>, D::Error> {
     let given = Option::<serde_json::Value>::deserialize(input)?;
-    let text = given.map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+    let text = given.as_ref().map(crate::json::unquoted);
     text.map(|text| parse_priority(&text).map_err(serde::de::Error::custom)).transpose()
 }
 

@@ -1,4 +1,4 @@
-//! Limits on what people and agents write.
+//! Limits on what people and agents write, and the forms in which it is shown.
 
 use crate::error::{Code, Error, Result};
 
@@ -145,6 +145,11 @@ pub fn fenced(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}text\n{}\n{fence}\n", text.trim_end())
+}
+
+/// As a Markdown code block with no fence.
+pub fn indented(text: &str) -> String {
+    text.lines().flat_map(|line| ["    ", line, "\n"]).collect()
 }
 
 /// Its last `bytes`, or a few less.

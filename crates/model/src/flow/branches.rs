@@ -53,6 +53,10 @@ pub enum Outcome {
 }
 
 impl Branch {
+    fn new(member: usize) -> Self {
+        Self { task: 0, member, delegation: None, outcome: None, is_seen: false }
+    }
+
     pub fn is_awaited(&self) -> bool {
         self.delegation.as_ref().is_some_and(|it| it.wait)
     }
@@ -97,9 +101,7 @@ impl super::Run {
 
 impl Transition<'_> {
     pub fn branch_out(&mut self, members: &[usize]) {
-        let branch =
-            |&member| Branch { task: 0, member, delegation: None, outcome: None, is_seen: false };
-        self.run.branches = members.iter().map(branch).collect();
+        self.run.branches = members.iter().copied().map(Branch::new).collect();
         self.run.turn += 1;
         self.enter(Stage::Waiting);
     }
@@ -120,17 +122,15 @@ impl Transition<'_> {
         }
         // Nobody picks their own reviewer, or has it do the work that it is to judge.
         let is_worker = |it: &usize| *it != 0 && *it != run.holder && !run.team.judges(*it);
-        let load = |member: &usize| {
-            run.branches.iter().filter(|it| it.member == *member && it.outcome.is_none()).count()
-        };
-        let able: Vec<usize> =
-            run.team.find(&run.roles, delegation.to.trim()).into_iter().filter(is_worker).collect();
+        let load = |member: &usize| run.live_branches().filter(|it| it.member == *member).count();
+        let found = run.team.find(&run.roles, delegation.to.trim());
+        let able: Vec<usize> = found.iter().copied().filter(is_worker).collect();
         let Some(member) = able.iter().copied().min_by_key(load) else {
             let workers: Vec<&str> = (0..run.team.members.len())
                 .filter(is_worker)
                 .map(|it| run.member_name(it))
                 .collect();
-            if !run.team.find(&run.roles, delegation.to.trim()).is_empty() {
+            if !found.is_empty() {
                 return Err(Error::forbidden(format!(
                     "'{}' leads, or judges the result afterwards; delegate to {}",
                     delegation.to,
@@ -166,7 +166,7 @@ impl Transition<'_> {
                     (self.run.member_name(member).to_owned(), delegation.instructions.clone());
                 self.record(&by, Action::Delegated { to, instructions });
                 self.run.delegated += 1;
-                Branch { task: 0, member, delegation: None, outcome: None, is_seen: false }
+                Branch::new(member)
             }
         };
         self.run.branches.push(Branch { delegation: Some(delegation), ..branch });
@@ -212,16 +212,16 @@ impl Transition<'_> {
         {
             return;
         }
+        let is_together = matches!(run.stop(), Stop::Together(_));
         // A team that is a member rejects work as any member does.
         if let [Branch { outcome: Some(Outcome::Refused { reason }), .. }] = &run.branches[..]
             && !is_delegated
-            && !matches!(run.stop(), Stop::Together(_))
+            && !is_together
         {
             let feedback = reason.clone().into();
             self.branch_out(&[self.run.holder]);
             return self.member_rejects(feedback);
         }
-        let is_together = matches!(run.stop(), Stop::Together(_));
         if !is_delegated && (done == 0 || is_together && run.team.join.is_some() && done < needed) {
             for branch in self.run.branches.iter_mut().filter(|it| it.commit().is_none()) {
                 (branch.task, branch.outcome) = (0, None);

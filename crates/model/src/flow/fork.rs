@@ -81,7 +81,7 @@ impl Run {
             })?;
         }
         if self.team.pattern == Pattern::Pipeline {
-            let works = |&it: &usize| !self.roles[it].reviews() && !self.team.judges(it);
+            let works = |&it: &usize| !self.team.reviews(&self.roles, it);
             self.author = (0..=self.position).rfind(works).unwrap_or(0);
         }
         // The team's policy counted on members that may now be passed over.

@@ -8,7 +8,7 @@ use crate::attempt::Conclusion;
 use crate::chain::{Action, Handoff};
 use crate::proof::{CheckResult, Proof};
 use crate::team::{Approval, Join, Pattern};
-use crate::text::{count, fenced, short_commit};
+use crate::text::{count, fenced, indented, short_commit};
 use crate::{Error, Result};
 
 /// Recorded as the approver where the team asks for no approval.
@@ -300,7 +300,7 @@ impl super::Run {
     }
 
     pub(super) fn is_judging(&self) -> bool {
-        self.roles[self.holder].reviews() || self.team.judges(self.holder)
+        self.team.reviews(&self.roles, self.holder)
     }
 
     fn needs_verdicts(&self) -> bool {
@@ -326,8 +326,8 @@ fn failure_report(place: &str, proof: &Proof) -> String {
         .filter(|check| check.faults_the_work())
         .map(|check| {
             // Indented, so that nothing in the output can close the block early.
-            let output: Vec<String> = check.output.lines().map(|l| format!("    {l}")).collect();
-            format!("The check `{}` failed {place}:\n\n{}", check.command, output.join("\n"))
+            let output = indented(&check.output);
+            format!("The check `{}` failed {place}:\n\n{}", check.command, output.trim_end())
         })
         .collect();
     reports.join("\n\n")

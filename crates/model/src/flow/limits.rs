@@ -1,3 +1,5 @@
+//! What stops a run that uses too much, or whose members only talk.
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

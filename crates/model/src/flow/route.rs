@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Run;
-use crate::team::{Pattern, Team};
+use crate::team::{Pattern, Role, Team};
 use crate::{Error, Result};
 
 /// Members are named by their place in the team.
@@ -57,6 +57,12 @@ impl Team {
         self.verdicts.contains(&self.members[member].role)
     }
 
+    /// Whether a member is there to look at the others' work: by its role, or since its verdict is
+    /// required. `roles` has one for each member.
+    pub fn reviews(&self, roles: &[Role], member: usize) -> bool {
+        roles[member].reviews() || self.judges(member)
+    }
+
     /// Whether its handoffs are the run's own, and not a subtask's.
     pub fn can_gate(&self, member: usize) -> bool {
         match self.pattern {
@@ -104,7 +110,7 @@ impl Team {
     }
 
     /// By name, or else by role or capability. `roles` has one for each member.
-    pub fn find(&self, roles: &[crate::team::Role], wanted: &str) -> Vec<usize> {
+    pub fn find(&self, roles: &[Role], wanted: &str) -> Vec<usize> {
         let places = || 0..self.members.len();
         let named: Vec<usize> = places().filter(|&it| self.members[it].id == wanted).collect();
         if named.is_empty() {
@@ -155,7 +161,8 @@ impl Run {
     /// Where the work goes when its holder rejects it. Nowhere, if that is a refusal of the task.
     pub(super) fn position_before(&self) -> Option<usize> {
         let (before, finishing) = (self.position.checked_sub(1)?, self.finishing_position());
-        let works = |stop: &Stop| !matches!(stop, &Stop::Member(it) if self.roles[it].reviews() || self.team.judges(it));
+        let works =
+            |stop: &Stop| !matches!(stop, &Stop::Member(it) if self.team.reviews(&self.roles, it));
         Some(match self.pattern() {
             _ if self.position > finishing && self.author_position() != self.position => {
                 self.author_position()

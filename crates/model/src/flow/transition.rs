@@ -1,3 +1,5 @@
+//! What each input does to a run.
+
 use super::{Feedback, Input, Progress, Resumption, Retry, Run, Stage, Stop, Then};
 use crate::access::{BATON, OWNER};
 use crate::attempt::{Rejection, Report};
@@ -240,10 +242,6 @@ impl Transition<'_> {
 
     pub fn spend_round_at(&mut self, position: usize, by: &str, feedback: Rejection) {
         self.send_to(position, by, feedback);
-        self.count_round();
-    }
-
-    pub fn count_round(&mut self) {
         self.run.rounds += 1;
         let allowed = self.run.allowance.rounds;
         if self.run.rounds > allowed {
@@ -354,7 +352,7 @@ impl Transition<'_> {
         self.run.member_name(self.run.holder).to_owned()
     }
 
-    pub fn is_latest(&self, review: i64) -> bool {
+    fn is_latest(&self, review: i64) -> bool {
         self.run.handoff.as_ref().is_some_and(|handoff| handoff.id == review)
     }
 }

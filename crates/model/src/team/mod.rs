@@ -15,7 +15,7 @@ pub use self::member::TeamMember;
 pub use self::role::{OTHER_TOOLS, Role, USUAL_TOOLS, tool_name};
 use crate::account::Quorum;
 use crate::runtime::Runtime;
-use crate::{Error, Result, text};
+use crate::{Error, Result, json, text};
 
 pub const MAX_MEMBERS: usize = 200;
 /// Of delegation, and of teams within teams.
@@ -63,7 +63,7 @@ impl TryFrom<serde_json::Value> for Join {
     type Error = Error;
 
     fn try_from(value: serde_json::Value) -> Result<Self> {
-        match value.as_str().map_or_else(|| value.to_string(), str::to_lowercase).trim() {
+        match json::unquoted(&value).to_lowercase().trim() {
             "all" => Ok(Self::All),
             "any" => Ok(Self::Any),
             other => other.parse().map(Self::Quorum).map_err(|_| {
@@ -203,10 +203,9 @@ impl Team {
         let absent =
             self.verdicts.iter().find(|role| self.members.iter().all(|it| it.role != **role));
         Some(match (pattern, self.join) {
-            _ if absent.is_some() => {
+            _ if let Some(role) = absent => {
                 format!(
-                    "a verdict is required of '{}', and no member has that role; `verdicts` names roles, not members",
-                    absent?
+                    "a verdict is required of '{role}', and no member has that role; `verdicts` names roles, not members"
                 )
             }
             _ if self.approval == Approval::None && self.quorum().is_some() => {
@@ -220,12 +219,7 @@ impl Team {
                     "a {pattern} team needs a lead, and a member besides those that give verdicts"
                 )
             }
-            (Pattern::Supervisor, _)
-                if matches!(
-                    self.members[0].runtime(),
-                    Runtime::A2a | Runtime::Human | Runtime::Team
-                ) =>
-            {
+            (Pattern::Supervisor, _) if !self.members[0].runtime().is_program() => {
                 "a supervisor team's lead has to be an agent CLI or a command, since it delegates"
                     .to_owned()
             }
