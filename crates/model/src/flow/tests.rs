@@ -179,3 +179,22 @@ fn resuming_raises_only_the_limit_that_ran_out() {
     assert_eq!(run.allowance, Limits { tokens: 230, ..run.team.limits });
     assert_eq!(run.spent.usd, None);
 }
+
+#[test]
+fn a_branch_keeps_as_much_guidance_as_its_parent() {
+    let mut crew = pair().crew();
+    crew.team.pattern = crate::team::Pattern::Peer;
+    let mut run = Run::unstarted(crew, "main".into(), "base".into());
+    run.start(1, None);
+    let (mut tree, mut last_task) = (Tree([(1, run)].into()), 1);
+    tree.apply(1, Input::Used(Usage::default()), 0, &mut last_task).unwrap();
+    for round in 0..30 {
+        let halt = Input::Halt { by: "owner".into(), reason: "wait".into() };
+        let resumption = Resumption { guidance: round.to_string(), ..Resumption::default() };
+        for input in [halt, Input::Resume(resumption)] {
+            tree.apply(1, input, 0, &mut last_task).unwrap();
+        }
+    }
+    let told = |task: i64| Vec::from_iter(tree.0[&task].feedback.iter().map(|it| it.text.clone()));
+    assert_eq!(told(2), told(1));
+}

@@ -23,6 +23,12 @@ impl Run {
         Ok(transition.steps)
     }
 
+    pub(super) fn remember(&mut self, from: &str, text: String) {
+        let feedback = &mut self.feedback;
+        feedback.push(Feedback { from: from.to_owned(), text, turn: self.turn });
+        feedback.drain(..feedback.len().saturating_sub(FEEDBACK_KEPT));
+    }
+
     pub(super) fn begin(&mut self) {
         let position = self.position;
         Transition { run: self, now: 0, steps: Vec::new() }.go_to(position);
@@ -320,9 +326,7 @@ impl Transition<'_> {
     }
 
     pub fn remember(&mut self, from: &str, text: String) {
-        let feedback = &mut self.run.feedback;
-        feedback.push(Feedback { from: from.to_owned(), text, turn: self.run.turn });
-        feedback.drain(..feedback.len().saturating_sub(FEEDBACK_KEPT));
+        self.run.remember(from, text);
     }
 
     pub fn block(&mut self, reason: String) {

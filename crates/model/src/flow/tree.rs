@@ -60,21 +60,9 @@ impl Tree {
     }
 
     fn guide_branches(&mut self, task: i64, text: &str) {
-        for id in self
-            .0
-            .get(&task)
-            .iter()
-            .flat_map(|run| run.live_branches())
-            .map(|it| it.task)
-            .collect::<Vec<_>>()
-        {
-            self.0.entry(id).and_modify(|run| {
-                run.feedback.push(Feedback {
-                    from: OWNER.to_owned(),
-                    text: text.to_owned(),
-                    turn: run.turn,
-                })
-            });
+        let branches = self.0.get(&task).into_iter().flat_map(Run::live_branches);
+        for id in Vec::from_iter(branches.map(|it| it.task)) {
+            self.0.entry(id).and_modify(|run| run.remember(OWNER, text.to_owned()));
             self.guide_branches(id, text);
         }
     }
