@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::task::{Give, Status, Task, TaskName, any_priority};
+use crate::task::{Give, MAX_LABEL, MAX_LABELS, Status, Task, TaskName, any_priority};
 use crate::{Error, Result, text};
 
 /// One status on the board: how many tasks have it, and the first of them.
@@ -82,6 +82,11 @@ impl TaskEdit {
 
     /// Applies the title, priority and labels.
     pub fn describe(&self, task: &mut Task) -> Result<()> {
+        // Each is compared with every label of every task, within one write.
+        if self.remove_labels.len() > MAX_LABELS {
+            return Err(Error::invalid(format!("an edit removes at most {MAX_LABELS} labels")));
+        }
+        self.remove_labels.iter().try_for_each(|it| text::check("a label", it, MAX_LABEL))?;
         if let Some(title) = &self.title {
             if self.title_was.as_ref().is_some_and(|was| ![was, title].contains(&&task.title)) {
                 return Err(Error::conflict(format!(
@@ -95,5 +100,20 @@ impl TaskEdit {
         task.labels.retain(|label| !self.remove_labels.iter().any(|it| text::same(it, label)));
         task.labels.extend(self.add_labels.iter().cloned());
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_removes_no_more_than_a_task_can_have() {
+        let removes = |count: usize, length: usize| {
+            let remove_labels = vec!["a".repeat(length); count];
+            TaskEdit { remove_labels, ..TaskEdit::default() }.describe(&mut Task::default()).is_ok()
+        };
+        assert!(removes(MAX_LABELS, MAX_LABEL));
+        assert!(!removes(MAX_LABELS + 1, 1) && !removes(1, MAX_LABEL + 1));
     }
 }

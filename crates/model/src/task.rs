@@ -15,8 +15,8 @@ use crate::{Error, Millis, Result, text};
 
 pub const DEFAULT_PRIORITY: u8 = 2;
 const MAX_DEPENDENCIES: usize = 1000;
-const MAX_LABELS: usize = 100;
-const MAX_LABEL: usize = 256;
+pub(crate) const MAX_LABELS: usize = 100;
+pub(crate) const MAX_LABEL: usize = 256;
 
 words! {
     #[derive(Default)]
