@@ -74,8 +74,30 @@ impl Notification {
             Err(_) if self.r#type == "failed" => "Failed",
             Err(_) => "A test",
         };
-        let (title, text) = (plain(&self.title), plain(&self.text));
-        let text = format!("{lead} in {}: <{}|{title}>\n{text}", self.project, self.url);
+        let [project, title, text] = [&self.project, &self.title, &self.text].map(|it| plain(it));
+        let text = format!("{lead} in {project}: <{}|{title}>\n{text}", self.url);
         json!({ "text": text.trim_end(), "unfurl_links": false })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_link_is_markup_to_slack() {
+        let notification = Notification {
+            r#type: "done".into(),
+            at: 0,
+            project: "<!here>".into(),
+            task: None,
+            title: "R&D".into(),
+            text: "<a>".into(),
+            url: "https://a.test".into(),
+        };
+        assert_eq!(
+            notification.body(HookFormat::Slack)["text"],
+            "Done in &lt;!here&gt;: <https://a.test|R&amp;D>\n&lt;a&gt;"
+        );
     }
 }
