@@ -195,7 +195,11 @@ impl Task {
             Update::Message(message) => self.history.get_or_insert_default().push(message),
             Update::StatusUpdate { task_id, context_id, status } => {
                 self.history.get_or_insert_default().extend(status.message.clone());
-                (self.id, self.context_id, self.status) = (task_id, context_id, status);
+                (self.id, self.status) = (task_id, status);
+                // An update that leaves it out must not end the conversation.
+                if !context_id.is_empty() {
+                    self.context_id = context_id;
+                }
             }
             Update::ArtifactUpdate { artifact, append, .. } => {
                 let all = self.artifacts.get_or_insert_default();
@@ -237,5 +241,18 @@ impl Task {
         pieces.extend(said.filter(|it| !pieces.contains(it)));
         pieces.retain(|it| !it.is_empty());
         pieces.join("\n\n")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_task_keeps_its_context_through_an_update_that_names_none() {
+        let mut task = Task { context_id: "c".into(), ..Task::default() };
+        let update = serde_json::json!({ "taskId": "1", "status": { "state": "completed" } });
+        task.apply(Update::read(update).unwrap());
+        assert_eq!((task.context_id.as_str(), task.status.state), ("c", State::Completed));
     }
 }
