@@ -57,7 +57,7 @@ pub fn interface(card: &Value, given: &Url) -> Result<Interface> {
     let mut best = best
         .ok_or_else(|| Error::invalid("its card offers no JSON-RPC interface of A2A 1.0 or 0.3"))?;
     // Many cards name the address that their server is bound to.
-    if best.url.host() != given.host() && Reach::new(&[])?.check_url(&best.url).is_err() {
+    if best.url.host() != given.host() && Reach::is_private(&best.url) {
         let path = best.url.path().to_owned();
         best.url = given.clone();
         best.url.set_path(&path);

@@ -1,12 +1,9 @@
 //! One agent's JSON-RPC methods.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use baton_model::a2a::{Message, Method, Part, Task, Update, VERSION_HEADER, Version};
-use baton_model::call::{Address, Traffic};
-use baton_model::error::Code;
-use baton_model::text::headline;
+use baton_model::call::Address;
 use baton_model::{Error, Result};
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
@@ -14,7 +11,8 @@ use reqwest::{Certificate, RequestBuilder, Response, StatusCode, Url};
 use serde_json::{Value, json};
 
 use crate::card::{self, Interface};
-use crate::{Reach, http};
+use crate::reply::{self, not_understood};
+use crate::{Reach, Trace, http};
 
 /// For a call that sets no work going.
 const PROMPTLY: Duration = Duration::from_secs(60);
@@ -22,31 +20,6 @@ const PROMPTLY: Duration = Duration::from_secs(60);
 const SILENCE: Duration = Duration::from_secs(3600);
 
 pub type Updates = BoxStream<'static, Result<Update>>;
-
-/// Keeps what is sent and received, where that is wanted.
-#[derive(Clone, Default)]
-pub struct Trace(Option<Arc<parking_lot::Mutex<Vec<Traffic>>>>);
-
-impl Trace {
-    pub fn kept() -> Self {
-        Self(Some(Arc::default()))
-    }
-
-    pub fn take(&self) -> Vec<Traffic> {
-        self.0.as_ref().map(|all| std::mem::take(&mut *all.lock())).unwrap_or_default()
-    }
-
-    fn note(&self, is_sent: bool, text: &str) {
-        const ENTRIES: usize = 200;
-        const LENGTH: usize = 20_000;
-        if let Some(mut all) = self.0.as_ref().map(|it| it.lock()).filter(|it| it.len() < ENTRIES) {
-            all.push(Traffic {
-                is_sent,
-                text: text[..text.floor_char_boundary(LENGTH)].to_owned(),
-            });
-        }
-    }
-}
 
 pub struct Client {
     pub card: Value,
@@ -81,7 +54,7 @@ fn http_client(url: &Url, address: &Address, reach: Option<Reach>) -> Result<req
     }
     builder = match reach {
         Some(reach) => reach.confine(builder),
-        None if Reach::new(&[])?.check_url(url).is_err() => builder.no_proxy(),
+        None if Reach::is_private(url) => builder.no_proxy(),
         None => builder,
     };
     builder.build().map_err(http::failed)
@@ -106,7 +79,7 @@ impl Client {
                 .map_err(http::failed)?;
             if ![StatusCode::NOT_FOUND, StatusCode::METHOD_NOT_ALLOWED].contains(&response.status())
             {
-                found = Some(read(response, &trace).await?);
+                found = Some(reply::read(response, &trace).await?);
                 break;
             }
         }
@@ -123,11 +96,7 @@ impl Client {
             )));
         }
         if is_elsewhere || interface.url.scheme() != given.scheme() {
-            http = http_client(
-                &interface.url,
-                address,
-                is_elsewhere.then(|| Reach::new(&[])).transpose()?,
-            )?;
+            http = http_client(&interface.url, address, is_elsewhere.then(Reach::public))?;
         }
         Ok(Self { card, http, interface, token, trace })
     }
@@ -148,7 +117,7 @@ impl Client {
         self.task_from(Method::Cancel, task).await
     }
 
-    /// The latest, up to `most`.
+    /// The latest, in whole pages until there are `most`.
     pub async fn list(&self, most: usize) -> Result<Vec<Task>> {
         let (mut tasks, mut params) = (Vec::new(), json!({ "pageSize": 100 }));
         loop {
@@ -188,19 +157,19 @@ impl Client {
     }
 
     async fn call(&self, method: Method, params: Value) -> Result<Value> {
-        result(read(self.post(method, params).await?, &self.trace).await?)
+        reply::result(reply::read(self.post(method, params).await?, &self.trace).await?)
     }
 
     /// A streaming call may be answered with plain JSON, too.
     async fn updates(&self, method: Method, params: Value) -> Result<Updates> {
-        let update = |reply| Update::read(result(reply)?).map_err(not_understood);
+        let update = |body| Update::read(reply::result(body)?).map_err(not_understood);
         let response = self.post(method, params).await?;
         if !response
             .headers()
             .get("content-type")
             .is_some_and(|it| it.as_bytes().starts_with(b"text/event-stream"))
         {
-            return Ok(stream::iter([update(read(response, &self.trace).await?)]).boxed());
+            return Ok(stream::iter([update(reply::read(response, &self.trace).await?)]).boxed());
         }
         let (events, trace) =
             (sse_stream::SseByteStream::new(http::chunks(response)), self.trace.clone());
@@ -210,7 +179,7 @@ impl Client {
             let data = event.data.filter(|it| !["", "[DONE]"].contains(&it.trim()));
             let read = |data: String| {
                 trace.note(false, &data);
-                update(serde_json::from_str(&data).map_err(not_understood)?)
+                update(reply::parse(&data)?)
             };
             std::future::ready(data.map(read).transpose())
         });
@@ -244,51 +213,4 @@ impl Client {
             .await
             .map_err(http::failed)
     }
-}
-
-async fn read(response: Response, trace: &Trace) -> Result<Value> {
-    let status = response.status();
-    let body = http::body(response).await?;
-    trace.note(false, &body);
-    let json = serde_json::from_str::<Value>(body.trim_start_matches('\u{feff}'));
-    let code = match status.as_u16() {
-        401 | 403 => {
-            return Err(Error::new(
-                Code::Unauthenticated,
-                format!("it answered {status}; check its address and token"),
-            ));
-        }
-        _ if status.is_success() || json.as_ref().is_ok_and(|it| it["error"]["code"].is_i64()) => {
-            return json.map_err(not_understood).and_then(|it| match it.is_object() {
-                true => Ok(it),
-                false => Err(not_understood("it is not a JSON object")),
-            });
-        }
-        408 | 429 | 500.. => Code::Unavailable,
-        _ => Code::Invalid,
-    };
-    Err(Error::new(code, format!("it answered {status} {}", headline(&body, 200)).trim_end()))
-}
-
-fn result(mut reply: Value) -> Result<Value> {
-    let error = &reply["error"];
-    if !error.is_null() {
-        let code = match error["code"].as_i64() {
-            Some(-32001) => Code::NotFound,
-            Some(-32002 | -32004) => Code::Conflict,
-            _ => Code::Invalid,
-        };
-        let words =
-            headline(error["message"].as_str().or(error.as_str()).unwrap_or_default(), 1000);
-        return Err(Error::new(code, format!("it answered with error {}: {words}", error["code"])));
-    }
-    reply
-        .get_mut("result")
-        .filter(|it| it.is_object())
-        .map(Value::take)
-        .ok_or_else(|| not_understood("it has no result"))
-}
-
-fn not_understood(why: impl std::fmt::Display) -> Error {
-    Error::invalid(format!("its reply is not A2A: {why}"))
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use baton_model::{Error, Result, text};
 use futures::{Stream, StreamExt};
-use reqwest::{ClientBuilder, Response, Url};
+use reqwest::{ClientBuilder, Response, StatusCode, Url};
 
 const CONNECTING: Duration = Duration::from_secs(10);
 /// For one reply, or one whole stream.
@@ -49,6 +49,15 @@ pub fn failed(error: reqwest::Error) -> Error {
     match causes.last() {
         Some(cause) if let Some(refusal) = cause.downcast_ref::<Error>() => refusal.clone(),
         cause => Error::unavailable(format!("cannot reach {place}: {}", cause.unwrap_or(&error))),
+    }
+}
+
+/// For a status that is no success. It is `Unavailable` where another try may do better.
+pub fn refused(status: StatusCode, body: &str) -> Error {
+    let detail = format!("it answered {status} {}", text::headline(body, 200));
+    match status.as_u16() {
+        408 | 429 | 500.. => Error::unavailable(detail.trim_end()),
+        _ => Error::invalid(detail.trim_end()),
     }
 }
 

@@ -46,9 +46,18 @@ impl Reach {
                 ))
             })
         };
+        Ok(Self { allowed: allowed.iter().map(network).collect::<Result<_>>()?, ..Self::public() })
+    }
+
+    pub(crate) fn public() -> Self {
         let lookup: Lookup =
             |name| Box::pin(async { Ok(tokio::net::lookup_host((name, 0)).await?.collect()) });
-        Ok(Self { allowed: allowed.iter().map(network).collect::<Result<_>>()?, lookup })
+        Self { allowed: Arc::default(), lookup }
+    }
+
+    /// As far as can be told without looking a name up.
+    pub(crate) fn is_private(url: &Url) -> bool {
+        Self::public().check_url(url).is_err()
     }
 
     fn check(&self, address: IpAddr) -> Result<()> {
@@ -63,7 +72,7 @@ impl Reach {
     }
 
     /// A name is checked at each connection, on the very addresses that are then used.
-    pub(crate) fn check_url(&self, url: &Url) -> Result<()> {
+    fn check_url(&self, url: &Url) -> Result<()> {
         match url.host_str().unwrap_or_default().trim_matches(['[', ']']) {
             "localhost" => self.check([127, 0, 0, 1].into()),
             host => host.parse().map_or(Ok(()), |address| self.check(address)),
@@ -141,10 +150,9 @@ impl Webhook {
             .headers(self.headers.clone())
             .header("content-type", media_type);
         let status = request.body(body).send().await.map_err(http::failed)?.status();
-        match status.as_u16() {
-            200..300 => Ok(()),
-            408 | 429 | 500.. => Err(Error::unavailable(format!("it answered {status}"))),
-            _ => Err(Error::invalid(format!("it answered {status}"))),
+        match status.is_success() {
+            true => Ok(()),
+            false => Err(http::refused(status, "")),
         }
     }
 }
