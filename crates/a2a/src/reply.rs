@@ -25,6 +25,8 @@ pub async fn read(response: Response, trace: &Trace) -> Result<Value> {
 }
 
 pub fn parse(text: &str) -> Result<Value> {
+    baton_model::json::check_size(text.as_bytes())
+        .map_err(|error| Error::invalid(format!("its reply is too large: {error}")))?;
     match serde_json::from_str(text).map_err(not_understood)? {
         object @ Value::Object(_) => Ok(object),
         _ => Err(not_understood("it is not a JSON object")),
@@ -52,4 +54,16 @@ pub fn result(mut reply: Value) -> Result<Value> {
 
 pub fn not_understood(why: impl std::fmt::Display) -> Error {
     Error::invalid(format!("its reply is not A2A: {why}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reply_that_would_fill_memory_is_not_parsed() {
+        let reply = |parts: usize| format!(r#"{{"parts": [{}]}}"#, vec!["{}"; parts].join(","));
+        assert!(parse(&reply(1000)).is_ok());
+        assert!(parse(&reply(200_000)).unwrap_err().detail.contains("too large"));
+    }
 }
