@@ -144,18 +144,23 @@ impl<'a> Following<'a> {
                 self.task.status =
                     TaskStatus { state: State::Completed, message: Some(message), timestamp: None };
             }
-            update => {
-                if let Update::ArtifactUpdate { task_id, artifact, append, .. } = &update {
-                    self.task.id.clone_from(task_id);
-                    self.told.retain(|id, _| *id != artifact.artifact_id || *append == Some(true));
-                }
-                self.task.apply(update);
+            Update::ArtifactUpdate { ref task_id, ref artifact, append, .. } => {
+                self.task.id.clone_from(task_id);
+                let told = self.told.entry(artifact.artifact_id.clone()).or_default();
+                *told = artifact.parts.len() + if append == Some(true) { *told } else { 0 };
+                self.news.extend(artifact.parts.iter().cloned().map(News::Part));
+                return self.task.apply(update);
             }
-        }
-        for artifact in self.task.artifacts.iter().flatten() {
-            let told = self.told.insert(artifact.artifact_id.clone(), artifact.parts.len());
-            self.news
-                .extend(artifact.parts.iter().skip(told.unwrap_or(0)).cloned().map(News::Part));
+            Update::StatusUpdate { .. } => self.task.apply(update),
+            Update::Task(task) => {
+                for artifact in task.artifacts.iter().flatten() {
+                    let told = self.told.insert(artifact.artifact_id.clone(), artifact.parts.len());
+                    self.news.extend(
+                        artifact.parts.iter().skip(told.unwrap_or(0)).cloned().map(News::Part),
+                    );
+                }
+                self.task = task;
+            }
         }
         let status = (self.task.status.state, self.task.last_word().cloned());
         if status != self.told_status {
