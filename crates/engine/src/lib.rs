@@ -10,6 +10,7 @@ mod bus;
 mod calls;
 mod cluster;
 mod context;
+mod duty;
 mod flow;
 mod github;
 mod import;
@@ -31,7 +32,7 @@ mod tests;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use baton_model::access::Caller;
 use baton_model::runtime::Runtime;
@@ -44,6 +45,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::calls::Shares;
 pub use crate::calls::{Endpoint, Profile, Subscription};
+use crate::duty::outage;
 pub use crate::log::{Follower, Logged};
 pub use crate::people::{Credential, Pass, Welcome, new_secret};
 use crate::projects::OpenProject;
@@ -210,21 +212,6 @@ impl Engine {
     fn now(&self) -> Millis {
         (self.0.config.clock)()
     }
-}
-
-/// Background work waits out a failing database, and never gives up.
-async fn outage(error: &baton_model::Error) {
-    // Every duty of every project meets the same one.
-    static LAST: parking_lot::Mutex<Option<(String, Instant)>> = parking_lot::Mutex::new(None);
-    let is_known = LAST
-        .lock()
-        .as_ref()
-        .is_some_and(|it| it.0 == error.detail && it.1.elapsed().as_secs() < 60);
-    if !is_known {
-        *LAST.lock() = Some((error.detail.clone(), Instant::now()));
-        tracing::error!("{error}; trying again");
-    }
-    tokio::time::sleep(Duration::from_secs(2)).await;
 }
 
 impl Scope {

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
+use std::time::Duration;
 
 use baton_model::access::Caller;
 use baton_model::event::{Change, Event};
@@ -189,6 +190,15 @@ impl Follower {
                 return Ok(logged);
             }
         }
+    }
+
+    /// `None` if the time is up first.
+    pub(crate) async fn within(
+        &mut self,
+        time: Duration,
+        wanted: impl Fn(&Change) -> bool,
+    ) -> Result<Option<Arc<Logged>>> {
+        tokio::time::timeout(time, self.until(wanted)).await.ok().transpose()
     }
 
     async fn next_of_all(&mut self) -> Result<Arc<Logged>> {

@@ -14,7 +14,7 @@ use baton_runner::beads::bd;
 
 use crate::import::{self, BEADS_FILE};
 use crate::store::Tx;
-use crate::{Scope, outage};
+use crate::{Follower, Scope};
 
 const TRIES: u32 = 3;
 const BETWEEN_TRIES: Duration = Duration::from_secs(1);
@@ -100,25 +100,17 @@ impl Scope {
     }
 
     pub(crate) async fn keep_beads_told(self) {
+        self.keep_doing(|events| self.tell_beads_and_wait(events)).await
+    }
+
+    async fn tell_beads_and_wait(&self, mut events: Follower) -> Result<()> {
         let mut failures = HashMap::new();
-        loop {
-            let mut events = self.follow_from_now();
-            let round = async {
-                self.tell_beads(&mut failures).await?;
-                match failures.is_empty() {
-                    true => drop(
-                        events
-                            .until(|it| it.new_state().is_some_and(|task| task.work.in_beads))
-                            .await?,
-                    ),
-                    false => tokio::time::sleep(BETWEEN_TRIES).await,
-                }
-                Ok(())
-            };
-            if let Err(error) = round.await {
-                outage(&error).await;
-            }
+        self.tell_beads(&mut failures).await?;
+        while !failures.is_empty() {
+            tokio::time::sleep(BETWEEN_TRIES).await;
+            self.tell_beads(&mut failures).await?;
         }
+        events.until(|it| it.new_state().is_some_and(|task| task.work.in_beads)).await.map(drop)
     }
 
     /// Each report sets a status, and so is safe to repeat after a crash.

@@ -13,7 +13,7 @@ use baton_model::search::Query;
 use baton_model::{Error, Result};
 
 use crate::store::tokens;
-use crate::{Scope, outage};
+use crate::{Follower, Scope};
 
 const MAX_PAGE: usize = 1000;
 const INDEX_DELAY: Duration = Duration::from_secs(1);
@@ -104,19 +104,14 @@ impl Scope {
     }
 
     pub(crate) async fn keep_indexing(self) {
-        loop {
-            let mut events = self.follow_from_now();
-            let round = async {
-                self.index_up_to(self.last_seq() + 1).await?;
-                events.until(Change::is_news).await
-            };
-            match round.await {
-                Ok(_) => {
-                    drop(events);
-                    tokio::time::sleep(INDEX_DELAY).await;
-                }
-                Err(error) => outage(&error).await,
-            }
-        }
+        self.keep_doing(|events| self.index_and_wait(events)).await
+    }
+
+    async fn index_and_wait(&self, mut events: Follower) -> Result<()> {
+        self.index_up_to(self.last_seq() + 1).await?;
+        events.until(Change::is_news).await?;
+        drop(events);
+        tokio::time::sleep(INDEX_DELAY).await;
+        Ok(())
     }
 }

@@ -4,7 +4,6 @@
 //! does it look at intervals.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use baton_model::access::{Access, WATCHDOG};
 use baton_model::claim::{Awaited, Wait};
@@ -17,11 +16,9 @@ use baton_runner::machine::host;
 
 use crate::bus::{Notice, is_running};
 use crate::store::Tx;
-use crate::{Scope, outage};
+use crate::{Follower, Scope};
 
 const PROCESS_LOOKS: Millis = 1000;
-/// Timers stand still while the machine sleeps, and the clock can be set.
-pub(crate) const LONGEST_SLEEP: Millis = 60_000;
 const WAITS_A_PASS: i64 = 200;
 
 impl Scope {
@@ -40,15 +37,10 @@ impl Scope {
     }
 
     pub(crate) async fn keep_watch(self) {
-        loop {
-            if let Err(error) = self.watch_until_due().await {
-                outage(&error).await;
-            }
-        }
+        self.keep_doing(|events| self.watch_until_due(events)).await
     }
 
-    async fn watch_until_due(&self) -> Result<()> {
-        let mut events = self.follow_from_now();
+    async fn watch_until_due(&self, mut events: Follower) -> Result<()> {
         let mut due = self.pass(Patience::default()).await?.1;
         loop {
             let Some(time) = due else {
@@ -57,13 +49,10 @@ impl Scope {
             };
             // A server with something to watch is not idle.
             let _busy = self.engine.0.jobs.token();
-            let sleep =
-                Duration::from_millis((time - self.engine.now()).clamp(0, LONGEST_SLEEP) as u64);
-            let sooner =
-                events.until(|change| self.due_after(change).is_some_and(|new| new < time));
-            match tokio::time::timeout(sleep, sooner).await {
-                Ok(logged) => due = self.due_after(&logged?.event.change),
-                Err(_) => return Ok(()),
+            let is_sooner = |change: &Change| self.due_after(change).is_some_and(|new| new < time);
+            match events.within(self.engine.sleep_towards(time), is_sooner).await? {
+                Some(logged) => due = self.due_after(&logged.event.change),
+                None => return Ok(()),
             }
         }
     }

@@ -1,13 +1,10 @@
 //! Waiting out a back-off, or a rate limit that holds for every member on that runtime and model.
 
-use std::time::Duration;
-
 use baton_model::Millis;
 use baton_model::flow::{Input, Retry, Run};
 
 use super::Job;
 use crate::Drive;
-use crate::bus::watchdog::LONGEST_SLEEP;
 
 const MAX_BACK_OFF: Millis = 5 * 60 * 1000;
 const LONGEST_QUOTA: u64 = 32 * 24 * 60 * 60;
@@ -33,8 +30,8 @@ impl Job {
             // After a restart, this is how it is known.
             engine.0.quotas.lock().entry(drive(run)).or_insert((end, after.clone()));
         }
-        while let left @ 1.. = end - engine.now() {
-            tokio::time::sleep(Duration::from_millis(left.min(LONGEST_SLEEP) as u64)).await;
+        while engine.now() < end {
+            tokio::time::sleep(engine.sleep_towards(end)).await;
         }
     }
 

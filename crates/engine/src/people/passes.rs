@@ -11,7 +11,6 @@ use baton_model::{Error, Millis, Result};
 use tokio::sync::watch;
 
 use crate::Engine;
-use crate::bus::watchdog::LONGEST_SLEEP;
 use crate::store::hash;
 
 const USE_NOTED_EVERY: Millis = 60_000;
@@ -127,11 +126,11 @@ impl Engine {
                 Err(error) if error.code == Code::Unauthenticated => return error,
                 _ => {}
             }
-            let left = (pass.expires_at - self.now()).clamp(100, LONGEST_SLEEP);
+            let left = self.sleep_towards(pass.expires_at).max(Duration::from_millis(100));
             tokio::select! {
                 _ = rights.changed() => {}
                 _ = members.changed(), if matches!(pass.caller, Caller::Member { .. }) => {}
-                () = tokio::time::sleep(Duration::from_millis(left as u64)), if pass.expires_at < Millis::MAX => {}
+                () = tokio::time::sleep(left), if pass.expires_at < Millis::MAX => {}
             }
         }
     }

@@ -17,7 +17,7 @@ use ring::hmac;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::store::Tx;
-use crate::{Scope, outage, outbox};
+use crate::{Follower, Scope, outage, outbox};
 
 const MAX_HOOKS: usize = 20;
 pub(crate) const SEALED_AS: &str = "a webhook";
@@ -141,28 +141,18 @@ impl Scope {
     }
 
     async fn keep_delivering(self, name: String) {
-        loop {
-            let mut events = self.follow_from_now();
-            let outcome = match self.deliver_next(&name).await {
-                Ok(false) => events.until(|it| *it == Change::HooksChanged).await.map(drop),
-                outcome => outcome.map(drop),
-            };
-            if let Err(error) = outcome {
-                outage(&error).await;
-            }
-        }
+        self.keep_doing(|events| self.deliver_or_wait(&name, events)).await
     }
 
-    /// Makes one try. Returns false if nothing is waiting.
-    async fn deliver_next(&self, name: &str) -> Result<bool> {
+    /// Makes one try, or waits until there may be something to deliver.
+    async fn deliver_or_wait(&self, name: &str, mut events: Follower) -> Result<()> {
         let (project, mut db) = (self.project.id, self.read().await?);
         let hook = db.hooks(project).await?.into_iter().find(|it| it.0.name == name);
-        let Some(((hook, sealed), (seq, failures, notification))) =
-            hook.zip(db.next_notification(project, name).await?)
-        else {
-            return Ok(false);
-        };
+        let next = hook.zip(db.next_notification(project, name).await?);
         drop(db);
+        let Some(((hook, sealed), (seq, failures, notification))) = next else {
+            return events.until(|it| *it == Change::HooksChanged).await.map(drop);
+        };
         let (_busy, reach) =
             (self.engine.0.jobs.token(), Reach::new(&self.settings().await?.push_to)?);
         let body = notification.body(hook.format).to_string();
@@ -191,6 +181,6 @@ impl Scope {
         }
         tx.commit().await?;
         tokio::time::sleep(wait.unwrap_or_default()).await;
-        Ok(true)
+        Ok(())
     }
 }

@@ -6,23 +6,18 @@ use baton_model::Result;
 use baton_model::event::Change;
 use baton_model::project::DAY;
 
-use crate::{Scope, outage};
+use crate::{Follower, Scope};
 
 const EVERY: Duration = Duration::from_secs(60 * 60);
 
 impl Scope {
     pub(crate) async fn keep_forgetting(self) {
-        loop {
-            let mut events = self.follow_from_now();
-            let round = async {
-                let wait = if self.forget_what_is_old().await? { EVERY } else { Duration::MAX };
-                let change = events.until(|it| matches!(it, Change::SettingsChanged { .. }));
-                tokio::time::timeout(wait, change).await.map_or(Ok(()), |it| it.map(drop))
-            };
-            if let Err(error) = round.await {
-                outage(&error).await;
-            }
-        }
+        self.keep_doing(|events| self.forget_and_wait(events)).await
+    }
+
+    async fn forget_and_wait(&self, mut events: Follower) -> Result<()> {
+        let wait = if self.forget_what_is_old().await? { EVERY } else { Duration::MAX };
+        events.within(wait, |it| matches!(it, Change::SettingsChanged { .. })).await.map(drop)
     }
 
     /// A little in each write, so that others' need not wait. Returns whether it has a limit.

@@ -3,6 +3,7 @@
 use baton_model::access::{AttemptKey, Caller};
 use baton_model::attempt::{Attempt, Report, Usage, Verdict};
 use baton_model::board::TaskEdit;
+use baton_model::event::Change;
 use baton_model::flow::{Delegation, Input, Stage};
 use baton_model::message::patience;
 use baton_model::task::{Status, Task, TaskDetail};
@@ -110,9 +111,9 @@ impl Scope {
             |task: &Task| task.status.is_final() || lead.is_none() && task.waits_for_person();
         if !is_over(&detail.task) {
             let _waiting = lead.map(|task| self.project.listeners.enter(task));
-            let end = events
-                .until(|change| change.new_state().is_some_and(|it| it.id == id && is_over(it)));
-            tokio::time::timeout(patience, end).await.ok().transpose()?;
+            let is_end =
+                |change: &Change| change.new_state().is_some_and(|it| it.id == id && is_over(it));
+            events.within(patience, is_end).await?;
         }
         let detail = self.task(id).await?;
         if let Some(lead) = lead.filter(|_| detail.task.status.is_final()) {

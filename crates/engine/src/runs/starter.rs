@@ -2,8 +2,6 @@
 //!
 //! The task itself is the record of what is due, so a restart loses nothing.
 
-use std::time::Duration;
-
 use baton_model::access::BATON;
 use baton_model::event::Change;
 use baton_model::flow::{Delivery, PLAIN_FOLDER, Run, Stage};
@@ -14,7 +12,6 @@ use baton_model::task::{Status, Task};
 use baton_model::{Error, Result};
 
 use super::planning::put_on;
-use crate::bus::watchdog::LONGEST_SLEEP;
 use crate::store::{A_RUN, is_outage};
 use crate::{Scope, outage};
 
@@ -35,11 +32,11 @@ impl Scope {
             *was_halted = true;
             // Work goes on at midnight, so the server has to be there.
             let _busy = (!settings.stopped).then(|| self.engine.0.jobs.token());
-            let until_midnight = Duration::from_millis((DAY - now % DAY).min(LONGEST_SLEEP) as u64);
-            let change = events.until(|change| matches!(change, Change::SettingsChanged { .. }));
-            return tokio::time::timeout(until_midnight, change)
+            let sleep = self.engine.sleep_towards(now - now % DAY + DAY);
+            return events
+                .within(sleep, |it| matches!(it, Change::SettingsChanged { .. }))
                 .await
-                .map_or(Ok(()), |it| it.map(drop));
+                .map(drop);
         }
         if *was_halted {
             let mut tx = self.write().await?;

@@ -16,11 +16,10 @@ use serde::{Deserialize, Serialize};
 use self::timing::Timing;
 pub(crate) use self::timing::interval;
 use crate::bus::Notice;
-use crate::bus::watchdog::LONGEST_SLEEP;
 use crate::runs::MAX_GOAL_AS_TITLE;
 use crate::runs::planning::Gift;
 use crate::store::{Db, Tx};
-use crate::{Scope, outage};
+use crate::{Follower, Scope};
 
 const MAX_SCHEDULES: usize = 500;
 const FIRINGS_KEPT: usize = 30;
@@ -130,24 +129,18 @@ impl Scope {
     }
 
     pub(crate) async fn keep_schedules(self) {
-        loop {
-            let mut events = self.follow_from_now();
-            let round = async {
-                let due = self.fire_due().await?;
-                let changed = events.until(|it| {
-                    matches!(it, Change::ScheduleSaved { .. } | Change::ScheduleRemoved { .. })
-                });
-                let Some(due) = due else { return changed.await.map(drop) };
-                // A server with a schedule is not idle.
-                let _busy = self.engine.0.jobs.token();
-                let sleep =
-                    Duration::from_millis((due - self.engine.now()).clamp(0, LONGEST_SLEEP) as u64);
-                tokio::time::timeout(sleep, changed).await.map_or(Ok(()), |event| event.map(drop))
-            };
-            if let Err(error) = round.await {
-                outage(&error).await;
-            }
-        }
+        self.keep_doing(|events| self.fire_and_wait(events)).await
+    }
+
+    async fn fire_and_wait(&self, mut events: Follower) -> Result<()> {
+        let due = self.fire_due().await?;
+        // A server with a schedule is not idle.
+        let _busy = due.map(|_| self.engine.0.jobs.token());
+        let sleep = due.map_or(Duration::MAX, |due| self.engine.sleep_towards(due));
+        let is_edit = |it: &Change| {
+            matches!(it, Change::ScheduleSaved { .. } | Change::ScheduleRemoved { .. })
+        };
+        events.within(sleep, is_edit).await.map(drop)
     }
 
     /// Times that were missed come to one firing. Returns when the next is due.
