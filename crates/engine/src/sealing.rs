@@ -18,7 +18,7 @@ pub(crate) struct Key(pub [u8; 32]);
 
 impl Key {
     pub fn fingerprint(&self) -> String {
-        crate::store::hash(&format!("fingerprint {}", hex::encode(self.0)))
+        crate::store::hash(format!("fingerprint {}", hex::encode(self.0)))
     }
 
     /// It opens only under the same `name`.

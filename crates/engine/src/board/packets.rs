@@ -13,7 +13,6 @@ use baton_model::packet::{
 use baton_model::task::{Status, Task};
 use baton_model::team::{MAX_CHECKS, MAX_COMMAND};
 use baton_model::{Error, Result, criteria, text};
-use sha2::{Digest, Sha256};
 use similar::{ChangeTag, TextDiff};
 
 use crate::Scope;
@@ -273,10 +272,6 @@ pub(crate) fn checked(part: &Part, content: Vec<u8>) -> Result<Vec<u8>> {
             Ok(text::normalize(&text).into_bytes())
         }
     }
-}
-
-pub(crate) fn fingerprint(content: &[u8]) -> String {
-    hex::encode(Sha256::digest(content))
 }
 
 /// The lines of `new` that `old` lacks, each with its line break.

@@ -78,7 +78,7 @@ impl Endpoint {
         let mut words = text::normalize(&message.text());
         let title = text::headline(words.trim_start_matches(['#', ' ']), MAX_GOAL_AS_TITLE);
         let opened_by =
-            (!is_member).then(|| hash(&json!([agent, self.caller, message]).to_string()));
+            (!is_member).then(|| hash(json!([agent, self.caller, message]).to_string()));
         if let Some(opened_by) = &opened_by {
             // A retry must not pay for a second run.
             if let Some(id) = tx.call_opened_by(scope.project.id, opened_by).await? {

@@ -188,7 +188,7 @@ impl Bench<'_> {
         let mut key =
             format!("{} {}", self.mirror.tree(commit).await?, self.set_up()?.fingerprint());
         let next = |command| {
-            key = hash(&format!("{key} {command}"));
+            key = hash(format!("{key} {command}"));
             key.clone()
         };
         Ok(commands.iter().map(next).collect())

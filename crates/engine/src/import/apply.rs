@@ -13,10 +13,10 @@ use super::merge::{self, Text};
 use super::record::{Kind, Record};
 use super::{Found, at};
 use crate::Scope;
-use crate::board::packets::{added_lines, checked, fingerprint};
+use crate::board::packets::{added_lines, checked};
 use crate::context::Edit;
 use crate::runs::planning::Gift;
-use crate::store::Tx;
+use crate::store::{Tx, hash};
 
 const MOST_LISTED: usize = 20;
 
@@ -213,7 +213,7 @@ impl Scope {
             if last.attachments.get(name) != record.attachments.get(name) {
                 let base = packet.base(&part);
                 let held = if base > 0 {
-                    Some(fingerprint(&tx.revision(project, *id, &part, base).await?.1))
+                    Some(hash(&tx.revision(project, *id, &part, base).await?.1))
                 } else {
                     None
                 };

@@ -10,7 +10,8 @@ use regex::Regex;
 
 use super::record::{Kind, Record};
 use super::{File, at};
-use crate::board::packets::{checked, fingerprint};
+use crate::board::packets::checked;
+use crate::store::hash;
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
@@ -109,7 +110,7 @@ impl Packet {
                     let bytes = Part::attachment(&name)
                         .and_then(|part| checked(&part, file.bytes.clone()))
                         .map_err(at(&file.name))?;
-                    record.attachments.insert(name.clone(), fingerprint(&bytes));
+                    record.attachments.insert(name.clone(), hash(&bytes));
                     record.source.attachments.insert(name, bytes);
                 }
             }

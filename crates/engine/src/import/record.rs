@@ -7,9 +7,9 @@ use baton_model::packet::Document;
 use baton_model::task::{Comment, DEFAULT_PRIORITY, Status};
 use baton_model::{Error, Millis, Result, text};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::table::Column;
+use crate::store::hash;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub enum Kind {
@@ -151,7 +151,7 @@ pub fn with_criteria(description: &str, criteria: &str) -> String {
 
 /// A key of a fixed length, however long the name is.
 pub fn hashed(format: &str, name: &str) -> String {
-    format!("{format}:{}", hex::encode(&Sha256::digest(name)[..16]))
+    format!("{format}:{}", &hash(name)[..32])
 }
 
 pub fn filled(text: Option<&str>) -> Option<String> {

@@ -74,7 +74,7 @@ impl Scope {
                 None => {}
             }
         }
-        let digest = hash(&serde_json::json!([recipe, files]).to_string());
+        let digest = hash(serde_json::json!([recipe, files]).to_string());
         let is_accepted = self.settings().await?.accepted.as_ref() == Some(&digest);
         Ok(Proposal { recipe, files, digest, is_accepted, github: self.find_remote().await? })
     }

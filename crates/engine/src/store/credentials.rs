@@ -1,18 +1,13 @@
-//! Tokens, sign-in codes and sessions. Only their hashes are stored.
+//! Tokens, sign-in codes and sessions. Only their hashes are stored. They are long and random, so
+//! a fast hash is enough.
 
 use baton_model::access::{Caller, Person, Token};
 use baton_model::project::DAY;
 use baton_model::{Millis, Result};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
-use super::Db;
 use super::sql::{Sql, from_json, to_json};
-
-/// The secrets are long and random, so a fast hash is enough.
-pub fn hash(secret: &str) -> String {
-    hex::encode(Sha256::digest(secret))
-}
+use super::{Db, hash};
 
 /// What a one-time code is good for.
 #[derive(Serialize, Deserialize)]

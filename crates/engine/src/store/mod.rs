@@ -48,13 +48,14 @@ mod writer;
 use std::sync::Arc;
 
 use baton_model::{Error, Result};
+use sha2::{Digest, Sha256};
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{AnyPool, AssertSqlSafe, SqlSafeStr};
 
 pub use self::atomic::Atomic;
 pub use self::calls::CallFilter;
 pub use self::copy::Census;
-pub use self::credentials::{Voucher, hash};
+pub use self::credentials::Voucher;
 pub use self::db::Db;
 use self::dialect::Dialect;
 pub use self::dialect::sqlite_url;
@@ -74,6 +75,11 @@ use crate::Clock;
 /// How many migrations there are.
 pub const VERSION: i64 = 2;
 const INITIAL: &str = include_str!("../../../../migrations/0001_initial.sql");
+
+/// SHA-256, in hex.
+pub fn hash(content: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(content))
+}
 
 /// Never take a second connection while holding one: under load, every holder would wait.
 #[derive(Clone)]

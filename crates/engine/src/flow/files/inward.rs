@@ -8,9 +8,9 @@ use baton_model::{Error, Result, text};
 use baton_runner::io_error;
 
 use super::{Files, Job};
-use crate::board::packets::{added_lines, conflict, fingerprint};
+use crate::board::packets::{added_lines, conflict};
 use crate::bus::Notice;
-use crate::store::Tx;
+use crate::store::{Tx, hash};
 
 /// A file that was written more lately than this may be half written.
 const SETTLED: Duration = Duration::from_millis(150);
@@ -50,7 +50,7 @@ impl Files<'_> {
                 continue;
             }
             let (base, agreed) = self.memory.agreed.get(&path).cloned().unwrap_or_default();
-            if agreed != fingerprint(&bytes) {
+            if agreed != hash(&bytes) {
                 if let Some(Part::Attachment(_)) = part {
                     let rest = self.rests.get(&path).map_or(FIRST_REST, |it| 2 * it.1);
                     self.rests.insert(path.clone(), (Instant::now(), rest));
@@ -101,7 +101,7 @@ impl Files<'_> {
             }
             tx.commit().await?;
         }
-        self.memory.agreed.insert(path.to_owned(), (revision, fingerprint(bytes)));
+        self.memory.agreed.insert(path.to_owned(), (revision, hash(bytes)));
         self.remember().await
     }
 
@@ -112,7 +112,7 @@ impl Files<'_> {
         }
         let folder = self.job.scope.project.folder.join("refused");
         let name = path.rsplit('/').next().unwrap_or_default();
-        let copy = folder.join(format!("{}-{}-{name}", self.job.task, &fingerprint(bytes)[..8]));
+        let copy = folder.join(format!("{}-{}-{name}", self.job.task, &hash(bytes)[..8]));
         std::fs::create_dir_all(&folder)
             .and_then(|()| std::fs::write(&copy, bytes))
             .map_err(io_error(&copy))?;

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Job;
 use super::start::Place;
-use crate::board::packets::fingerprint;
+use crate::store::hash;
 
 const MEMORY: &str = "files.json";
 
@@ -86,7 +86,7 @@ impl<'a> Files<'a> {
                     let history = job.scope.history(job.task, &part, None).await?;
                     // Not the revision that is current, so it is replaced, or removed if that was.
                     let revision = history.first().map_or(0, |_| i64::MAX);
-                    files.memory.agreed.insert(path, (revision, fingerprint(&bytes)));
+                    files.memory.agreed.insert(path, (revision, hash(&bytes)));
                 }
             }
         }

@@ -4,7 +4,8 @@ use baton_model::packet::{Document, MAX_ATTACHMENT, Part};
 use baton_model::{Result, context};
 
 use super::{Files, Job, Memory};
-use crate::board::packets::{added_lines, fingerprint};
+use crate::board::packets::added_lines;
+use crate::store::hash;
 
 impl Files<'_> {
     pub(super) async fn put_out(&mut self) -> Result<()> {
@@ -61,7 +62,7 @@ impl Files<'_> {
         if is_missing || !news.is_empty() {
             self.shelf.append(&path, news.as_bytes())?;
             *work_log += &news;
-            agreed.insert(path, (0, fingerprint(work_log.as_bytes())));
+            agreed.insert(path, (0, hash(work_log.as_bytes())));
         }
         *work_log_revision = entries.last().map_or(*work_log_revision, |it| it.0);
         own_entries.retain(|number| number > work_log_revision);
@@ -94,7 +95,7 @@ impl Files<'_> {
                     still_there.flat_map(|line| [line, "\n"]).chain([news.as_str()]).collect();
             }
             self.shelf.replace(path, bytes, is_writable)?;
-            self.memory.agreed.insert(path.to_owned(), (revision, fingerprint(bytes)));
+            self.memory.agreed.insert(path.to_owned(), (revision, hash(bytes)));
             self.note_stamp(path);
         }
         Ok(())
