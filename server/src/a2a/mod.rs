@@ -15,7 +15,6 @@ use axum::routing::get;
 use baton_engine::Endpoint;
 use baton_model::a2a::{CARD_PATH, VERSION_HEADER, Version};
 use baton_model::call::SHARE_PREFIX;
-use baton_model::error::Code;
 use baton_model::{Error, Result, paths};
 use serde::Deserialize;
 
@@ -69,8 +68,7 @@ fn asked_version(request: &Parts) -> String {
 }
 
 async fn shared(server: &Server, secret: &str) -> Result<(String, Endpoint)> {
-    let unknown =
-        || Error::new(Code::Unauthenticated, "this link is not valid, or has been revoked");
+    let unknown = || Error::unauthenticated("this link is not valid, or has been revoked");
     server.engine.shared_endpoint(secret).await?.ok_or_else(unknown)
 }
 
@@ -83,9 +81,7 @@ async fn admit(
     if address.is_link() {
         return Ok((shared(server, &address.place).await?.1, None));
     }
-    let needed = || {
-        Error::new(Code::Unauthenticated, "send a bearer token, or use a link from `baton share`")
-    };
+    let needed = || Error::unauthenticated("send a bearer token, or use a link from `baton share`");
     let (token, Address { place, .. }, agent) =
         (auth::bearer(headers)?.ok_or_else(needed)?, address, address.agent());
     if token.starts_with(SHARE_PREFIX) {

@@ -142,8 +142,8 @@ impl Landing<'_> {
 
     /// Others may run Baton on the same repository, with the same task numbers.
     fn branch(&self) -> String {
-        let project = self.job.scope.project.folder.to_string_lossy();
-        format!("baton/task-{}-{}{}", self.job.task, text::tail(&project, 6), self.run.number)
+        let project = text::tail(&self.job.scope.project.uuid, 6);
+        format!("baton/task-{}-{project}{}", self.job.task, self.run.number)
     }
 
     async fn open(&self, github: &mut GitHub, branch: &str) -> Result<Value> {
