@@ -18,7 +18,7 @@ impl Db {
     }
 
     pub async fn has_passwords(&mut self) -> Result<bool> {
-        Ok(self.number(sql!("SELECT COUNT(password) FROM accounts")).await? > Some(0))
+        Ok(self.number_or_zero(sql!("SELECT COUNT(password) FROM accounts")).await? > 0)
     }
 
     /// With its hash.

@@ -61,10 +61,7 @@ impl Db {
     }
 
     pub async fn count_calls(&mut self, project: i64, filter: &CallFilter<'_>) -> Result<i64> {
-        Ok(self
-            .number(matching(project, filter).select("COUNT(*) FROM calls", ""))
-            .await?
-            .unwrap_or(0))
+        self.number_or_zero(matching(project, filter).select("COUNT(*) FROM calls", "")).await
     }
 
     /// As it was after the event `until`, and the last event that went into that.
@@ -122,7 +119,7 @@ impl Db {
             return Ok(*known);
         }
         let size = sql!("SELECT size FROM calls WHERE project = $1 AND task = $2", project, task);
-        let size = self.number(size).await?.unwrap_or(0);
+        let size = self.number_or_zero(size).await?;
         self.remember(|it| &mut it.call_sizes, task, &size);
         Ok(size)
     }

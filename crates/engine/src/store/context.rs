@@ -7,12 +7,12 @@ use super::{Db, Tx};
 
 impl Db {
     pub async fn context(&mut self, project: i64, task: i64) -> Result<SharedContext> {
-        let totals = sql!(
+        let latest = sql!(
             "SELECT COALESCE(MAX(COALESCE(archived, added)), 0) FROM context WHERE project = $1 AND task = $2",
             project,
             task,
         );
-        let revision = self.number(totals).await?.unwrap_or(0);
+        let revision = self.number_or_zero(latest).await?;
         self.context_at(project, task, revision).await
     }
 
@@ -36,7 +36,7 @@ impl Db {
             task,
             revision,
         );
-        let archived = self.number(archived).await?.unwrap_or(0);
+        let archived = self.number_or_zero(archived).await?;
         Ok(SharedContext { revision, entries: self.objects(live).await?, archived })
     }
 

@@ -97,10 +97,7 @@ impl Db {
         if self.catalogue().await?.iter().all(|it| it.0 != "_sqlx_migrations") {
             return Ok(0);
         }
-        Ok(self
-            .number(sql!("SELECT COALESCE(MAX(version), 0) FROM _sqlx_migrations"))
-            .await?
-            .unwrap_or(0))
+        self.number_or_zero(sql!("SELECT COALESCE(MAX(version), 0) FROM _sqlx_migrations")).await
     }
 
     /// With `into`, it also writes each row there.

@@ -191,6 +191,14 @@ impl Db {
         Ok(self.row(sql).await?.map(|(number,)| number))
     }
 
+    pub(super) async fn number_or_zero(&mut self, sql: Sql) -> Result<i64> {
+        Ok(self.number(sql).await?.unwrap_or(0))
+    }
+
+    pub(super) async fn texts(&mut self, sql: Sql) -> Result<Vec<String>> {
+        Ok(self.rows(sql).await?.into_iter().map(|(text,)| text).collect())
+    }
+
     pub(super) async fn numbers(&mut self, sql: Sql) -> Result<Vec<i64>> {
         Ok(self.rows(sql).await?.into_iter().map(|(number,)| number).collect())
     }

@@ -135,7 +135,7 @@ impl Db {
     pub async fn count_comments(&mut self, project: i64, task: i64) -> Result<i64> {
         let count =
             sql!("SELECT COUNT(*) FROM comments WHERE project = $1 AND task = $2", project, task);
-        Ok(self.number(count).await?.unwrap_or(0))
+        self.number_or_zero(count).await
     }
 }
 

@@ -27,8 +27,8 @@ impl Db {
             seq,
             limit
         );
-        let rows = self.rows::<(String,)>(page).await?;
-        rows.into_iter().map(|(json,)| Ok(Logged { event: from_json(&json)?, json })).collect()
+        let rows = self.texts(page).await?;
+        rows.into_iter().map(|json| Ok(Logged { event: from_json(&json)?, json })).collect()
     }
 
     /// Those of the run and of all below it, oldest first.

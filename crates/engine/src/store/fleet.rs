@@ -82,7 +82,7 @@ impl Db {
 
     pub async fn fact(&mut self, name: &str) -> Result<Option<String>> {
         let one = sql!("SELECT value FROM facts WHERE name = $1", name);
-        Ok(self.row(one).await?.map(|(value,)| value))
+        Ok(self.texts(one).await?.pop())
     }
 
     pub async fn set_fact(&mut self, name: &str, value: &str) -> Result<()> {

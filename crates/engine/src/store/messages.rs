@@ -1,4 +1,5 @@
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
 
 use baton_model::event::Change;
 use baton_model::message::{Message, Own, Priority, Statistics};
@@ -78,23 +79,20 @@ impl Db {
             now,
         );
         let mut totals = Statistics::default();
-        fn add<K: PartialEq>(tally: &mut Vec<(K, i64)>, key: K, count: i64) {
-            match tally.iter_mut().find(|(known, _)| *known == key) {
-                Some((_, total)) => *total += count,
-                None => tally.push((key, count)),
-            }
-        }
+        let (mut priorities, mut senders) = (BTreeMap::new(), BTreeMap::new());
         for (sender, priority, all, direct, asked) in
             self.rows::<(String, i64, i64, i64, i64)>(groups).await?
         {
             totals.direct += direct;
             totals.broadcasts += all - direct;
             totals.confirmations_asked += asked;
-            add(&mut totals.priorities, Priority::from_number(priority).unwrap_or_default(), all);
-            add(&mut totals.top_senders, sender, all);
+            *priorities.entry(Priority::from_number(priority).unwrap_or_default()).or_insert(0) +=
+                all;
+            *senders.entry(sender).or_insert(0) += all;
         }
-        totals.priorities.sort();
-        totals.top_senders.sort_by(|a, b| (b.1, &a.0).cmp(&(a.1, &b.0)));
+        totals.priorities = Vec::from_iter(priorities);
+        totals.top_senders = Vec::from_iter(senders);
+        totals.top_senders.sort_by_key(|it| Reverse(it.1));
         totals.top_senders.truncate(5);
 
         let threads = sql!(
@@ -106,8 +104,8 @@ impl Db {
             "SELECT COUNT(*) FROM receipts WHERE project = $1 AND reached = 'confirmed'",
             project
         );
-        totals.threads = self.number(threads).await?.unwrap_or(0);
-        totals.confirmations_given = self.number(given).await?.unwrap_or(0);
+        totals.threads = self.number_or_zero(threads).await?;
+        totals.confirmations_given = self.number_or_zero(given).await?;
         Ok(totals)
     }
 }

@@ -33,10 +33,8 @@ impl Db {
             pack,
             position
         );
-        self.row::<(String,)>(one)
-            .await?
-            .map(|it| BASE64_STANDARD.decode(it.0).map_err(Error::unavailable))
-            .transpose()
+        let piece = self.texts(one).await?.pop();
+        piece.map(|it| BASE64_STANDARD.decode(it).map_err(Error::unavailable)).transpose()
     }
 
     pub async fn add_pack_piece(

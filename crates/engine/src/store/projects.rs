@@ -1,7 +1,6 @@
 use baton_model::attempt::Cost;
 use baton_model::event::Change;
-use baton_model::project::DAY;
-use baton_model::project::{Project, Settings};
+use baton_model::project::{DAY, Project, Settings};
 use baton_model::{Error, Millis, Result};
 use serde::{Deserialize, Serialize};
 use sqlx::AssertSqlSafe;
@@ -76,10 +75,7 @@ impl Db {
 
     /// By uuid, which names their folders.
     pub async fn deleted_projects(&mut self) -> Result<Vec<String>> {
-        let all = self
-            .rows::<(String,)>(sql!("SELECT uuid FROM projects WHERE state = 'deleted'"))
-            .await?;
-        Ok(all.into_iter().map(|it| it.0).collect())
+        self.texts(sql!("SELECT uuid FROM projects WHERE state = 'deleted'")).await
     }
 
     pub async fn renew_folders(&mut self) -> Result<()> {

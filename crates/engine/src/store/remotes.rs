@@ -14,7 +14,7 @@ impl Db {
     pub async fn sealed_address(&mut self, project: i64, name: &str) -> Result<Option<String>> {
         let one =
             sql!("SELECT sealed FROM remotes WHERE project = $1 AND name = $2", project, name);
-        Ok(self.row(one).await?.map(|(sealed,)| sealed))
+        Ok(self.texts(one).await?.pop())
     }
 }
 

@@ -41,10 +41,8 @@ impl Db {
     }
 
     pub async fn last_forgotten(&mut self, project: i64) -> Result<i64> {
-        Ok(self
-            .number(sql!("SELECT last_forgotten FROM projects WHERE id = $1", project))
-            .await?
-            .unwrap_or(0))
+        self.number_or_zero(sql!("SELECT last_forgotten FROM projects WHERE id = $1", project))
+            .await
     }
 }
 

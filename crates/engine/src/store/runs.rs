@@ -25,7 +25,7 @@ impl Db {
             "SELECT COUNT(*) FROM runs WHERE project = $1 AND active = 1 AND wants_slot = 1",
             project
         );
-        Ok(self.number(count).await?.unwrap_or(0))
+        self.number_or_zero(count).await
     }
 
     /// Those that wait for a person too.
@@ -88,7 +88,7 @@ impl Tx {
             !run.has_ended(),
             to_json(run)?,
             run.root,
- run.wants_a_slot(),
+            run.wants_a_slot(),
         );
         self.execute(upsert).await.map(drop)
     }

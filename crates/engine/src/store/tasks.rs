@@ -147,10 +147,7 @@ impl Db {
     }
 
     pub async fn count_tasks(&mut self, project: i64, filter: &TaskFilter) -> Result<i64> {
-        Ok(self
-            .number(matching(project, filter).select("COUNT(*) FROM tasks", ""))
-            .await?
-            .unwrap_or(0))
+        self.number_or_zero(matching(project, filter).select("COUNT(*) FROM tasks", "")).await
     }
 }
 
@@ -219,7 +216,7 @@ impl Tx {
             self.rows_among::<(i64,)>(delete, &row![project], ids).await?;
         }
         let last = sql!("SELECT COALESCE(MAX(id), 0) FROM tasks WHERE project = $1", project);
-        self.counters().task = self.number(last).await?.unwrap_or(0);
+        self.counters().task = self.number_or_zero(last).await?;
         Ok(())
     }
 }

@@ -74,7 +74,7 @@ impl Db {
             member,
             task.unwrap_or(0),
         );
-        Ok(self.rows::<(String,)>(others).await?.into_iter().map(|it| it.0).collect())
+        self.texts(others).await
     }
 
     /// Those of `member` that will end by themselves.
