@@ -55,11 +55,7 @@ impl Scope {
         let (shares, schedules) = (self.shares().await?, self.schedules().await?);
         let mut tx = self.write().await?;
         let teams = tx.teams(self.project.id).await?;
-        let names: Vec<&String> = teams.iter().map(|it| &it.name).collect();
-        let team = teams
-            .iter()
-            .find(|it| it.name == name)
-            .ok_or_else(|| Error::unknown("team", name, &names))?;
+        let team = find(&teams, name)?;
         let is_lost = |called: &str| {
             called == name
                 || team.has_member(called)
@@ -190,10 +186,7 @@ impl Scope {
 
     /// The project's own, or else a template.
     pub async fn team(&self, name: &str) -> Result<Team> {
-        let teams = [self.teams().await?, self.team_templates()].concat();
-        let names: Vec<&str> = teams.iter().map(|team| team.name.as_str()).collect();
-        let team = teams.iter().find(|team| team.name == name);
-        team.cloned().ok_or_else(|| Error::unknown("team", name, &names))
+        find(&[self.teams().await?, self.team_templates()].concat(), name).cloned()
     }
 
     pub async fn export_team(&self, name: &str) -> Result<TeamFile> {
@@ -208,6 +201,11 @@ impl Scope {
         }
         Ok(TeamDraft { yaml: Some(yaml(&team)?), team: Some(team) })
     }
+}
+
+fn find<'a>(teams: &'a [Team], name: &str) -> Result<&'a Team> {
+    let unknown = || Error::unknown("team", name, &Vec::from_iter(teams.iter().map(|it| &it.name)));
+    teams.iter().find(|it| it.name == name).ok_or_else(unknown)
 }
 
 /// `outer` names the teams that it is within, and `size` counts the members so far.
@@ -234,11 +232,7 @@ fn gather(
     let mut crew = team.cast(known)?;
     for member in &team.members {
         if let Some(name) = &member.team {
-            let names: Vec<&String> = teams.iter().map(|it| &it.name).collect();
-            let inner = teams
-                .iter()
-                .find(|it| it.name == *name)
-                .ok_or_else(|| Error::invalid(Error::unknown("team", name, &names)))?;
+            let inner = find(teams, name).map_err(Error::invalid)?;
             crew.inner.insert(member.id.clone(), gather(inner.clone(), teams, known, &path, size)?);
         }
     }
