@@ -51,17 +51,19 @@ fn scratch(home: &Path) -> Result<(TempDir, PathBuf)> {
     let folder =
         std::fs::create_dir_all(&parent).and_then(|()| TempDir::with_prefix_in("backup", &parent));
     let folder = folder.map_err(io_error(&parent))?;
-    let file = folder.path().join("baton.db");
+    let file = folder.path().join(OWN_FILE);
     Ok((folder, file))
 }
 
 async fn write(store: &Store, file: &Path, project: Option<i64>) -> Result<()> {
     let copy = Store::connect(&sqlite_url(file, "rwc"), system_clock()).await?;
+    copy.forgo_log().await?;
     copy.migrate_to(store.version().await?).await?;
     let census =
         serde_json::to_string(&store.copy_to(&copy, project).await?).map_err(Error::unavailable)?;
     copy.write_directly().await?.set_fact(CENSUS, &census).await?;
-    copy.close_as_file().await
+    copy.close().await;
+    Ok(())
 }
 
 async fn keep_a_copy(store: &Store, home: &Path, occasion: &str) -> Result<PathBuf> {
@@ -188,17 +190,15 @@ pub async fn move_database(
 
 /// A lease that a killed server left behind stands still.
 async fn require_unused(store: &Store) -> Result<()> {
-    let beats = async || {
-        Ok(Vec::from_iter(
-            store.read().await?.servers().await?.into_iter().map(|it| (it.server, it.beat)),
-        ))
+    let beats = async || -> Result<Vec<(Server, i64)>> {
+        let rows = store.read().await?.servers().await?;
+        Ok(rows.into_iter().map(|it| (it.server, it.beat)).collect())
     };
-    let before: Result<Vec<_>> = beats().await;
-    let before = before?;
+    let before = beats().await?;
     if before.is_empty() || !store.is_shared() {
         return Ok(());
     }
-    let lease = before.iter().map(|it: &(Server, i64)| it.0.lease_seconds).max().unwrap_or(0);
+    let lease = before.iter().map(|it| it.0.lease_seconds).max().unwrap_or(0);
     tokio::time::sleep(Duration::from_secs(lease) / 2).await;
     match beats().await?.into_iter().find(|it| !before.contains(it)) {
         Some((server, _)) => Err(Error::conflict(format!(

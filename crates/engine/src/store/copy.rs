@@ -7,7 +7,7 @@ use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use sqlx::any::AnyRow;
-use sqlx::{AssertSqlSafe, Row};
+use sqlx::{Any, AssertSqlSafe, Column, Database, Row};
 
 use super::sql::{Sql, Value, failed};
 use super::{Db, Store};
@@ -34,22 +34,6 @@ impl Census {
         self.0.values().map(|it| it.0).sum()
     }
 
-    fn count(&mut self, table: &str, row: &[Value]) {
-        let mut hash = Sha256::new();
-        for value in row {
-            match value {
-                Value::Number(Some(number)) => hash.update(format!("n{number};")),
-                Value::Text(Some(text)) => [format!("t{};", text.len()).as_str(), text]
-                    .iter()
-                    .for_each(|it| hash.update(it)),
-                Value::Number(None) | Value::Text(None) => hash.update("-"),
-            }
-        }
-        let hash = hash.finalize().iter().take(8).fold(0, |sum, &byte| sum << 8 | u64::from(byte));
-        let (rows, sum) = self.0.entry(table.to_owned()).or_default();
-        (*rows, *sum) = (*rows + 1, sum.wrapping_add(hash));
-    }
-
     pub fn check(&self, expected: &Self) -> Result<()> {
         match self
             .0
@@ -65,13 +49,33 @@ impl Census {
     }
 }
 
-/// Postgres wants to know the type of a NULL, and a row does not say.
-fn values(row: &AnyRow) -> Result<Vec<Option<Value>>> {
-    let value = |at| match row.try_get::<Option<i64>, _>(at) {
-        Ok(number) => Ok(number.map(Value::from)),
-        Err(_) => row.try_get::<Option<String>, _>(at).map(|it| it.map(Value::from)),
+/// Backups hold sums of these, so it must never change.
+fn hash_of(row: &[Value]) -> u64 {
+    let mut hash = Sha256::new();
+    for value in row {
+        match value {
+            Value::Number(Some(number)) => hash.update(format!("n{number};")),
+            Value::Text(Some(text)) => {
+                hash.update(format!("t{};", text.len()));
+                hash.update(text);
+            }
+            Value::Number(None) | Value::Text(None) => hash.update("-"),
+        }
+    }
+    hash.finalize().iter().take(8).fold(0, |sum, &byte| sum << 8 | u64::from(byte))
+}
+
+/// By the column's type, since a NULL has none of its own and Postgres wants one.
+fn values(row: &AnyRow) -> Result<Vec<Value>> {
+    let value = |column: &<Any as Database>::Column| match column.type_info().kind().is_integer() {
+        true => row.try_get(column.ordinal()).map(Value::Number),
+        false => row.try_get(column.ordinal()).map(Value::Text),
     };
-    (0..row.len()).map(value).collect::<sqlx::Result<_>>().map_err(failed)
+    row.columns().iter().map(value).collect::<sqlx::Result<_>>().map_err(failed)
+}
+
+fn size_of_row(row: &[Value]) -> usize {
+    row.iter().map(|it| if let Value::Text(Some(text)) = it { text.len() } else { 8 }).sum()
 }
 
 impl Db {
@@ -120,52 +124,41 @@ impl Db {
             let select =
                 sqlx::query(AssertSqlSafe(format!("SELECT {columns} FROM {table} {condition}")));
             let (mut rows, mut batch, mut bytes) = (select.fetch(&mut **connection), Vec::new(), 0);
-            loop {
-                let row =
-                    rows.try_next().await.map_err(failed)?.map(|it| values(&it)).transpose()?;
-                let is_over = row.is_none();
-                if let Some(row) = row {
-                    let plain = Vec::from_iter(
-                        row.iter().map(|it| it.clone().unwrap_or(Value::Text(None))),
-                    );
-                    census.count(&table, &plain);
-                    bytes += plain
-                        .iter()
-                        .map(|it| if let Value::Text(Some(it)) = it { it.len() } else { 8 })
-                        .sum::<usize>();
-                    batch.push(row);
+            let (mut count, mut sum) = (0, 0_u64);
+            while let Some(row) = rows.try_next().await.map_err(failed)? {
+                let row = values(&row)?;
+                (count, sum) = (count + 1, sum.wrapping_add(hash_of(&row)));
+                let Some(into) = &mut into else { continue };
+                bytes += size_of_row(&row);
+                batch.push(row);
+                if batch.len() == ROWS_AT_ONCE || bytes > BYTES_AT_ONCE {
+                    into.insert_rows(&table, &columns, std::mem::take(&mut batch)).await?;
+                    bytes = 0;
                 }
-                if is_over || batch.len() == ROWS_AT_ONCE || bytes > BYTES_AT_ONCE {
-                    let (batch, _) = (std::mem::take(&mut batch), std::mem::take(&mut bytes));
-                    if let Some(into) = into.as_mut().filter(|_| !batch.is_empty()) {
-                        into.insert_rows(&table, &columns, batch).await?;
-                    }
-                }
-                if is_over {
-                    break;
-                }
+            }
+            if let Some(into) = &mut into {
+                into.insert_rows(&table, &columns, batch).await?;
+            }
+            if count > 0 {
+                census.0.insert(table, (count, sum));
             }
         }
         Ok(census)
     }
 
+    /// Every full batch of a table has the same text, so that it is prepared once.
     async fn insert_rows(
         &mut self,
         table: &str,
         columns: &str,
-        rows: Vec<Vec<Option<Value>>>,
+        rows: Vec<Vec<Value>>,
     ) -> Result<()> {
-        let places = |row: &Vec<Option<Value>>| {
-            format!(
-                "({})",
-                Vec::from_iter(row.iter().map(|it| if it.is_some() { "?" } else { "NULL" }))
-                    .join(",")
-            )
-        };
-        let places = Vec::from_iter(rows.iter().map(places)).join(",");
+        let Some(first) = rows.first() else { return Ok(()) };
+        let row = format!("({})", vec!["?"; first.len()].join(","));
+        let places = vec![row.as_str(); rows.len()].join(",");
         let text =
             self.dialect.placeholders(format!("INSERT INTO {table} ({columns}) VALUES {places}"));
-        self.execute(Sql::new(AssertSqlSafe(text), rows.into_iter().flatten().flatten().collect()))
+        self.execute(Sql::new(AssertSqlSafe(text), rows.into_iter().flatten().collect()))
             .await
             .map(drop)
     }
@@ -204,11 +197,20 @@ impl Store {
         target.commit(None).await.map(|()| census)
     }
 
-    /// Leaves a SQLite database as one file.
-    pub async fn close_as_file(self) -> Result<()> {
-        self.readers.close().await;
-        self.write_directly().await?.flush(&["PRAGMA journal_mode = DELETE"]).await?;
-        self.writers.close().await;
-        Ok(())
+    /// Keeps a SQLite database in one file, into which new rows are written once and not twice.
+    /// Only before anything has read from it, since a reader would bring the log back.
+    pub async fn forgo_log(&self) -> Result<()> {
+        self.write_directly().await?.flush(&["PRAGMA journal_mode = DELETE"]).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_has_the_hash_that_earlier_backups_gave_it() {
+        let row = [Value::from(-7), "né".into(), Value::Number(None), Value::Text(None)];
+        assert_eq!(hash_of(&row), 0x2e56_d8ea_4e05_4c88);
     }
 }
