@@ -10,13 +10,15 @@ mod reviews;
 mod starter;
 
 use baton_model::access::Access;
-use baton_model::flow::PLAIN_FOLDER;
+use baton_model::environment::Environment;
+use baton_model::flow::{PLAIN_FOLDER, Run};
 use baton_model::task::{NewRun, NewTask, TaskDetail};
 use baton_model::{Error, Result, text};
 use baton_runner::git::Repository;
 
 use crate::Scope;
 use crate::runs::planning::put_on;
+use crate::store::Tx;
 
 pub(crate) const MAX_GOAL_AS_TITLE: usize = 200;
 
@@ -40,23 +42,42 @@ impl Scope {
             run.make_rehearsal(faults)?;
         }
 
+        let contract = request.contract.filter(|contract| !contract.trim().is_empty());
+        let new_task = NewTask { labels, ..self.task_for_goal(request.goal, contract).await? };
+
+        let mut tx = self.write().await?;
+        let created = self.add_task(&mut tx, new_task, |task| put_on(task, &mut run, None)).await?;
+        self.launch_and_commit(tx, created, run, request.environment).await
+    }
+
+    /// A goal too long for a title is kept whole at the head of the contract.
+    pub(crate) async fn task_for_goal(
+        &self,
+        goal: String,
+        contract: Option<String>,
+    ) -> Result<NewTask> {
         // Masked first, since a title may end in the middle of a secret.
-        let goal = self.mask(request.goal).await?;
-        // A goal too long for a title is kept whole at the head of the contract.
+        let goal = self.mask(goal).await?;
         let (goal, title) = (goal.trim(), text::headline(&goal, MAX_GOAL_AS_TITLE));
-        let contract = match request.contract.filter(|contract| !contract.trim().is_empty()) {
+        let contract = match contract {
             Some(contract) if title == goal => contract,
             Some(contract) => format!("{goal}\n\n{}", text::normalize(&contract)),
             None => goal.to_owned(),
         };
-        let new_task = NewTask { title, labels, description: Some(contract), ..Default::default() };
+        Ok(NewTask { title, description: Some(contract), ..NewTask::default() })
+    }
 
-        let mut tx = self.write().await?;
-        let mut created =
-            self.add_task(&mut tx, new_task, |task| put_on(task, &mut run, None)).await?;
+    /// For a task that was added in this write.
+    async fn launch_and_commit(
+        &self,
+        mut tx: Tx,
+        mut created: TaskDetail,
+        run: Run,
+        starter: Environment,
+    ) -> Result<TaskDetail> {
         let run = self.launch(&mut tx, created.task.id, run).await?;
         run.describe(&mut created.task);
-        self.project.environments.lock().insert(created.task.id, self.trusted(request.environment));
+        self.project.environments.lock().insert(created.task.id, self.trusted(starter));
         tx.commit().await?;
         Ok(TaskDetail { run: Some(run), ..created })
     }

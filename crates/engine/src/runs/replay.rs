@@ -13,7 +13,7 @@ use baton_model::{Error, Result, text};
 
 use crate::Scope;
 use crate::overview::insights::utc;
-use crate::runs::MAX_GOAL_AS_TITLE;
+use crate::runs::planning::put_on;
 
 const EVENTS_AT_ONCE: i64 = 2000;
 
@@ -87,11 +87,9 @@ impl Scope {
         let goal = fork.goal.unwrap_or(whole.title);
         text::check_filled("the goal", &goal, text::MAX_BODY)?;
         let new_task = NewTask {
-            title: text::headline(&goal, MAX_GOAL_AS_TITLE),
-            description: Some(fork.contract.unwrap_or(terms)),
             priority: Some(whole.priority),
             labels: whole.labels,
-            ..NewTask::default()
+            ..self.task_for_goal(goal, Some(fork.contract.unwrap_or(terms))).await?
         };
 
         // It gets a number of its own, or else a decision on it would go to the other run.
@@ -99,9 +97,7 @@ impl Scope {
         let origin = Action::Forked { task: root, handoff: handoff.id };
         let handoff = Handoff { id: 0, contract_revision: 1, ..handoff };
         run.go_on_from(root, handoff.clone(), fork.start_with.as_deref())?;
-        let mut created = self
-            .add_task(&mut tx, new_task, |task| crate::runs::planning::put_on(task, &mut run, None))
-            .await?;
+        let created = self.add_task(&mut tx, new_task, |task| put_on(task, &mut run, None)).await?;
         let handoff = Handoff { id: tx.next_id(|last| &mut last.handoff), ..handoff };
         run.handoff = Some(handoff.clone());
         for (by, action) in
@@ -113,11 +109,7 @@ impl Scope {
             )
             .await?;
         }
-        let run = self.launch(&mut tx, created.task.id, run).await?;
-        run.describe(&mut created.task);
-        self.project.environments.lock().insert(created.task.id, self.trusted(fork.environment));
-        tx.commit().await?;
-        Ok(TaskDetail { run: Some(run), ..created })
+        self.launch_and_commit(tx, created, run, fork.environment).await
     }
 }
 

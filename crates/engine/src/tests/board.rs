@@ -2,7 +2,7 @@ use baton_model::access::Caller;
 use baton_model::attempt::Report;
 use baton_model::board::{TaskEdit, TaskFilter};
 use baton_model::claim::ClaimRequest;
-use baton_model::project::NewProject;
+use baton_model::project::{NewProject, SecretEdit};
 use baton_model::task::{NewTask, Status};
 use futures::future::join_all;
 
@@ -18,6 +18,7 @@ on_both_databases!(
     workers_pull_each_ready_task_once_and_wait_for_more,
     a_long_queue_is_pulled_in_order_while_it_changes,
     a_lapsed_task_is_claimed_again_and_its_old_holder_is_refused,
+    a_long_goal_is_kept_whole_and_its_title_has_no_part_of_a_secret,
 );
 
 async fn the_board_counts_every_task_and_lists_page(it: Fixture) {
@@ -187,4 +188,16 @@ async fn a_lapsed_task_is_claimed_again_and_its_old_holder_is_refused(it: Fixtur
     ada.finish_task(1, report()).await.unwrap_err();
     ada.append_work_log(1, "late").await.unwrap_err();
     bo.finish_task(1, report()).await.unwrap();
+}
+
+async fn a_long_goal_is_kept_whole_and_its_title_has_no_part_of_a_secret(it: Fixture) {
+    let (start, secret) = ("a".repeat(190), "zzzzzzzzzzzzzzzzzzzz");
+    it.owner
+        .save_secret(SecretEdit { name: "SHOP_KEY".into(), value: Some(secret.into()) })
+        .await
+        .unwrap();
+    let new =
+        it.owner.task_for_goal(format!("{start}{secret}"), Some("Terms".into())).await.unwrap();
+    assert_eq!(new.title, format!("{start}[secret S…"));
+    assert_eq!(new.description.unwrap().trim_end(), format!("{start}[secret SHOP_KEY]\n\nTerms"));
 }
