@@ -10,7 +10,7 @@ use baton_model::{Result, criteria, text};
 
 use super::draft::{Draft, Entry};
 use super::merge::{self, Text};
-use super::record::{Kind, Record};
+use super::record::{Kind, Record, new_comments};
 use super::{Found, at};
 use crate::Scope;
 use crate::board::packets::{added_lines, checked};
@@ -247,7 +247,8 @@ impl Scope {
             report.documents += usize::from(revision.revision != base);
         }
 
-        for comment in record.comments.iter().filter(|it| !comments.contains(it)) {
+        // However many: a task's limit is on writing more, and an export has to come back whole.
+        for comment in new_comments(&record.comments, &comments) {
             text::check("a comment", &comment.text, text::MAX_DOCUMENT)?;
             text::check_line("a comment's author", &comment.author, 256)?;
             tx.add_comment(*id, comment.clone())?;

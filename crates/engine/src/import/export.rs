@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::beads::{BLOCKS, Dependency, Extras, PARENT, WAITS_FOR, plain, status_word};
 use super::merge::{describe, own_status};
-use super::record::Record;
+use super::record::{Record, new_comments};
 use crate::Scope;
 use crate::context::file::time;
 
@@ -159,7 +159,7 @@ fn line(
         links.extend(added.map(|other| json!({ "issue_id": id, "depends_on_id": other, "type": kinds[0], "created_at": time(task.updated_at) })));
     }
     let mut remarks = issue.list("comments");
-    let added = comments.iter().filter(|it| !record.comments.contains(it));
+    let added = new_comments(comments, &record.comments).into_iter();
     remarks.extend(added.map(|it| json!({ "issue_id": id, "author": it.author, "text": it.text, "created_at": time(it.at) })));
     for (key, list) in [("dependencies", links), ("comments", remarks)] {
         if list != issue.list(key) {

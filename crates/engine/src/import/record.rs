@@ -1,6 +1,6 @@
 //! What a file says about one task, whatever its format.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use baton_model::context::Item;
 use baton_model::packet::Document;
@@ -138,6 +138,12 @@ impl Record {
             .map_or_else(|| format!("title {}", self.title), |id| format!("id {id}"))
             .to_lowercase()
     }
+}
+
+/// Those of `comments` that are not among `known`. Either can be very many.
+pub fn new_comments<'a>(comments: &'a [Comment], known: &[Comment]) -> Vec<&'a Comment> {
+    let known: HashSet<_> = known.iter().map(|it| (it.at, &it.author, &it.text)).collect();
+    comments.iter().filter(|it| !known.contains(&(it.at, &it.author, &it.text))).collect()
 }
 
 pub fn with_criteria(description: &str, criteria: &str) -> String {

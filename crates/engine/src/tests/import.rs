@@ -20,6 +20,7 @@ on_both_databases!(
     another_trackers_table_keeps_its_links,
     an_older_file_undoes_nothing_and_text_is_never_spliced_in_mid_line,
     packets_roles_and_a_shared_context_come_in,
+    an_import_keeps_more_comments_than_can_be_written,
 );
 
 const BEADS: &str = r#"{"id":"xasm++-a1","title":"Parser","description":"Read it.","acceptance_criteria":"- It parses","design":"By hand","notes":"Begun","status":"closed","priority":1,"issue_type":"feature","created_at":"2026-01-11T18:14:20.034175-08:00","updated_at":"2026-01-12T10:00:00Z","close_reason":"Merged","labels":["core"],"metadata":{"Team":7},"comments":[{"id":15,"issue_id":"xasm++-a1","author":"crew/one","text":"Looks fine","created_at":"2026-01-12T02:16:51Z"}]}
@@ -423,4 +424,16 @@ async fn an_older_file_undoes_nothing_and_text_is_never_spliced_in_mid_line(it: 
         (detail.task.status, detail.packet.contract.as_str()),
         (Status::Done, "Listen on 8080")
     );
+}
+
+async fn an_import_keeps_more_comments_than_can_be_written(it: Fixture) {
+    let issue = |count| {
+        let comments =
+            Value::from_iter((0..count).map(|at| json!({ "text": format!("No. {at}") })));
+        format!("{}\n", json!({ "id": "a-1", "title": "Busy", "comments": comments }))
+    };
+    assert_eq!(beads(&it.owner, &issue(1001)).await.comments, 1001);
+    assert_eq!(beads(&it.owner, &issue(1002)).await.comments, 1);
+    assert_eq!(it.owner.export().await.unwrap(), issue(1002));
+    assert!(it.owner.comment(1, "More").await.unwrap_err().detail.contains("at most 1000"));
 }
