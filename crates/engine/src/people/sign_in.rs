@@ -106,10 +106,7 @@ impl Engine {
 
     pub async fn sign_in(&self, name: &str, password: String) -> Result<Credential> {
         let (name, hash) = self.verify(name, password).await?;
-        let mut db = self.0.store.atomic().await?;
-        if db.account_with_password(&name).await?.is_none_or(|it| it.1 != hash) {
-            return Err(wrong());
-        }
+        let mut db = self.begin_if_unchanged(&name, &hash).await?;
         db.forget_tries(&name).await?;
         self.begin_session(db, holder_of(&name), "with a password").await
     }
@@ -129,9 +126,10 @@ impl Engine {
         let is_wrong = |it: Error| {
             if it == wrong() { Error::invalid("the old password is wrong") } else { it }
         };
-        self.verify(name, change.old).await.map_err(is_wrong)?;
-        let (hash, mut db) = (hash_of(change.new).await?, self.0.store.atomic().await?);
-        db.set_way_in(name, Some(&hash), None).await?;
+        let (_, old) = self.verify(name, change.old).await.map_err(is_wrong)?;
+        let new = hash_of(change.new).await?;
+        let mut db = self.begin_if_unchanged(name, &old).await.map_err(is_wrong)?;
+        db.set_way_in(name, Some(&new), None).await?;
         for (hash, token) in db.tokens(self.now()).await? {
             let is_session = token.holder.person().is_some_and(|it| it.is_signed_in);
             if is_session
@@ -213,6 +211,15 @@ impl Engine {
             None => Argon2::default().hash_password(password.as_bytes()).ok().and(None),
         };
         Ok((name, hashing(place, check).await?.ok_or_else(wrong)?))
+    }
+
+    /// Hashing takes a while, in which the account may have been reset or removed.
+    async fn begin_if_unchanged(&self, name: &str, hash: &str) -> Result<Atomic> {
+        let mut db = self.0.store.atomic().await?;
+        match db.account_with_password(name).await?.is_some_and(|it| it.1 == hash) {
+            true => Ok(db),
+            false => Err(wrong()),
+        }
     }
 
     async fn begin_session(&self, mut db: Atomic, person: Person, how: &str) -> Result<Credential> {

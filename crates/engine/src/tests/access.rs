@@ -21,6 +21,7 @@ on_both_databases!(
     a_provider_takes_an_account_over_from_whoever_had_its_password,
     an_admin_of_one_project_reaches_no_further,
     the_audit_log_names_who_did_it_and_keeps_formulas_out,
+    a_password_that_was_replaced_meanwhile_changes_nothing,
 );
 
 const HOUR: i64 = 60 * 60 * 1000;
@@ -235,4 +236,17 @@ async fn the_audit_log_names_who_did_it_and_keeps_formulas_out(it: Fixture) {
     let expected = "time,who,project,what\nT,ops,,'=1+1\nT,ops,main,created task 1: One\nT,ops,,signed in by invitation\n";
     assert_eq!(String::from_utf8(table).unwrap(), expected.replace('T', "2027-01-15T08:00:00Z"));
     assert!(engine.deeds_as_csv(&Caller::OWNER, &mut filter, false).await.unwrap().is_empty());
+}
+
+async fn a_password_that_was_replaced_meanwhile_changes_nothing(it: Fixture) {
+    let (_, ops) = it.person("ops", Access::Operator, None).await;
+    let change = |new: &str| {
+        it.engine.change_password(
+            &ops,
+            None,
+            PasswordChange { old: PASSWORD.into(), new: new.into() },
+        )
+    };
+    let (one, other) = tokio::join!(change("one long password"), change("another long password"));
+    assert_ne!(one.is_ok(), other.is_ok());
 }
