@@ -1,6 +1,5 @@
 //! Runners that connect to this server, and what an admin does with any runner.
 
-use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,8 +7,7 @@ use baton_model::access::{Access, Caller};
 use baton_model::attempt::AttemptStatus;
 use baton_model::fleet::{Drain, Offer, Runner};
 use baton_model::{Error, Result};
-use baton_runner::outpost::{Greeting, Link, SILENCE, SeatAt, Terms};
-use futures::{Sink, Stream};
+use baton_runner::outpost::{Greeting, Link, SILENCE, SeatAt, Socket, Terms};
 use tokio::time::{Instant, timeout};
 
 use crate::{Engine, Slots, outage};
@@ -36,18 +34,12 @@ impl Engine {
     }
 
     /// Returns when the connection has ended. `until` ends it too.
-    pub async fn serve_runner<S>(
+    pub async fn serve_runner(
         &self,
         caller: &Caller,
-        socket: S,
+        socket: impl Socket,
         until: impl Future,
-    ) -> Result<()>
-    where
-        S: Stream<Item = io::Result<bytes::Bytes>>
-            + Sink<bytes::Bytes, Error = io::Error>
-            + Send
-            + 'static,
-    {
+    ) -> Result<()> {
         let ((name, project), ended) =
             (self.admit_runner(caller)?, self.0.hanging_up.child_token());
         let _hang_up = ended.clone().drop_guard();

@@ -6,6 +6,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use baton_model::{Error, Result};
+use bytes::Bytes;
 use futures::{Sink, Stream, StreamExt};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -25,6 +26,17 @@ pub const SILENCE: Duration = Duration::from_secs(20);
 
 type StreamHandle = Compat<yamux::Stream>;
 
+/// A WebSocket's binary messages, both ways.
+pub trait Socket:
+    Stream<Item = io::Result<Bytes>> + Sink<Bytes, Error = io::Error> + Send + 'static
+{
+}
+
+impl<S> Socket for S where
+    S: Stream<Item = io::Result<Bytes>> + Sink<Bytes, Error = io::Error> + Send + 'static
+{
+}
+
 /// Each clone is the same connection.
 #[derive(Clone)]
 pub struct Channel {
@@ -36,13 +48,11 @@ pub struct Channel {
 pub(super) type Incoming = mpsc::UnboundedReceiver<StreamHandle>;
 
 impl Channel {
-    pub(super) fn over<S>(socket: S, is_server: bool, ended: CancellationToken) -> (Self, Incoming)
-    where
-        S: Stream<Item = io::Result<bytes::Bytes>>
-            + Sink<bytes::Bytes, Error = io::Error>
-            + Send
-            + 'static,
-    {
+    pub(super) fn over(
+        socket: impl Socket,
+        is_server: bool,
+        ended: CancellationToken,
+    ) -> (Self, Incoming) {
         let (sink, source) = socket.split();
         let source = futures::stream::unfold(source, move |mut source| async move {
             Some((tokio::time::timeout(SILENCE, source.next()).await.ok()??, source))

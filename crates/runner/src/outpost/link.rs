@@ -1,11 +1,9 @@
 //! A server's end of its connection to a runner.
 
-use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use baton_model::{Error, Result};
-use futures::{Sink, Stream};
 use serde::de::DeserializeOwned;
 use tokio::net::TcpStream;
 use tokio_util::sync::CancellationToken;
@@ -13,7 +11,8 @@ use tokio_util::sync::CancellationToken;
 use super::channel::{Lines, SILENCE, broken, is_broken};
 use super::protocol::{Call, Changes};
 use super::{
-    Attachment, Bytes, Channel, Finish, Greeting, Preparation, Prepared, SeatId, Stock, Terms,
+    Attachment, Bytes, Channel, Finish, Greeting, Preparation, Prepared, SeatId, Socket, Stock,
+    Terms,
 };
 use crate::git::{Mirror, Parcel, Refs};
 use crate::runtime::{Charge, Session};
@@ -31,13 +30,7 @@ pub struct SeatAt {
 
 impl Link {
     /// The runner's members are put through to `api`, which is this server's own address.
-    pub fn over<S>(socket: S, api: String, ended: CancellationToken) -> Self
-    where
-        S: Stream<Item = io::Result<bytes::Bytes>>
-            + Sink<bytes::Bytes, Error = io::Error>
-            + Send
-            + 'static,
-    {
+    pub fn over(socket: impl Socket, api: String, ended: CancellationToken) -> Self {
         let (channel, mut incoming) = Channel::over(socket, true, ended.clone());
         tokio::spawn(async move {
             while let Some(mut stream) = incoming.recv().await {

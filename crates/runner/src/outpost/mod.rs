@@ -13,7 +13,7 @@ mod seat;
 mod station;
 
 pub use self::attachment::Attachment;
-pub use self::channel::{Channel, SILENCE};
+pub use self::channel::{Channel, SILENCE, Socket};
 pub use self::link::{Link, SeatAt};
 pub use self::protocol::{
     Bytes, Finish, Greeting, Order, Preparation, Prepared, SeatId, Stock, Terms,

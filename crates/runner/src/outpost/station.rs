@@ -1,7 +1,6 @@
 //! A runner: it answers a server's calls, and keeps its members going between connections.
 
 use std::collections::{BTreeMap, HashMap};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -9,7 +8,6 @@ use std::time::{Duration, Instant};
 use baton_model::environment::Environment;
 use baton_model::fleet::Offer;
 use baton_model::{Error, Result, text};
-use futures::{Sink, Stream};
 use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::net::TcpListener;
@@ -19,7 +17,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::channel::Lines;
 use super::packet_files::Reported;
 use super::protocol::Call;
-use super::{Bytes, Channel, Finish, Greeting, Preparation, Prepared, SeatId, Stock, seat};
+use super::{Bytes, Channel, Finish, Greeting, Preparation, Prepared, SeatId, Socket, Stock, seat};
 use crate::git::{Mirror, Parcel, Refs};
 use crate::machine::{Machine, Site};
 use crate::runtime::{Charge, Session};
@@ -76,13 +74,7 @@ impl Station {
     }
 
     /// Returns when the connection has ended.
-    pub async fn serve<S>(self: &Arc<Self>, socket: S)
-    where
-        S: Stream<Item = io::Result<bytes::Bytes>>
-            + Sink<bytes::Bytes, Error = io::Error>
-            + Send
-            + 'static,
-    {
+    pub async fn serve(self: &Arc<Self>, socket: impl Socket) {
         let (channel, mut calls) = Channel::over(socket, false, CancellationToken::new());
         let _hang_up: DropGuard = channel.ended.clone().drop_guard();
         self.channel.send_replace(Some(channel.clone()));
