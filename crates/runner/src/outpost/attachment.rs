@@ -5,8 +5,8 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::backlog::WINDOW;
 use super::channel::Lines;
-use super::seat::WINDOW;
 use super::{Channel, Order};
 use crate::runtime::{Ending, Update};
 

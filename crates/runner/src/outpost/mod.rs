@@ -5,6 +5,7 @@
 //! it arrives at the server which attends to that member.
 
 mod attachment;
+mod backlog;
 mod channel;
 mod link;
 mod packet_files;

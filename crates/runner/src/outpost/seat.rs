@@ -1,93 +1,95 @@
-//! A member at work on this runner. It outlasts a connection, and repeats what was not taken.
+//! An attempt on this runner: its checkout, and what a server reads from that and writes to it.
 
-use std::collections::{HashSet, VecDeque};
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use tokio::sync::mpsc;
+use baton_model::Result;
+use parking_lot::Mutex;
+use tokio::sync::{mpsc, watch};
+use tokio_util::sync::CancellationToken;
 
-use super::Order;
 use super::channel::Lines;
-use crate::runtime::{Session, Update};
+use super::packet_files::Reported;
+use super::protocol::Changes;
+use super::{Bytes, Finish, Preparation};
+use crate::git::{Mirror, Parcel, Refs};
+use crate::set_up::Cache;
+use crate::shelf::{Edit, Shelf};
+use crate::workspace::Workspace;
 
-/// How many updates may be on their way. Past that, the member waits.
-pub(super) const WINDOW: usize = 256;
+const REMINDER: &str = "files.json";
 
-#[derive(Default)]
-struct Backlog {
-    /// Oldest first, with how many of them the present server has been sent.
-    untaken: VecDeque<Update>,
-    sent: usize,
-    /// Taken, but still true, so the next server has to hear them too.
-    standing: Vec<Update>,
-    said: HashSet<i64>,
+/// A seat is not given up while there is one.
+pub(super) type Hold = watch::Receiver<()>;
+
+/// A project's mirror, and what goes with it.
+pub(super) struct Store {
+    pub folder: PathBuf,
+    pub mirror: Arc<Mirror>,
+    pub cache: Cache,
 }
 
-impl Backlog {
-    fn obey(&mut self, order: Order, session: &mut Session) {
-        match order {
-            Order::Say(text, message) if message.is_none_or(|id| self.said.insert(id)) => {
-                self.standing.retain(|it| *it != Update::Idle);
-                session.say(&text, message);
-            }
-            Order::Say(..) => {}
-            Order::Answer(request, is_allowed) => {
-                session.answer(&request, is_allowed);
-                let asked = Update::Asks(request);
-                self.standing.retain(|it| *it != asked);
-            }
-            Order::Dismiss => session.dismiss(),
-            Order::Stop => session.stop(),
-            Order::Taken(count) => {
-                let count = count.min(self.sent);
-                self.sent -= count;
-                for update in self.untaken.drain(..count) {
-                    let is_lasting =
-                        matches!(update, Update::Idle | Update::Asks(_) | Update::Ended(_));
-                    if is_lasting && !self.standing.contains(&update) {
-                        self.standing.push(update);
-                    }
-                }
-            }
-        }
-    }
-
-    fn start_over(&mut self) {
-        self.standing.drain(..).rev().for_each(|it| self.untaken.push_front(it));
-        self.sent = 0;
-    }
+pub(super) struct Seat {
+    pub store: Arc<Store>,
+    pub preparation: Preparation,
+    pub workspace: Workspace,
+    /// What the server is known to have.
+    known: Refs,
+    reported: Mutex<Reported>,
+    /// Once its member has started: where a server that attaches goes.
+    pub servers: Mutex<Option<mpsc::UnboundedSender<(Lines, Hold)>>>,
+    /// Has a receiver for each call that is under way, and for an attached server.
+    pub attention: watch::Sender<()>,
+    pub closed: CancellationToken,
 }
 
-/// Each that arrives takes the place of the server before. The value that comes with it is kept
-/// for as long as that server attends.
-pub(super) async fn carry_on<T>(
-    mut session: Session,
-    mut servers: mpsc::UnboundedReceiver<(Lines, T)>,
-) {
-    let (mut backlog, mut server, mut has_ended) = (Backlog::default(), None::<(Lines, T)>, false);
-    loop {
-        while let Some(((lines, _), update)) =
-            server.as_mut().zip(backlog.untaken.get(backlog.sent))
-        {
-            match lines.to.send(update).await {
-                Ok(()) => backlog.sent += 1,
-                Err(_) => server = None,
-            }
+impl Seat {
+    pub async fn new(
+        store: Arc<Store>,
+        preparation: Preparation,
+        workspace: Workspace,
+    ) -> Result<Self> {
+        let mut known = store.mirror.refs(&["refs/heads"]).await?;
+        known.extend(store.mirror.parcel_of(&preparation.head).await?.refs);
+        let (reported, servers, attention, closed) = Default::default();
+        Ok(Self { store, preparation, workspace, known, reported, servers, attention, closed })
+    }
+
+    pub fn look(&self, all: bool, at_rest: bool) -> Result<Changes> {
+        let (shelf, mut reported) =
+            (Shelf::open(&self.workspace.checkout())?, self.reported.lock());
+        if all {
+            *reported = Reported::default();
         }
-        let is_attended = server.is_some();
-        tokio::select! {
-            next = servers.recv() => {
-                let Some((mut lines, hold)) = next else { return };
-                backlog.start_over();
-                let greeted = lines.to.send(&Ok::<_, baton_model::Error>(session.converses())).await;
-                server = greeted.ok().map(|()| (lines, hold));
-            }
-            order = async { server.as_mut()?.0.from.receive().await.ok() }, if is_attended => match order {
-                Some(order) => backlog.obey(order, &mut session),
-                None => server = None,
-            },
-            update = session.next(), if !has_ended && backlog.untaken.len() < WINDOW => {
-                has_ended = matches!(update, Update::Ended(_));
-                backlog.untaken.push_back(update);
-            }
+        let mut changes = reported.changes(&shelf, &self.preparation.packet_folder, at_rest || all);
+        changes.reminder = all.then(|| self.workspace.read_aside(REMINDER)).flatten().map(Bytes);
+        Ok(changes)
+    }
+
+    pub fn edit(&self, edits: Vec<Edit>, reminder: Option<Bytes>) -> Result<()> {
+        let shelf = Shelf::open(&self.workspace.checkout())?;
+        edits.into_iter().try_for_each(|edit| self.reported.lock().apply(&shelf, edit))?;
+        reminder.map_or(Ok(()), |it| self.workspace.write_aside(REMINDER, &it.0).map(drop))
+    }
+
+    /// The checkout's HEAD, with a parcel and a pack of what the server lacks of it.
+    pub async fn collect(
+        &self,
+        attempt: i64,
+        finish: Option<Finish>,
+    ) -> Result<(String, Parcel, File)> {
+        let Self { store, preparation, workspace, known, .. } = self;
+        if let Some(Finish { subject, target, with_packet }) = finish {
+            let private = Vec::from_iter(preparation.private.iter().map(String::as_str));
+            let packet = Some(preparation.packet_folder.as_str()).filter(|_| with_packet);
+            workspace.commit(&subject, &target, packet, &private).await?;
         }
+        let mirror = &store.mirror;
+        let commit =
+            mirror.take_work(&workspace.checkout(), Some(&workspace.launcher), attempt).await?;
+        let parcel = mirror.parcel_of(&commit).await?;
+        let pack = mirror.pack(&parcel, known.values()).await?;
+        Ok((commit, parcel, pack))
     }
 }

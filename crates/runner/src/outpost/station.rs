@@ -15,18 +15,15 @@ use tokio::sync::{mpsc, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::channel::Lines;
-use super::packet_files::Reported;
 use super::protocol::Call;
-use super::{Bytes, Channel, Finish, Greeting, Preparation, Prepared, SeatId, Socket, Stock, seat};
-use crate::git::{Mirror, Parcel, Refs};
+use super::seat::{Hold, Seat, Store};
+use super::{Channel, Greeting, Preparation, Prepared, SeatId, Socket, Stock, backlog};
+use crate::git::{Mirror, Parcel};
 use crate::machine::{Machine, Site};
 use crate::runtime::{Charge, Session};
 use crate::set_up::{Cache, SetUp};
-use crate::shelf::Shelf;
-use crate::workspace::Workspace;
 use crate::{io_error, remove_folder};
 
-const REMINDER: &str = "files.json";
 /// For the checkouts of a run whose end it was not told of.
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
@@ -37,29 +34,6 @@ pub struct Station {
     channel: watch::Sender<Option<Channel>>,
     stores: Mutex<HashMap<PathBuf, Arc<Store>>>,
     seats: Mutex<BTreeMap<SeatId, Arc<Seat>>>,
-}
-
-/// A seat is not given up while there is one.
-type Hold = watch::Receiver<()>;
-
-struct Store {
-    folder: PathBuf,
-    mirror: Arc<Mirror>,
-    cache: Cache,
-}
-
-struct Seat {
-    store: Arc<Store>,
-    preparation: Preparation,
-    workspace: Workspace,
-    /// What the server is known to have.
-    known: Refs,
-    reported: Mutex<Reported>,
-    /// Once its member has started: where a server that attaches goes.
-    servers: Mutex<Option<mpsc::UnboundedSender<(Lines, Hold)>>>,
-    /// Has a receiver for each call that is under way, and for an attached server.
-    attention: watch::Sender<()>,
-    closed: CancellationToken,
 }
 
 impl Station {
@@ -162,42 +136,28 @@ impl Station {
                 }
             }
             Call::Look { seat, all, at_rest } => {
-                let changes = self.seat(&seat).and_then(|(seat, _hold)| {
-                    let (shelf, mut reported) =
-                        (Shelf::open(&seat.workspace.checkout())?, seat.reported.lock());
-                    if all {
-                        *reported = Reported::default();
-                    }
-                    let mut changes =
-                        reported.changes(&shelf, &seat.preparation.packet_folder, at_rest || all);
-                    changes.reminder =
-                        all.then(|| seat.workspace.read_aside(REMINDER)).flatten().map(Bytes);
-                    Ok(changes)
-                });
-                reply(lines, changes).await
+                reply(lines, self.seat(&seat).and_then(|(seat, _hold)| seat.look(all, at_rest)))
+                    .await
             }
             Call::Edit(id, edits, reminder) => {
-                let outcome = self.seat(&id).and_then(|(seat, _hold)| {
-                    let shelf = Shelf::open(&seat.workspace.checkout())?;
-                    edits
-                        .into_iter()
-                        .try_for_each(|edit| seat.reported.lock().apply(&shelf, edit))?;
-                    reminder
-                        .map(|it| seat.workspace.write_aside(REMINDER, &it.0))
-                        .transpose()
-                        .map(drop)
-                });
-                reply(lines, outcome).await
+                reply(lines, self.seat(&id).and_then(|(seat, _hold)| seat.edit(edits, reminder)))
+                    .await
             }
-            Call::Collect(id, finish) => match self.collect(&id, finish).await {
-                Ok((named, pack, _hold)) => {
-                    lines.to.send(&Ok::<_, Error>(named)).await?;
-                    lines.to.send_file(pack).await?;
-                    lines.finish().await;
-                    Ok(())
+            Call::Collect(id, finish) => {
+                let collecting = async {
+                    let (seat, hold) = self.seat(&id)?;
+                    Ok((seat.collect(id.attempt, finish).await?, hold))
+                };
+                match collecting.await {
+                    Ok(((commit, parcel, pack), _hold)) => {
+                        lines.to.send(&Ok::<_, Error>((commit, parcel))).await?;
+                        lines.to.send_file(pack).await?;
+                        lines.finish().await;
+                        Ok(())
+                    }
+                    Err(error) => reply(lines, Err::<(), _>(error)).await,
                 }
-                Err(error) => reply(lines, Err::<(), _>(error)).await,
-            },
+            }
             Call::Close(id) => {
                 self.seats.lock().remove(&id).inspect(|seat| seat.closed.cancel());
                 reply(lines, Ok(())).await
@@ -260,19 +220,7 @@ impl Station {
         let copies = within(&store.folder, &preparation.tenant.folder)?.join("copies");
         let mut workspace = self.site(&store, &preparation).members_workspace(&preparation.tenant);
         workspace.equip(&preparation.packet_folder, preparation.variables.clone())?;
-        let mut known = store.mirror.refs(&["refs/heads"]).await?;
-        known.extend(store.mirror.parcel_of(&preparation.head).await?.refs);
-        let (reported, servers, attention, closed) = Default::default();
-        let seat = Arc::new(Seat {
-            store,
-            preparation,
-            workspace,
-            known,
-            reported,
-            servers,
-            attention,
-            closed,
-        });
+        let seat = Arc::new(Seat::new(store, preparation, workspace).await?);
         let _hold = seat.attention.subscribe();
         self.admit(id, seat.clone());
 
@@ -332,30 +280,9 @@ impl Station {
             (Session::start(&seat.workspace, charge, &users)?, mpsc::unbounded_channel());
         *seat.servers.lock() = Some(servers);
         tokio::spawn(
-            seat.closed.clone().run_until_cancelled_owned(seat::carry_on(session, arrivals)),
+            seat.closed.clone().run_until_cancelled_owned(backlog::carry_on(session, arrivals)),
         );
         Ok(())
-    }
-
-    async fn collect(
-        &self,
-        id: &SeatId,
-        finish: Option<Finish>,
-    ) -> Result<((String, Parcel), std::fs::File, Hold)> {
-        let (seat, hold) = self.seat(id)?;
-        let Seat { store, preparation, workspace, known, .. } = &*seat;
-        if let Some(Finish { subject, target, with_packet }) = finish {
-            let private = Vec::from_iter(preparation.private.iter().map(String::as_str));
-            let packet = Some(preparation.packet_folder.as_str()).filter(|_| with_packet);
-            workspace.commit(&subject, &target, packet, &private).await?;
-        }
-        let commit = store
-            .mirror
-            .take_work(&workspace.checkout(), Some(&workspace.launcher), id.attempt)
-            .await?;
-        let parcel = store.mirror.parcel_of(&commit).await?;
-        let pack = store.mirror.pack(&parcel, known.values()).await?;
-        Ok(((commit, parcel), pack, hold))
     }
 }
 

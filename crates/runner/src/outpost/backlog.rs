@@ -1,0 +1,93 @@
+//! Keeps a member on this runner going between connections, and repeats what no server has taken.
+
+use std::collections::{HashSet, VecDeque};
+
+use tokio::sync::mpsc;
+
+use super::Order;
+use super::channel::Lines;
+use crate::runtime::{Session, Update};
+
+/// How many updates may be on their way. Past that, the member waits.
+pub(super) const WINDOW: usize = 256;
+
+#[derive(Default)]
+struct Backlog {
+    /// Oldest first, with how many of them the present server has been sent.
+    untaken: VecDeque<Update>,
+    sent: usize,
+    /// Taken, but still true, so the next server has to hear them too.
+    standing: Vec<Update>,
+    said: HashSet<i64>,
+}
+
+impl Backlog {
+    fn obey(&mut self, order: Order, session: &mut Session) {
+        match order {
+            Order::Say(text, message) if message.is_none_or(|id| self.said.insert(id)) => {
+                self.standing.retain(|it| *it != Update::Idle);
+                session.say(&text, message);
+            }
+            Order::Say(..) => {}
+            Order::Answer(request, is_allowed) => {
+                session.answer(&request, is_allowed);
+                let asked = Update::Asks(request);
+                self.standing.retain(|it| *it != asked);
+            }
+            Order::Dismiss => session.dismiss(),
+            Order::Stop => session.stop(),
+            Order::Taken(count) => {
+                let count = count.min(self.sent);
+                self.sent -= count;
+                for update in self.untaken.drain(..count) {
+                    let is_lasting =
+                        matches!(update, Update::Idle | Update::Asks(_) | Update::Ended(_));
+                    if is_lasting && !self.standing.contains(&update) {
+                        self.standing.push(update);
+                    }
+                }
+            }
+        }
+    }
+
+    fn start_over(&mut self) {
+        self.standing.drain(..).rev().for_each(|it| self.untaken.push_front(it));
+        self.sent = 0;
+    }
+}
+
+/// Each that arrives takes the place of the server before. The value that comes with it is kept
+/// for as long as that server attends.
+pub(super) async fn carry_on<T>(
+    mut session: Session,
+    mut servers: mpsc::UnboundedReceiver<(Lines, T)>,
+) {
+    let (mut backlog, mut server, mut has_ended) = (Backlog::default(), None::<(Lines, T)>, false);
+    loop {
+        while let Some(((lines, _), update)) =
+            server.as_mut().zip(backlog.untaken.get(backlog.sent))
+        {
+            match lines.to.send(update).await {
+                Ok(()) => backlog.sent += 1,
+                Err(_) => server = None,
+            }
+        }
+        let is_attended = server.is_some();
+        tokio::select! {
+            next = servers.recv() => {
+                let Some((mut lines, hold)) = next else { return };
+                backlog.start_over();
+                let greeted = lines.to.send(&Ok::<_, baton_model::Error>(session.converses())).await;
+                server = greeted.ok().map(|()| (lines, hold));
+            }
+            order = async { server.as_mut()?.0.from.receive().await.ok() }, if is_attended => match order {
+                Some(order) => backlog.obey(order, &mut session),
+                None => server = None,
+            },
+            update = session.next(), if !has_ended && backlog.untaken.len() < WINDOW => {
+                has_ended = matches!(update, Update::Ended(_));
+                backlog.untaken.push_back(update);
+            }
+        }
+    }
+}
