@@ -25,27 +25,35 @@ impl Backlog {
     fn obey(&mut self, order: Order, session: &mut Session) {
         match order {
             Order::Say(text, message) if message.is_none_or(|id| self.said.insert(id)) => {
-                self.standing.retain(|it| *it != Update::Idle);
+                self.retract(&Update::Idle);
                 session.say(&text, message);
             }
             Order::Say(..) => {}
             Order::Answer(request, is_allowed) => {
                 session.answer(&request, is_allowed);
-                let asked = Update::Asks(request);
-                self.standing.retain(|it| *it != asked);
+                self.retract(&Update::Asks(request));
             }
             Order::Dismiss => session.dismiss(),
             Order::Stop => session.stop(),
-            Order::Taken(count) => {
-                let count = count.min(self.sent);
-                self.sent -= count;
-                for update in self.untaken.drain(..count) {
-                    let is_lasting =
-                        matches!(update, Update::Idle | Update::Asks(_) | Update::Ended(_));
-                    if is_lasting && !self.standing.contains(&update) {
-                        self.standing.push(update);
-                    }
-                }
+            Order::Taken(count) => self.take(count),
+        }
+    }
+
+    /// For what is no longer true. A server acts on an update before it says that it has taken it, so
+    /// this may be among the untaken, where something has to keep its place in the count.
+    fn retract(&mut self, update: &Update) {
+        self.standing.retain(|it| it != update);
+        let sent = self.untaken.iter_mut().take(self.sent);
+        sent.filter(|it| *it == update).for_each(|it| *it = Update::Alive);
+    }
+
+    fn take(&mut self, count: usize) {
+        let count = count.min(self.sent);
+        self.sent -= count;
+        for update in self.untaken.drain(..count) {
+            let is_lasting = matches!(update, Update::Idle | Update::Asks(_) | Update::Ended(_));
+            if is_lasting && !self.standing.contains(&update) {
+                self.standing.push(update);
             }
         }
     }
@@ -88,6 +96,25 @@ pub(super) async fn carry_on<T>(
                 has_ended = matches!(update, Update::Ended(_));
                 backlog.untaken.push_back(update);
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::Request;
+
+    #[test]
+    fn the_next_server_hears_only_what_is_still_true() {
+        let all = [Update::Idle, Update::Asks(Request::default())];
+        for (settled, open) in [(&all[0], &all[1]), (&all[1], &all[0])] {
+            let mut backlog =
+                Backlog { untaken: all.clone().into(), sent: 2, ..Backlog::default() };
+            backlog.retract(settled);
+            backlog.take(2);
+            backlog.start_over();
+            assert_eq!(Vec::from_iter(&backlog.untaken), [open]);
         }
     }
 }
