@@ -36,9 +36,9 @@ pub struct Acp {
 
 impl Acp {
     pub fn new(launch: &mut Launch, wire: &mut Wire) -> Self {
-        let assignment = launch.assignment;
-        let mut model = assignment.model.map(String::from);
-        match assignment.runtime {
+        let charge = launch.charge;
+        let mut model = charge.model.clone();
+        match charge.runtime {
             Runtime::OpenCode => open_code(launch),
             Runtime::Gemini => {
                 launch.add(["--acp", "--approval-mode=default"]);
@@ -50,7 +50,7 @@ impl Acp {
             }
             _ => {}
         }
-        if assignment.conversation.is_none() {
+        if charge.conversation.is_none() {
             launch.open_with_role();
         }
         let pairs = |all: BTreeMap<String, String>| {
@@ -72,7 +72,7 @@ impl Acp {
         Self {
             opening,
             model,
-            insists: assignment.runtime == Runtime::OpenCode && launch.is_free(),
+            insists: charge.runtime == Runtime::OpenCode && launch.is_free(),
             ..Self::default()
         }
     }
@@ -292,7 +292,7 @@ fn request(call: &Value) -> Request {
 /// Left alone, it runs commands without asking. Rules here go on top of the user's own.
 fn open_code(launch: &mut Launch) {
     launch.add(["acp", "--print-logs", "--log-level=ERROR"]);
-    let tools = &launch.assignment.role.tools;
+    let tools = &launch.charge.role.tools;
     let has = |names: &[&str]| tools.iter().any(|tool| names.contains(&tool.as_str()));
     let mut rules = Map::new();
     for (name, needs) in [

@@ -22,14 +22,14 @@ pub struct Claude {
 
 impl Claude {
     pub fn new(launch: &mut Launch) -> Result<Self> {
-        let assignment = launch.assignment;
+        let charge = launch.charge;
         // A rule such as `Bash(git *)` narrows a tool. Every role needs the shell to give its verdict.
-        let rules = assignment.role.tools.iter().map(|rule| rule.split('(').next().unwrap_or(rule));
+        let rules = charge.role.tools.iter().map(|rule| rule.split('(').next().unwrap_or(rule));
         let tools =
             Vec::from_iter(rules.chain(["Bash", "Skill"]).collect::<BTreeSet<_>>()).join(",");
         let is_allowed = |rule: &&String| launch.is_free() || rule.starts_with("Web");
         let own = own_commands(launch.is_confined());
-        let allowed = assignment.role.tools.iter().filter(is_allowed).cloned();
+        let allowed = charge.role.tools.iter().filter(is_allowed).cloned();
         let allowed =
             allowed.chain(own.iter().map(|it| format!("Bash({it})"))).chain(["Skill".to_owned()]);
         let allowed = allowed.collect::<Vec<_>>().join(",");
@@ -42,8 +42,8 @@ impl Claude {
         });
         let servers = json!({ "mcpServers": servers.collect::<Map<_, _>>() });
         // Its own sandbox needs mounts, which Landlock forbids.
-        let has_bash = assignment.role.tools.iter().any(|it| it == "Bash");
-        let sandbox = json!({ "enabled": !launch.is_confined(), "autoAllowBashIfSandboxed": has_bash && !assignment.member.asks, "excludedCommands": own });
+        let has_bash = charge.role.tools.iter().any(|it| it == "Bash");
+        let sandbox = json!({ "enabled": !launch.is_confined(), "autoAllowBashIfSandboxed": has_bash && !charge.member.asks, "excludedCommands": own });
 
         launch.add([
             "--print",
@@ -60,16 +60,13 @@ impl Claude {
         launch.add([
             format!("--tools={tools}"),
             format!("--allowedTools={allowed}"),
-            format!("--max-budget-usd={}", assignment.usd_left),
+            format!("--max-budget-usd={}", charge.usd_left),
             format!("--settings={}", json!({ "sandbox": sandbox })),
             format!("--mcp-config={}", launch.file("mcp.json", &servers.to_string())?),
-            format!(
-                "--append-system-prompt-file={}",
-                launch.file("role.md", &assignment.brief.role)?
-            ),
+            format!("--append-system-prompt-file={}", launch.file("role.md", &charge.brief.role)?),
         ]);
-        launch.add(assignment.model.map(|model| format!("--model={model}")));
-        launch.add(assignment.conversation.iter().map(|it| format!("--resume={}", it.id)));
+        launch.add(charge.model.iter().map(|model| format!("--model={model}")));
+        launch.add(charge.conversation.iter().map(|it| format!("--resume={}", it.id)));
         Ok(Self::default())
     }
 

@@ -39,7 +39,7 @@ enum Turn {
 
 impl Codex {
     pub fn new(launch: &mut Launch, wire: &mut Wire) -> Self {
-        let assignment = launch.assignment;
+        let charge = launch.charge;
         launch.add(["app-server"]);
         let servers = launch.filled_servers().into_iter().map(|(name, server)| {
             let mut entry = match server.url.is_empty() {
@@ -59,19 +59,19 @@ impl Codex {
         // It would otherwise save this in the user's settings, for each checkout.
         let trust = json!({ launch.checkout().to_string_lossy(): { "trust_level": "trusted" } });
         config.insert("projects".into(), trust);
-        let may_search = assignment.role.tools.iter().any(|it| it == "WebSearch");
+        let may_search = charge.role.tools.iter().any(|it| it == "WebSearch");
         config.insert("web_search".into(), if may_search { "live" } else { "disabled" }.into());
         let mut params = json!({
             "cwd": launch.checkout(),
-            "model": assignment.model,
-            "developerInstructions": assignment.brief.role,
+            "model": charge.model,
+            "developerInstructions": charge.brief.role,
             // Its own sandbox needs mounts, which Landlock forbids.
             "sandbox": if launch.is_confined() { "danger-full-access" } else { "workspace-write" },
-            "approvalPolicy": if assignment.member.asks { "untrusted" } else { "on-request" },
+            "approvalPolicy": if charge.member.asks { "untrusted" } else { "on-request" },
             "config": config,
         });
         let mut method = "thread/start";
-        if let Some(conversation) = &assignment.conversation {
+        if let Some(conversation) = &charge.conversation {
             (method, params["threadId"], params["excludeTurns"]) =
                 ("thread/resume", conversation.id.clone().into(), true.into());
         }
@@ -81,7 +81,7 @@ impl Codex {
         );
         Self {
             opening: (method, params),
-            asks_for_all: assignment.member.asks,
+            asks_for_all: charge.member.asks,
             is_free: launch.is_free(),
             ..Self::default()
         }

@@ -27,32 +27,12 @@ pub struct Charge {
     pub role: Role,
     pub brief: Brief,
     pub usd_left: f64,
-    pub conversation: Option<Conversation>,
-}
-
-impl Charge {
-    pub(super) fn assignment<'a>(&'a self, users: &'a Environment) -> Assignment<'a> {
-        let &Self { ref member, runtime, ref role, ref brief, usd_left, .. } = self;
-        let (model, conversation) = (self.model.as_deref(), self.conversation.clone());
-        Assignment { member, runtime, model, role, brief, usd_left, conversation, users }
-    }
-}
-
-pub struct Assignment<'a> {
-    pub member: &'a TeamMember,
-    pub runtime: Runtime,
-    pub model: Option<&'a str>,
-    pub role: &'a Role,
-    pub brief: &'a Brief,
-    pub usd_left: f64,
     /// To go on with.
     pub conversation: Option<Conversation>,
-    /// The user's own, which says where their settings are.
-    pub users: &'a Environment,
 }
 
 pub struct Launch<'a> {
-    pub assignment: &'a Assignment<'a>,
+    pub charge: &'a Charge,
     workspace: &'a Workspace,
     pub launcher: Launcher,
     pub command: Vec<String>,
@@ -63,12 +43,13 @@ pub struct Launch<'a> {
 }
 
 impl<'a> Launch<'a> {
-    pub fn new(workspace: &'a Workspace, assignment: &'a Assignment) -> Result<Self> {
+    /// `users` is the user's own environment, which says where their settings are.
+    pub fn new(workspace: &'a Workspace, charge: &'a Charge, users: &Environment) -> Result<Self> {
         let mut launcher = workspace.launcher.clone();
         let passed = ["BATON_URL", "BATON_TOKEN", "A2A_PROJECT"]
             .map(|name| (name.to_owned(), format!("${{{name}}}")));
         // These give up on a call without a word, and its member would go on counting as waiting.
-        let patience = match assignment.runtime {
+        let patience = match charge.runtime {
             Runtime::OpenCode | Runtime::Acp => Some("--longest-wait=55"),
             Runtime::Gemini => Some("--longest-wait=590"),
             _ => None,
@@ -81,17 +62,17 @@ impl<'a> Launch<'a> {
         };
         let mut servers = BTreeMap::new();
         for (name, server) in
-            assignment.role.mcp_servers.iter().filter(|_| assignment.runtime != Runtime::Command)
+            charge.role.mcp_servers.iter().filter(|_| charge.runtime != Runtime::Command)
         {
             servers.insert(
                 name.clone(),
-                server.clone().map_or_else(|| users_server(name, assignment.users), Ok)?,
+                server.clone().map_or_else(|| users_server(name, users), Ok)?,
             );
         }
         servers.insert(BATON_SERVER.to_owned(), own);
-        let command = match assignment.runtime.takes_command() {
-            true => assignment.member.command.clone(),
-            false => vec![assignment.runtime.to_string()],
+        let command = match charge.runtime.takes_command() {
+            true => charge.member.command.clone(),
+            false => vec![charge.runtime.to_string()],
         };
         // Its script, or that of one of its servers, may be in the user's home.
         if let Some(confinement) = &mut launcher.confinement {
@@ -105,11 +86,11 @@ impl<'a> Launch<'a> {
                 .extend(words.map(PathBuf::from).filter(|it| it.is_absolute() && it.is_file()));
         }
         Ok(Self {
-            assignment,
+            charge,
             workspace,
             launcher,
             command,
-            opening: assignment.brief.assignment.clone(),
+            opening: charge.brief.assignment.clone(),
             servers,
         })
     }
@@ -133,7 +114,7 @@ impl<'a> Launch<'a> {
 
     /// For a program that has no system prompt to add to.
     pub fn open_with_role(&mut self) {
-        self.opening = format!("{}\n{}", self.assignment.brief.role, self.opening);
+        self.opening = format!("{}\n{}", self.charge.brief.role, self.opening);
     }
 
     pub fn is_confined(&self) -> bool {
@@ -142,7 +123,7 @@ impl<'a> Launch<'a> {
 
     /// Whether it runs commands without asking.
     pub fn is_free(&self) -> bool {
-        self.is_confined() && !self.assignment.member.asks
+        self.is_confined() && !self.charge.member.asks
     }
 
     /// For a program that does not fill in `${NAME}` itself.

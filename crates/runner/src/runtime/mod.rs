@@ -21,8 +21,8 @@ use baton_model::environment::Environment;
 use baton_model::runtime::Conversation;
 use serde::{Deserialize, Serialize};
 
+pub use self::launch::Charge;
 use self::launch::Launch;
-pub use self::launch::{Assignment, Charge};
 pub use self::permissions::Request;
 use self::program::{Driver, Program, exit_report};
 pub use self::remote::Errand;
@@ -89,7 +89,7 @@ pub enum Session {
 impl Session {
     /// `users` is the user's own environment.
     pub fn start(workspace: &Workspace, charge: &Charge, users: &Environment) -> Result<Self> {
-        Ok(Self::Here(Box::new(Program::start(workspace, &charge.assignment(users))?)))
+        Ok(Self::Here(Box::new(Program::start(workspace, charge, users)?)))
     }
 
     pub fn remote(errand: Errand) -> Self {

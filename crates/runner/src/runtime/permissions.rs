@@ -77,8 +77,8 @@ fn matches(pattern: &str, text: &str, star: &str) -> bool {
 
 impl Policy {
     pub fn new(launch: &Launch) -> Self {
-        let tools = Some(launch.assignment.role.tools.clone())
-            .filter(|_| launch.assignment.runtime != Runtime::Codex);
+        let tools = Some(launch.charge.role.tools.clone())
+            .filter(|_| launch.charge.runtime != Runtime::Codex);
         let own_commands = own_commands(launch.is_confined());
         Self { tools, own_commands, is_free: launch.is_free(), checkout: launch.checkout() }
     }

@@ -20,9 +20,9 @@ pub struct Pi {
 
 impl Pi {
     pub fn new(launch: &mut Launch, wire: &mut Wire) -> Result<Self> {
-        let assignment = launch.assignment;
+        let charge = launch.charge;
         let files =
-            [launch.file("role.md", &assignment.brief.role)?, launch.file("baton.ts", EXTENSION)?];
+            [launch.file("role.md", &charge.brief.role)?, launch.file("baton.ts", EXTENSION)?];
         launch.add([
             "--mode",
             "rpc",
@@ -31,8 +31,8 @@ impl Pi {
             "--extension",
             &files[1],
         ]);
-        launch.add(assignment.model.into_iter().flat_map(|model| ["--model", model]));
-        launch.add(assignment.conversation.iter().flat_map(|it| ["--session", &it.id]));
+        launch.add(charge.model.as_deref().into_iter().flat_map(|model| ["--model", model]));
+        launch.add(charge.conversation.iter().flat_map(|it| ["--session", &it.id]));
         wire.send(json!({ "id": "opening", "type": "get_state" }));
         wire.send(json!({ "type": "get_commands" }));
         Ok(Self::default())

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use baton_model::attempt::{EntryKind, Usage};
+use baton_model::environment::Environment;
 use baton_model::runtime::Runtime;
 use baton_model::{Error, Result};
 use serde_json::Value;
@@ -10,8 +11,8 @@ use tokio::time::{Instant, timeout_at};
 
 use super::permissions::Policy;
 use super::{
-    Assignment, Ending, Launch, Request, Update, Wire, acp, claude, codex, command, not_installed,
-    pi, trouble,
+    Charge, Ending, Launch, Request, Update, Wire, acp, claude, codex, command, not_installed, pi,
+    trouble,
 };
 use crate::process::keeper::CANNOT_START;
 use crate::process::{Line, Process, Tail};
@@ -64,9 +65,9 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn start(workspace: &Workspace, assignment: &Assignment) -> Result<Self> {
-        let (mut launch, mut wire) = (Launch::new(workspace, assignment)?, Wire::new(assignment));
-        let driver: Box<dyn Driver> = match assignment.runtime {
+    pub fn start(workspace: &Workspace, charge: &Charge, users: &Environment) -> Result<Self> {
+        let (mut launch, mut wire) = (Launch::new(workspace, charge, users)?, Wire::new(charge));
+        let driver: Box<dyn Driver> = match charge.runtime {
             Runtime::Claude => Box::new(claude::Claude::new(&mut launch)?),
             Runtime::Codex => Box::new(codex::Codex::new(&mut launch, &mut wire)),
             Runtime::OpenCode | Runtime::Gemini | Runtime::Acp => {
@@ -80,7 +81,7 @@ impl Program {
         };
         let opening = std::mem::take(&mut launch.opening);
         wire.loaded("Files", launch.files());
-        let (policy, is_resumed) = (Policy::new(&launch), assignment.conversation.is_some());
+        let (policy, is_resumed) = (Policy::new(&launch), charge.conversation.is_some());
         let mut program = Self {
             process: launch.spawn()?,
             driver,

@@ -1,5 +1,6 @@
 //! A member that is an A2A agent on another server. It has no process here.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use baton_a2a::{Client, Following, News, Trace};
@@ -209,7 +210,7 @@ impl Link {
     }
 
     fn keep_files(&self, task: &Task, answer: &str) -> Result<()> {
-        let (shelf, mut written) = (Shelf::open(&self.errand.checkout)?, Vec::new());
+        let (shelf, mut written) = (Shelf::open(&self.errand.checkout)?, HashMap::new());
         for (at, part) in task
             .artifact_parts()
             .chain(task.last_word().iter().flat_map(|it| &it.parts))
@@ -225,14 +226,15 @@ impl Link {
                     "it sent a file named {path:?}, which is not within the checkout"
                 )));
             }
-            match written.iter().find(|(known, _)| *known == path) {
-                Some((_, first)) if *first == part => {}
+            match written.get(&path) {
+                // Its last message may repeat an artifact.
+                Some(&first) if first == part => {}
                 // A later chunk.
                 Some(_) => shelf.append(&path, &bytes)?,
                 None => {
                     let is_executable = shelf.is_executable(&path);
                     shelf.replace_as(&path, &bytes, if is_executable { 0o755 } else { 0o644 })?;
-                    written.push((path, part));
+                    written.insert(path, part);
                 }
             }
         }

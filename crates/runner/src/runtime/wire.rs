@@ -6,7 +6,7 @@ use baton_model::attempt::{Entry, EntryKind, Usage};
 use baton_model::runtime::{Conversation, Runtime};
 use serde_json::{Value, json};
 
-use super::{Assignment, Ending, Request, Update, trouble};
+use super::{Charge, Ending, Request, Update, trouble};
 
 pub const NOT_OFFERED: &str = "Baton does not offer this";
 
@@ -29,8 +29,8 @@ pub struct Wire {
 }
 
 impl Wire {
-    pub fn new(assignment: &Assignment) -> Self {
-        Self { conversation: assignment.conversation.clone(), ..Self::of(assignment.runtime) }
+    pub fn new(charge: &Charge) -> Self {
+        Self { conversation: charge.conversation.clone(), ..Self::of(charge.runtime) }
     }
 
     pub fn of(runtime: Runtime) -> Self {
