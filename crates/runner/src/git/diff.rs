@@ -1,10 +1,14 @@
+//! What differs between two commits.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use baton_model::Result;
 use baton_model::diff::FileDiff;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 
-use super::{Git, Mirror, cannot_run, fields, git, line};
+use super::{Git, Mirror, cannot_run, fields, git, line, path};
 
 /// Files past these sizes are listed without their patch. One generated file must not crowd out
 /// the ones that a person needs to read.
@@ -49,6 +53,40 @@ impl Mirror {
             files.push(FileDiff { path, renamed_from, added, removed, patch });
         }
         Ok(files)
+    }
+
+    /// What each changed path is in `to`, as git's "MODE OBJECT".
+    pub async fn changes(&self, from: &str, to: &str) -> Result<BTreeMap<PathBuf, String>> {
+        let raw = git(&self.path, &["diff-tree", "-r", "-z", from, to]).bytes().await?;
+        let fields: Vec<&[u8]> = fields(&raw).collect();
+        let entry = |pair: &[&[u8]]| {
+            let record = line(pair[0]);
+            let words: Vec<&str> = record.split(' ').collect();
+            Some((path(pair[1]).to_owned(), format!("{} {}", words.get(1)?, words.get(3)?)))
+        };
+        Ok(fields.chunks_exact(2).filter_map(entry).collect())
+    }
+
+    /// The paths that `from` has, and that `to` changes or removes.
+    pub async fn altered(&self, from: &str, to: &str) -> Result<Vec<String>> {
+        let options = ["diff-tree", "-r", "-z", "--name-only", "--diff-filter=a", from, to];
+        Ok(fields(&git(&self.path, &options).bytes().await?).map(line).collect())
+    }
+
+    /// A folder that was committed as a repository of its own, and so without its files.
+    pub async fn nested_repository<'a>(
+        &self,
+        work: &str,
+        changes: &'a BTreeMap<PathBuf, String>,
+    ) -> Result<Option<&'a Path>> {
+        for (folder, _) in changes.iter().filter(|(_, entry)| entry.starts_with("160000")) {
+            let settings = ["config", "--blob", &format!("{work}:.gitmodules"), "--fixed-value"];
+            let lookup = git(&self.path, &settings).arg("--get-regexp").arg(r"\.path$").arg(folder);
+            if !lookup.output().await?.status.success() {
+                return Ok(Some(folder));
+            }
+        }
+        Ok(None)
     }
 }
 

@@ -15,7 +15,7 @@ use crate::io_error;
 
 const MAX_FILES: usize = 20_000;
 const MAX_BYTES: u64 = 500 << 20;
-const MAX_SHOWN: u64 = 1 << 20;
+const MAX_SHOWN: usize = 1 << 20;
 const FILES_SHOWN: usize = 20;
 /// More names than this may not fit on a command line.
 const FILES_NAMED: usize = 2000;
@@ -74,20 +74,13 @@ impl Mirror {
         Ok(self.changes(from, to).await?.into_iter().filter_map(file).collect())
     }
 
-    async fn size(&self, object: &str) -> Result<u64> {
-        git(&self.path, &["cat-file", "-s", object])
-            .text()
-            .await?
-            .parse()
-            .map_err(Error::unavailable)
-    }
-
     pub async fn writings(&self, from: &str, to: &str) -> Result<Vec<Writing>> {
         let mut writings = Vec::new();
         for (path, object) in self.written(from, to).await?.into_iter().take(FILES_NAMED) {
             let mut text = None;
-            if writings.len() < FILES_SHOWN && self.size(&object).await? <= MAX_SHOWN {
-                let bytes = git(&self.path, &["cat-file", "blob", &object]).bytes().await?;
+            if writings.len() < FILES_SHOWN
+                && let Some(bytes) = self.read(&object, MAX_SHOWN).await?
+            {
                 text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
             }
             writings.push(Writing { path: path.to_string_lossy().into_owned(), text });
@@ -97,21 +90,18 @@ impl Mirror {
 
     /// Each with its path, unless they are too much to send in one reply.
     pub async fn written_files(&self, from: &str, to: &str) -> Result<Vec<(String, Vec<u8>)>> {
-        const MOST: (usize, u64) = (100, 5 << 20);
-        let (written, mut files, mut size) = (self.written(from, to).await?, Vec::new(), 0);
-        for (path, object) in &written {
-            size += self.size(object).await?;
-            if written.len() > MOST.0 || size > MOST.1 {
-                return Err(Error::invalid(format!(
-                    "they are over {} files or {} MiB",
-                    MOST.0,
-                    MOST.1 >> 20
-                )));
-            }
-            files.push((
-                path.to_string_lossy().into_owned(),
-                git(&self.path, &["cat-file", "blob", object]).bytes().await?,
-            ));
+        const FILES: usize = 100;
+        const BYTES: usize = 5 << 20;
+        let too_much =
+            || Error::invalid(format!("they are over {FILES} files or {} MiB", BYTES >> 20));
+        let (written, mut files, mut room) = (self.written(from, to).await?, Vec::new(), BYTES);
+        if written.len() > FILES {
+            return Err(too_much());
+        }
+        for (path, object) in written {
+            let bytes = self.read(&object, room).await?.ok_or_else(too_much)?;
+            room -= bytes.len();
+            files.push((path.to_string_lossy().into_owned(), bytes));
         }
         Ok(files)
     }

@@ -154,7 +154,7 @@ impl Mirror {
     }
 }
 
-/// Edited, staged, deleted, untracked and ignored paths that a change to `changed` would disturb.
+/// Edited, staged, deleted, untracked and ignored paths that `changes` would disturb.
 /// Git's own check is not enough: it silently brings back a file that the user deleted.
 async fn uncommitted_among(
     worktree: &Path,

@@ -1,17 +1,15 @@
 //! Baton's own bare copy of a repository. Checkouts borrow its objects, so it is never pruned.
 
-use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use baton_model::access::BATON;
 use baton_model::error::Code;
 use baton_model::{Error, Result};
 use tokio::sync::Mutex;
 
 use super::upstream::{finish, own_sign_in};
-use super::{Identity, Repository, Source, Upstream, failure, fetch, fields, git, line, path};
+use super::{Repository, Source, Upstream, fetch, git};
 use crate::process::Launcher;
 use crate::{io_error, remove_folder};
 
@@ -23,12 +21,6 @@ pub struct Mirror {
     /// The user's git folder, once known. Two fetches at once would fail on each other's ref
     /// locks, so this is held during one.
     pub(super) refreshing: Mutex<Option<PathBuf>>,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-pub enum Merge {
-    Clean(String),
-    Conflicts(Vec<String>),
 }
 
 impl Mirror {
@@ -64,7 +56,7 @@ impl Mirror {
         self.url.is_some()
     }
 
-    /// The same, from `upstream` if there is one.
+    /// As [`Self::refresh`], from `upstream` if there is one.
     pub async fn refresh_from(&self, upstream: Option<&Upstream>, branch: &str) -> Result<String> {
         let mut git_folder = self.refreshing.lock().await;
         if upstream.is_none() || !self.path.exists() {
@@ -182,134 +174,5 @@ impl Mirror {
         command.bytes().await?;
         let commit = git(&self.path, &["rev-parse", "--verify", &name]).text().await?;
         self.take_submodules(&commit, checkout).await.map(|_| commit)
-    }
-
-    async fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {
-        git(&self.path, &["merge-base", one, other]).answer().await
-    }
-
-    pub async fn is_ancestor(&self, ancestor: &str, of: &str) -> Result<bool> {
-        Ok(git(&self.path, &["merge-base", "--is-ancestor", ancestor, of])
-            .answer()
-            .await?
-            .is_some())
-    }
-
-    /// Where `work` leaves the branch whose tip is `tip`. If it still holds commits of
-    /// `last_base` that have since been taken off the branch, the newest of those instead: they
-    /// are not the team's work, and must not pass for it.
-    pub async fn base(&self, work: &str, last_base: &str, tip: &str) -> Result<Option<String>> {
-        if last_base != tip
-            && let Some(inherited) = self.merge_base(last_base, work).await?
-            && !self.is_ancestor(&inherited, tip).await?
-        {
-            return Ok(Some(inherited));
-        }
-        self.merge_base(tip, work).await
-    }
-
-    /// What each changed path is in `to`, as git's "MODE OBJECT".
-    pub async fn changes(&self, from: &str, to: &str) -> Result<BTreeMap<PathBuf, String>> {
-        let raw = git(&self.path, &["diff-tree", "-r", "-z", from, to]).bytes().await?;
-        let fields: Vec<&[u8]> = fields(&raw).collect();
-        let entry = |pair: &[&[u8]]| {
-            let record = line(pair[0]);
-            let words: Vec<&str> = record.split(' ').collect();
-            Some((path(pair[1]).to_owned(), format!("{} {}", words.get(1)?, words.get(3)?)))
-        };
-        Ok(fields.chunks_exact(2).filter_map(entry).collect())
-    }
-
-    /// The paths that `from` has, and that `to` changes or removes.
-    pub async fn altered(&self, from: &str, to: &str) -> Result<Vec<String>> {
-        let options = ["diff-tree", "-r", "-z", "--name-only", "--diff-filter=a", from, to];
-        Ok(fields(&git(&self.path, &options).bytes().await?).map(line).collect())
-    }
-
-    /// A folder that was committed as a repository of its own, and so without its files.
-    pub async fn nested_repository<'a>(
-        &self,
-        work: &str,
-        changes: &'a BTreeMap<PathBuf, String>,
-    ) -> Result<Option<&'a Path>> {
-        for (folder, _) in changes.iter().filter(|(_, entry)| entry.starts_with("160000")) {
-            let settings = ["config", "--blob", &format!("{work}:.gitmodules"), "--fixed-value"];
-            let lookup = git(&self.path, &settings).arg("--get-regexp").arg(r"\.path$").arg(folder);
-            if !lookup.output().await?.status.success() {
-                return Ok(Some(folder));
-            }
-        }
-        Ok(None)
-    }
-
-    /// The commit that brought `work` onto the branch whose tip is `tip`, if any has.
-    pub async fn landed_as(&self, work: &str, tip: &str) -> Result<Option<String>> {
-        if !self.is_ancestor(work, tip).await? {
-            return Ok(None);
-        }
-        let range = format!("{work}..{tip}");
-        let after =
-            git(&self.path, &["rev-list", "--ancestry-path", "--merges", &range]).text().await?;
-        Ok(Some(after.lines().last().unwrap_or(work).to_owned()))
-    }
-
-    /// `head` with each of `others` that merges cleanly, and those that do not.
-    pub async fn combine(&self, head: &str, others: &[String]) -> Result<(String, Vec<String>)> {
-        let (mut head, mut conflicts) = (head.to_owned(), Vec::new());
-        for other in others {
-            if self.is_ancestor(&head, other).await? {
-                head.clone_from(other);
-            } else if !self.is_ancestor(other, &head).await? {
-                match self
-                    .merge(&head, other, "Combine the members' work", &Identity::of(BATON))
-                    .await?
-                {
-                    Merge::Clean(commit) => head = commit,
-                    Merge::Conflicts(_) => conflicts.push(other.clone()),
-                }
-            }
-        }
-        Ok((head, conflicts))
-    }
-
-    /// With the files that conflict, if any do. Those have conflict markers in the tree.
-    pub async fn merged_tree(
-        &self,
-        one: &str,
-        other: &str,
-    ) -> Result<(String, Option<Vec<String>>)> {
-        let options = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"];
-        // A bare repository reads no `.gitattributes`. Before `attr.tree`, only the top one can be given.
-        let top = git(&self.path, &["cat-file", "blob", &format!("{one}:.gitattributes")]);
-        let file = tempfile::NamedTempFile::new_in(&self.path).map_err(io_error(&self.path))?;
-        std::fs::write(&file, top.output().await?.stdout).map_err(io_error(&self.path))?;
-        let (top, all) =
-            (format!("core.attributesFile={}", file.path().display()), format!("attr.tree={one}"));
-        let mut merge = git(&self.path, &[&["-c", &top, "-c", &all][..], &options].concat());
-        // So that a commit cannot set off one of the user's merge drivers, unconfined.
-        merge.0.env("GIT_CONFIG_GLOBAL", "/dev/null");
-        let output = merge.arg(one).arg(other).output().await?;
-        let mut names = fields(&output.stdout).map(line);
-        match (output.status.code(), names.next()) {
-            (Some(0), Some(tree)) => Ok((tree, None)),
-            (Some(1), Some(tree)) => Ok((tree, Some(names.collect()))),
-            _ => Err(failure(&output)),
-        }
-    }
-
-    /// Builds a merge commit whose second parent is `work`, unchanged. No branch moves.
-    pub async fn merge(
-        &self,
-        tip: &str,
-        work: &str,
-        message: &str,
-        by: &Identity,
-    ) -> Result<Merge> {
-        let tree = match self.merged_tree(tip, work).await? {
-            (_, Some(files)) => return Ok(Merge::Conflicts(files)),
-            (tree, None) => tree,
-        };
-        let commit = git(&self.path, &["commit-tree", &tree, "-p", tip, "-p", work, "-m", message]);
-        commit.by(by).text().await.map(Merge::Clean)
     }
 }

@@ -4,6 +4,7 @@ mod diff;
 mod documents;
 mod files;
 mod landing;
+mod merging;
 mod mirror;
 mod parcel;
 mod repository;
@@ -21,7 +22,8 @@ use baton_model::environment::{for_tools, inheritable};
 use baton_model::{Error, Result};
 use tokio::process::Command;
 
-pub use self::mirror::{Merge, Mirror};
+pub use self::merging::Merge;
+pub use self::mirror::Mirror;
 pub use self::parcel::{Parcel, Refs};
 pub use self::repository::Repository;
 pub use self::upstream::{Upstream, default_branch};

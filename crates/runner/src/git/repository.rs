@@ -92,7 +92,7 @@ impl Repository {
         let place = self.path.display();
         Error::unavailable(format!(
             "{place} is not a git repository any more. Put it back or clone it there again; \
-                     if it has moved, run `baton --project NAME project add` where it is now"
+             if it has moved, run `baton --project NAME project add` where it is now"
         ))
     }
 

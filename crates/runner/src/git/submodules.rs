@@ -44,8 +44,7 @@ impl Mirror {
         while let Some((prefix, parent)) = parents.pop() {
             for (name, commit) in self.gitlinks(&parent).await? {
                 let path = format!("{prefix}{name}");
-                let mut is_mirrored =
-                    git(&self.path, &["cat-file", "-e", &commit]).answer().await?.is_some();
+                let mut is_mirrored = self.has(&commit).await?;
                 if let Some(source) = source.filter(|_| !is_mirrored)
                     && let folder = &source.folder.join(&path)
                     && folder.join(".git").exists()
