@@ -87,6 +87,10 @@ fn navigation(Snapshot { data, seq }: Snapshot<Overview>) -> AnyView {
         (LuCalendarClock, "Schedules", "schedules"),
         (LuSettings, "Settings", "settings"),
     ];
+    let demo = "The members are shell scripts, not AI. The checks and the merge are real.";
+    let demo = project.demo.then(|| notice(LuFlaskConical, "Scripted demo. ", demo));
+    let archived = "Nothing here changes until an admin opens it again in Settings.";
+    let archived = project.archived.then(|| notice(LuArchive, "Archived. ", archived));
     view! {
         <div class="sidebar-actions">
             <a class="button primary" href=page("runs/new")>
@@ -108,36 +112,24 @@ fn navigation(Snapshot { data, seq }: Snapshot<Overview>) -> AnyView {
             </a>
             {links.map(link)}
         </nav>
-        {project
-            .demo
-            .then(|| {
-                view! {
-                    <p class="demo-note">
-                        <Icon icon=LuFlaskConical />
-                        <span>
-                            <strong>"Scripted demo. "</strong>
-                            "The members are shell scripts, not AI. The checks and the merge are real."
-                        </span>
-                    </p>
-                }
-            })}
-        {project
-            .archived
-            .then(|| {
-                view! {
-                    <p class="demo-note">
-                        <Icon icon=LuArchive />
-                        <span>
-                            <strong>"Archived. "</strong>
-                            "Nothing here changes until an admin opens it again in Settings."
-                        </span>
-                    </p>
-                }
-            })}
+        {demo}
+        {archived}
         {(!project.archived).then(|| brake(data, page("settings")))}
         <ConnectionState connection=live.connection />
     }
     .into_any()
+}
+
+fn notice(icon: icondata_core::Icon, title: &'static str, words: &'static str) -> impl IntoView {
+    view! {
+        <p class="demo-note">
+            <Icon icon />
+            <span>
+                <strong>{title}</strong>
+                {words}
+            </span>
+        </p>
+    }
 }
 
 fn attention(count: i64) -> impl IntoView {

@@ -1,10 +1,9 @@
 use baton_model::proof::CheckResult;
 use baton_model::task::Status;
-use baton_model::text::printable;
-use icondata_lu::{LuCircleCheck, LuCircleX, LuTriangleAlert};
+use icondata_lu::{LuCircleCheck, LuCircleDashed, LuCircleX, LuTriangleAlert};
 use leptos::prelude::*;
 
-use super::{Icon, duration};
+use super::{Icon, duration, output};
 
 /// The colour of the worst among them.
 pub fn proof_status(checks: &[CheckResult]) -> Status {
@@ -16,43 +15,39 @@ pub fn proof_status(checks: &[CheckResult]) -> Status {
     }
 }
 
-pub fn check_result(check: CheckResult) -> AnyView {
-    let (status, word) = (proof_status(std::slice::from_ref(&check)), check.outcome());
-    let CheckResult { command, passed, output, millis, base_output, reused, .. } = check;
-    let icon = match status {
+pub fn proof_icon(status: Status) -> icondata_core::Icon {
+    match status {
         Status::Done => LuCircleCheck,
         Status::Failed => LuCircleX,
-        _ => LuTriangleAlert,
-    };
+        Status::Blocked => LuTriangleAlert,
+        _ => LuCircleDashed,
+    }
+}
+
+pub fn check_result(check: CheckResult) -> AnyView {
+    let (status, word) = (proof_status(std::slice::from_ref(&check)), check.outcome());
+    let CheckResult { command, passed, output: own, millis, base_output, reused, .. } = check;
     let time = if reused {
         "on the same files before".to_owned()
     } else {
         format!("in {}", duration(millis))
     };
-    let printed = |output: String| {
-        let text =
-            if output.is_empty() { "It printed nothing.".to_owned() } else { printable(&output) };
-        view! {
-            <div class="output" tabindex="0">
-                {text}
-            </div>
-        }
-    };
+    let printed = |text: &str| output(if text.is_empty() { "It printed nothing." } else { text });
     view! {
         <details class="fold" data-status=status.as_str() open=!passed>
             <summary>
-                <Icon icon />
+                <Icon icon=proof_icon(status) />
                 <code class="truncate">{command}</code>
                 <span class="fold-end">
                     {format!("{word}{} {time}", if status == Status::Blocked { "," } else { "" })}
                 </span>
             </summary>
-            {printed(output)}
+            {printed(&own)}
             {base_output
-                .map(|output| {
+                .map(|text| {
                     view! {
                         <p class="outfit muted">"Without this work, it printed:"</p>
-                        {printed(output)}
+                        {printed(&text)}
                     }
                 })}
         </details>

@@ -1,3 +1,4 @@
+use baton_model::text::items;
 use leptos::ev::{KeyboardEvent, SubmitEvent};
 use leptos::prelude::*;
 
@@ -140,7 +141,6 @@ pub fn ListInput(
     #[prop(into)] set: Callback<(Vec<String>,)>,
     placeholder: &'static str,
 ) -> impl IntoView {
-    use baton_model::text::items;
     let typed = RwSignal::new(String::new());
     // A comma that was just typed has to stay.
     let text = Signal::derive(move || {
@@ -151,6 +151,11 @@ pub fn ListInput(
         typed.set(text);
     };
     view! { <TextInput class="mono" placeholder value=text set=take /> }
+}
+
+/// What a field says, unless it is blank.
+pub fn filled(text: String) -> Option<String> {
+    Some(text).filter(|it| !it.trim().is_empty())
 }
 
 /// Options that are their own labels, after a blank one with the label `first`.

@@ -6,7 +6,8 @@ use leptos::prelude::*;
 use super::Icon;
 use crate::data::Pulse;
 
-/// Names the tab, after the count of what needs the person. Set in the browser, since `leptos_meta` writes a title into HTML unescaped.
+/// Names the tab, after the count of what needs the person. Set in the browser, since
+/// `leptos_meta` writes a title into HTML unescaped.
 #[component]
 pub fn Title(#[prop(into)] text: String) -> impl IntoView {
     let pulse = expect_context::<Pulse>();

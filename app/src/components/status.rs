@@ -36,10 +36,14 @@ pub fn StatusDot(status: Status) -> impl IntoView {
 #[component]
 pub fn StatusBadge(standing: (Status, &'static str)) -> impl IntoView {
     let (status, label) = standing;
+    badge(status, (view! { <StatusDot status /> }, label))
+}
+
+pub fn badge(status: Status, content: impl IntoView + 'static) -> AnyView {
     view! {
         <span class="badge" data-status=status.as_str()>
-            <StatusDot status />
-            {label}
+            {content}
         </span>
     }
+    .into_any()
 }

@@ -1,11 +1,9 @@
 //! The small facts that stand beside a task's title.
 
-use baton_model::Millis;
 use baton_model::task::Task;
 use leptos::prelude::*;
 
 use super::MemberName;
-use crate::data::Browser;
 
 const PRIORITIES: [&str; 5] = ["Critical", "High", "Normal", "Low", "Backlog"];
 
@@ -50,19 +48,6 @@ pub fn holder(task: &Task) -> Option<AnyView> {
         }
         .into_any(),
     )
-}
-
-/// How long it has been as it is.
-#[component]
-pub fn Since(at: Millis) -> impl IntoView {
-    let browser = expect_context::<Browser>();
-    let length = move || match (browser.now.get() - at) / 60_000 {
-        ..1 => "< 1 min".to_owned(),
-        minutes @ ..60 => format!("{minutes} min"),
-        minutes @ ..2880 => format!("{} h", minutes / 60),
-        minutes => format!("{} days", minutes / 1440),
-    };
-    view! { <time title=move || browser.exact(at).map(|time| format!("Since {time}"))>{length}</time> }
 }
 
 /// The address is GitHub's word, so only one on the web is a link.

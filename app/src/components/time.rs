@@ -6,15 +6,27 @@ use crate::data::Browser;
 /// How long ago, with the exact local time on hover.
 #[component]
 pub fn Ago(at: Millis) -> impl IntoView {
-    let browser @ Browser { now, .. } = expect_context();
-    let exact = move || browser.exact(at);
-    let relative = move || match (now.get() - at) / 60_000 {
-        ..1 => "just now".to_owned(),
-        minutes @ ..60 => format!("{minutes} min ago"),
-        minutes @ ..2880 => format!("{} h ago", minutes / 60),
-        minutes => format!("{} days ago", minutes / 1440),
-    };
-    view! { <time title=exact>{relative}</time> }
+    let browser = expect_context::<Browser>();
+    let words = move || age(browser, at).map_or("just now".to_owned(), |age| age + " ago");
+    view! { <time title=move || browser.exact(at)>{words}</time> }
+}
+
+/// How long something has been as it is.
+#[component]
+pub fn Since(at: Millis) -> impl IntoView {
+    let browser = expect_context::<Browser>();
+    let words = move || age(browser, at).unwrap_or_else(|| "< 1 min".to_owned());
+    view! { <time title=move || browser.exact(at).map(|time| format!("Since {time}"))>{words}</time> }
+}
+
+/// Absent within the first minute.
+fn age(browser: Browser, at: Millis) -> Option<String> {
+    match (browser.now.get() - at) / 60_000 {
+        ..1 => None,
+        minutes @ ..60 => Some(format!("{minutes} min")),
+        minutes @ ..2880 => Some(format!("{} h", minutes / 60)),
+        minutes => Some(format!("{} days", minutes / 1440)),
+    }
 }
 
 pub fn duration(millis: u64) -> String {

@@ -6,13 +6,26 @@ use leptos::prelude::*;
 
 use super::Icon;
 
+/// It can take the focus, so that the keyboard can scroll it.
+pub fn output(text: &str) -> AnyView {
+    view! {
+        <div class="output" tabindex="0">
+            {printable(text)}
+        </div>
+    }
+    .into_any()
+}
+
+/// Stands in its place, and says why there is none.
+pub fn no_output(why: &'static str) -> AnyView {
+    view! { <p class="output">{why}</p> }.into_any()
+}
+
 pub fn fold(title: impl Into<String>, text: String) -> AnyView {
     view! {
         <details class="fold">
             <summary>{title.into()}</summary>
-            <div class="output" tabindex="0">
-                {printable(&text)}
-            </div>
+            {output(&text)}
         </details>
     }
     .into_any()

@@ -11,7 +11,7 @@ use leptos::task::spawn_local;
 use serde::de::IgnoredAny;
 
 use super::route;
-use crate::components::{Button, Checkbox, Problem, check_result};
+use crate::components::{Button, Checkbox, Problem, check_result, output};
 use crate::data::{Api, CurrentProject, Submit};
 
 /// It is read only in the browser, since the first reading copies the repository.
@@ -95,9 +95,7 @@ fn details(proposal: Proposal) -> AnyView {
                 <summary>
                     <code>{printable(&it.path)}</code>
                 </summary>
-                <div class="output" tabindex="0">
-                    {printable(&it.text.unwrap_or_default())}
-                </div>
+                {output(&it.text.unwrap_or_default())}
             </details>
         }
     };

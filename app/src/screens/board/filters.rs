@@ -8,7 +8,9 @@ use leptos::prelude::*;
 use leptos_router::params::ParamsMap;
 use serde::Serialize;
 
-use crate::components::{Field, Form, Icon, Select, TextInput, priority_options, status_options};
+use crate::components::{
+    Field, Form, Icon, Select, TextInput, filled, priority_options, status_options,
+};
 use crate::data::Submit;
 use crate::screens::{page, replacer};
 
@@ -31,7 +33,7 @@ pub struct Address {
 
 impl Address {
     pub fn read(query: &ParamsMap) -> Self {
-        let text = |name| query.get(name).and_then(given);
+        let text = |name| query.get(name).and_then(filled);
         Self {
             view: text("view"),
             q: text("q"),
@@ -60,10 +62,6 @@ impl Address {
     pub fn is_filtered(&self) -> bool {
         Self { cards: None, page: None, ..self.clone() } != self.unfiltered()
     }
-}
-
-fn given(text: String) -> Option<String> {
-    Some(text).filter(|text| !text.trim().is_empty())
 }
 
 #[component]
@@ -146,7 +144,7 @@ pub fn Filters() -> impl IntoView {
                 <Select
                     options=priority_options(Some("Any priority"))
                     value=Signal::derive(move || typed.get().priority.unwrap_or_default())
-                    set=move |level: String| change(&|it| it.priority = given(level.clone()))
+                    set=move |level: String| change(&|it| it.priority = filled(level.clone()))
                 />
             </Field>
             <Field label="Status">

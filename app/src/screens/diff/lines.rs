@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use leptos::wasm_bindgen::JsCast;
 
 use super::comments::{Comments, Spot};
-use crate::components::{move_focus, typing_in, watch_approach};
+use crate::components::{move_focus, no_output, typing_in, watch_approach};
 use crate::data::Submit;
 use crate::screens::route;
 
@@ -41,7 +41,7 @@ impl Lines {
     pub fn draw(self, first_lines: usize) -> AnyView {
         let total = diff::lines(&self.file.read_value().patch).count();
         if total == 0 {
-            return super::note("Only its name has changed.");
+            return no_output("Only its name has changed.");
         }
         let (submit, address) = (Submit::default(), StoredValue::new(route("highlights")));
         let colour = move || {

@@ -15,7 +15,7 @@ use leptos::prelude::*;
 pub use self::comments::{Comments, Spot};
 use self::lines::Lines;
 use super::route;
-use crate::components::{Button, Checkbox};
+use crate::components::{Button, Checkbox, no_output};
 use crate::data::{Draft, lasting_draft};
 
 /// The server draws this many. The browser draws the others as they come near.
@@ -143,7 +143,7 @@ impl Reader {
         let content = move || {
             is_open.get().then(|| match lines {
                 Some(lines) => lines.draw(first_lines),
-                None => note("This file's changes are too large to show here."),
+                None => no_output("This file's changes are too large to show here."),
             })
         };
         view! {
@@ -177,10 +177,6 @@ struct File {
 /// One document's changes, with nothing around them.
 pub fn patch(text: &str) -> AnyView {
     Lines::new(String::new(), text.to_owned(), false.into(), None).draw(FIRST_LINES)
-}
-
-fn note(words: &'static str) -> AnyView {
-    view! { <p class="output">{words}</p> }.into_any()
 }
 
 fn tally(added: u64, removed: u64) -> impl IntoView {

@@ -5,7 +5,7 @@ use baton_model::feed::{ACTIVITY, Filter, types};
 use leptos::prelude::*;
 
 use super::{Shared, address};
-use crate::components::{Field, Form, Select, TextInput, display_name};
+use crate::components::{Field, Form, Select, TextInput, display_name, filled};
 use crate::data::Submit;
 use crate::screens::{navigator, page};
 
@@ -18,12 +18,11 @@ pub fn Filters() -> impl IntoView {
         search.set(filter.get().q.unwrap_or_default());
         task.set(filter.read().task.map(|task| task.to_string()).unwrap_or_default());
     });
-    let given = |text: String| Some(text).filter(|text| !text.trim().is_empty());
     let apply = move |filter: Filter| {
         let task = task.get_untracked().trim().trim_start_matches('#').parse().ok();
         go(address(
             &feed.get_value(),
-            &Filter { q: given(search.get_untracked()), task, ..filter },
+            &Filter { q: filled(search.get_untracked()), task, ..filter },
         ));
     };
 
@@ -68,7 +67,7 @@ pub fn Filters() -> impl IntoView {
                     options=members
                     value=Signal::derive(move || filter.get().member.unwrap_or_default())
                     set=move |name| apply(Filter {
-                        member: given(name),
+                        member: filled(name),
                         ..filter.get_untracked()
                     })
                 />
@@ -78,7 +77,7 @@ pub fn Filters() -> impl IntoView {
                     options=kinds
                     value=Signal::derive(move || filter.get().kind.unwrap_or_default())
                     set=move |kind| apply(Filter {
-                        kind: given(kind),
+                        kind: filled(kind),
                         ..filter.get_untracked()
                     })
                 />

@@ -5,12 +5,12 @@ use baton_model::event::{Change, Event};
 use baton_model::feed::Filter;
 use baton_model::message::{Kind, Message, Priority, Reached};
 use baton_model::task::Status;
-use baton_model::text::{headline, printable};
+use baton_model::text::headline;
 use leptos::prelude::*;
 
 use super::list::Receipts;
 use super::{Shared, address};
-use crate::components::{Ago, Mark, Markdown, display_name};
+use crate::components::{Ago, Mark, Markdown, badge, display_name, output};
 use crate::data::Browser;
 use crate::screens::{page, task_page};
 
@@ -38,13 +38,6 @@ fn said(message: Message, receipts: Receipts) -> AnyView {
         None => "everyone",
         Some(OWNER) => "you",
         Some(member) => member,
-    };
-    let badge = |status: Status, text: &'static str| {
-        view! {
-            <span class="badge" data-status=status.as_str()>
-                {text}
-            </span>
-        }
     };
     let kind_colour = match kind {
         Kind::Error => Status::Failed,
@@ -87,14 +80,7 @@ fn said(message: Message, receipts: Receipts) -> AnyView {
                     <Ago at=sent_at />
                 </p>
                 <Markdown text=body />
-                {data
-                    .map(|data| {
-                        view! {
-                            <div class="output" tabindex="0">
-                                {printable(&data.to_string())}
-                            </div>
-                        }
-                    })}
+                {data.map(|data| output(&data.to_string()))}
                 <p class="byline footnote">
                     <span>{format!("Message {id}")}</span>
                     <span class="receipt">

@@ -7,7 +7,9 @@ use icondata_lu::{LuArchive, LuFlaskConical, LuFolder, LuFolderGit2};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
-use crate::components::{Button, Field, Form, Icon, StatusDot, TextInput, focus, status_label};
+use crate::components::{
+    Button, Field, Form, Icon, StatusDot, TextInput, badge, focus, status_label,
+};
 use crate::data::{Api, Everything, Submit, draft};
 use crate::screens::navigator;
 
@@ -43,12 +45,8 @@ fn project_row(
         (Status::InProgress, in_progress),
     ];
     let counts = counts.into_iter().filter(|&(_, count)| count > 0).map(|(status, count)| {
-        view! {
-            <span class="badge" data-status=status.as_str()>
-                <StatusDot status />
-                {format!("{count} {}", status_label(status).to_lowercase())}
-            </span>
-        }
+        let words = format!("{count} {}", status_label(status).to_lowercase());
+        badge(status, (view! { <StatusDot status /> }, words))
     });
     let (icon, about) = match project.demo {
         true => (LuFlaskConical, "Scripted demo".to_owned()),

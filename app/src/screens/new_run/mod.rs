@@ -13,7 +13,9 @@ use serde::{Deserialize, Serialize};
 
 use super::teams::{Roster, team_outline};
 use super::{navigator, page, route};
-use crate::components::{Editor, Field, Form, Icon, PageHeader, Select, TextInput};
+use crate::components::{
+    Editor, Field, Form, Icon, PageHeader, Select, TextInput, filled, plain_options,
+};
 use crate::data::{Api, Screen, Submit, Topic, lasting_draft, screen};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -67,7 +69,7 @@ fn form(choices: RwSignal<Choices>) -> AnyView {
     });
     let team_name = Signal::derive(move || team.get().map(|team| team.name).unwrap_or_default());
     let options = Signal::derive(move || {
-        choices.read().teams.iter().map(|it| (it.name.clone(), it.name.clone())).collect::<Vec<_>>()
+        plain_options(None, choices.read().teams.iter().map(|it| it.name.clone()))
     });
 
     let fault = RwSignal::new(String::new());
@@ -85,8 +87,7 @@ fn form(choices: RwSignal<Choices>) -> AnyView {
             team,
             rehearse,
             contract: Some(contract.value.get_untracked()),
-            target: Some(target.value.get_untracked().trim().to_owned())
-                .filter(|it| !it.is_empty()),
+            target: filled(target.value.get_untracked().trim().to_owned()),
             ..Default::default()
         };
         let project = project.name.clone();

@@ -6,7 +6,7 @@ use leptos::prelude::*;
 use serde::de::IgnoredAny;
 
 use super::{part_page, part_route};
-use crate::components::{Ago, Form, Markdown, MemberName, display_name};
+use crate::components::{Ago, Form, Markdown, MemberName, display_name, no_output};
 use crate::data::Submit;
 use crate::screens::diff::patch;
 use crate::screens::{navigator, route};
@@ -86,9 +86,9 @@ pub fn revision(
             </p>
             <div class="fold" role="region" aria-label="What it changed">
                 {match changes.as_deref() {
-                    Some("") => view! { <p class="output">"It changed nothing."</p> }.into_any(),
+                    Some("") => no_output("It changed nothing."),
                     Some(changes) => patch(changes),
-                    None => view! { <p class="output">"It is not text."</p> }.into_any(),
+                    None => no_output("It is not text."),
                 }}
             </div>
             <div class="actions">

@@ -10,7 +10,7 @@ use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{page, task_page};
-use crate::components::{Ago, Empty, Icon, PageHeader, proof_status};
+use crate::components::{Ago, Empty, Icon, PageHeader, badge, proof_status};
 use crate::data::{Api, Screen, Topic, screen};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -109,18 +109,8 @@ fn review_row(review: Review) -> AnyView {
         }
     };
     let end = view! {
-        {review
-            .conflict()
-            .map(|words| {
-                view! {
-                    <span class="badge" data-status="failed">
-                        {words}
-                    </span>
-                }
-            })}
-        <span class="badge" data-status=state.as_str()>
-            {proof}
-        </span>
+        {review.conflict().map(|words| badge(Status::Failed, words))}
+        {badge(state, proof)}
         <Ago at=review.since />
     };
     let about = format!("{}: {}", review.from, headline(&review.summary, 200));

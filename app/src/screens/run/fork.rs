@@ -14,7 +14,8 @@ use leptos_router::hooks::use_query_map;
 use serde::{Deserialize, Serialize};
 
 use crate::components::{
-    Editor, Field, Form, Icon, Markdown, MemberName, PageHeader, Select, TextInput, plain_options,
+    Editor, Field, Form, Icon, Markdown, MemberName, PageHeader, Select, TextInput, filled,
+    plain_options,
 };
 use crate::data::{Api, CurrentProject, Screen, Submit, Topic, lasting_draft, screen};
 use crate::screens::task::named_task;
@@ -100,7 +101,7 @@ fn form(origin: RwSignal<Origin>) -> AnyView {
         let fork = flow::Fork {
             goal: Some(goal.get_untracked()),
             contract: Some(contract.value.get_untracked()),
-            start_with: Some(first.get_untracked()).filter(|it| !it.is_empty()),
+            start_with: filled(first.get_untracked()),
             swaps: swaps.get_untracked().into_iter().filter(|it| !before.contains(it)).collect(),
             ..Default::default()
         };

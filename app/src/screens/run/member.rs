@@ -13,7 +13,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::View;
-use crate::components::{Button, Field, Form, Icon, MemberName, Menu, TextArea};
+use crate::components::{Button, Field, Form, Icon, MemberName, Menu, TextArea, plain_options};
 use crate::data::{Submit, draft};
 use crate::screens::{confirm, route, task, task_page};
 
@@ -153,10 +153,7 @@ fn steering(view: View, name: StoredValue<String>) -> AnyView {
             .into_iter()
             .map(|it| it.id)
             .filter(|it| *it != *name.read_value());
-        let options: Vec<_> = [(String::new(), "Give its work to…".to_owned())]
-            .into_iter()
-            .chain(others.map(|it| (it.clone(), it)))
-            .collect();
+        let options = plain_options(Some("Give its work to…"), others);
         view! {
             <Button icon label act=move || post(verb, json!({})) />
             <Button class="danger" icon=LuSquare label="Stop" act=stop />

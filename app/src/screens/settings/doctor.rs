@@ -4,8 +4,7 @@ use baton_model::runtime::{Checkup, Diagnosis, Health};
 use baton_model::task::Status;
 use leptos::prelude::*;
 
-use crate::components::section;
-use crate::components::{Form, Markdown, StatusDot};
+use crate::components::{Form, Markdown, StatusDot, section};
 use crate::data::Submit;
 use crate::screens::route;
 

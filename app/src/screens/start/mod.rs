@@ -14,6 +14,7 @@ use super::teams::{Roster, pattern_about};
 use super::{navigator, page, route};
 use crate::components::{
     Button, Field, Form, Icon, Markdown, MemberName, PageHeader, StatusDot, TextArea, TextInput,
+    filled,
 };
 use crate::data::{Api, Screen, Submit, Topic, lasting_draft, screen};
 
@@ -89,7 +90,7 @@ fn form(choices: RwSignal<Choices>) -> AnyView {
         let mut team = teams.read_untracked()[chosen.get_untracked()].clone();
         if !is_own.get_untracked() {
             team.members.iter_mut().for_each(|it| it.runtime = runtime.get_untracked());
-            team.checks.extend(Some(check.get_untracked()).filter(|it| !it.trim().is_empty()));
+            team.checks.extend(filled(check.get_untracked()));
         }
         team
     };

@@ -9,7 +9,7 @@ use leptos::prelude::*;
 use leptos_router::hooks::use_query_map;
 
 use super::{page, task_page};
-use crate::components::{Empty, PageHeader, StatusDot};
+use crate::components::{Empty, PageHeader, StatusDot, badge};
 use crate::data::{Api, Screen, Topic, screen};
 
 const PERIODS: [(u32, &str); 3] = [(DEFAULT_HOURS, "Last day"), (72, "3 days"), (168, "Week")];
@@ -121,22 +121,8 @@ fn row(Entry { task, title, standing, outcome, cost, next, conflicts_with, .. }:
                     <span class="muted">{outcome}</span>
                 </span>
                 <span class="row-end">
-                    {conflict
-                        .map(|words| {
-                            view! {
-                                <span class="badge" data-status="failed">
-                                    {words}
-                                </span>
-                            }
-                        })}
-                    {next
-                        .map(|words| {
-                            view! {
-                                <span class="badge" data-status=status.as_str()>
-                                    {words}
-                                </span>
-                            }
-                        })}
+                    {conflict.map(|words| badge(Status::Failed, words))}
+                    {next.map(|words| badge(status, words))}
                     {cost
                         .filter(|it| it.tokens > 0)
                         .map(|it| view! { <span class="cost">{it.to_string()}</span> })}

@@ -7,7 +7,7 @@ use gloo_timers::future::TimeoutFuture;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
-use crate::components::{Ago, MemberName, duration};
+use crate::components::{Ago, MemberName, badge, duration, output};
 use crate::data::{Api, CurrentProject};
 
 /// Transcripts stay out of the project's log, so an open one is asked for while its member works.
@@ -42,11 +42,7 @@ pub fn attempt(attempt: Memo<Attempt>, starts_open: bool) -> AnyView {
         };
         let took =
             ended_at.map(|end| format!(" after {}", duration((end - started_at).max(0) as u64)));
-        view! {
-            <span class="badge" data-status=colour.as_str()>
-                {format!("{word}{}", took.unwrap_or_default())}
-            </span>
-        }
+        badge(colour, format!("{word}{}", took.unwrap_or_default()))
     };
 
     let transcript = Transcript::default();
@@ -171,9 +167,7 @@ fn entry(Entry { kind, text }: &Entry) -> AnyView {
     view! {
         <div class="entry" data-kind=kind.as_str()>
             <span>{label}</span>
-            <div class="output" tabindex="0">
-                {printable(text)}
-            </div>
+            {output(text)}
         </div>
     }
     .into_any()

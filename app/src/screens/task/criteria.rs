@@ -2,10 +2,9 @@
 
 use baton_model::criteria::criteria;
 use baton_model::task::{Status, TaskDetail};
-use icondata_lu::{LuCircleCheck, LuCircleDashed, LuCircleX, LuTriangleAlert};
 use leptos::prelude::*;
 
-use crate::components::{Icon, proof_status};
+use crate::components::{Icon, proof_icon, proof_status};
 
 /// Some words, the commands that prove them, and what came of those.
 type Row = (String, Vec<String>, Status, &'static str);
@@ -46,15 +45,9 @@ fn rows(TaskDetail { packet, run, .. }: &TaskDetail) -> Option<Vec<Row>> {
 pub fn proof(detail: Memo<TaskDetail>) -> AnyView {
     let rows = Memo::new(move |_| rows(&detail.read()));
     let row = |(words, commands, status, outcome): Row| {
-        let icon = match status {
-            Status::Done => LuCircleCheck,
-            Status::Failed => LuCircleX,
-            Status::Blocked => LuTriangleAlert,
-            _ => LuCircleDashed,
-        };
         view! {
             <li class="row" data-status=status.as_str()>
-                <Icon icon />
+                <Icon icon=proof_icon(status) />
                 <span class="criterion">
                     {words}
                     {commands.into_iter().map(|it| view! { <code>{it}</code> }).collect_view()}

@@ -9,7 +9,9 @@ use leptos::prelude::*;
 use serde::de::IgnoredAny;
 
 use super::decision::callout;
-use crate::components::{Field, Form, Icon, Markdown, NumberInput, Select, TextArea};
+use crate::components::{
+    Field, Form, Icon, Markdown, NumberInput, Select, TextArea, filled, plain_options,
+};
 use crate::data::{Draft, Submit};
 use crate::screens::{confirm, route};
 
@@ -45,16 +47,13 @@ pub fn escalation(address: String, stopped: Escalation, words: Draft<String>) ->
         submit.post(address.clone(), &resumption, move |_: IgnoredAny| words.discard())
     };
     let reassignment = (!heirs.is_empty()).then(|| {
-        let others = heirs.into_iter().map(|name| (name.clone(), name));
-        let options: Vec<_> = [(String::new(), holder)].into_iter().chain(others).collect();
+        let options = plain_options(Some(&holder), heirs);
         view! {
             <Field label="Go on with">
                 <Select
                     options
                     value=Signal::derive(move || choice.read().member.clone().unwrap_or_default())
-                    set=move |name: String| {
-                        choice.write().member = Some(name).filter(|it| !it.is_empty());
-                    }
+                    set=move |name: String| choice.write().member = filled(name)
                 />
             </Field>
         }

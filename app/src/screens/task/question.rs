@@ -3,12 +3,11 @@
 use baton_model::message::NewMessage;
 use baton_model::question::{Decision, Permission, Question};
 use baton_model::task::Status;
-use baton_model::text::printable;
 use leptos::prelude::*;
 use serde::de::IgnoredAny;
 
 use super::decision::callout;
-use crate::components::{Field, Form, Markdown, TextArea};
+use crate::components::{Field, Form, Markdown, TextArea, output};
 use crate::data::{Draft, Submit};
 use crate::screens::route;
 
@@ -36,11 +35,7 @@ fn permission(Asked { task, member, role, question }: Asked, rule: &str) -> AnyV
     let always = format!("Always allow {rule} for {role}");
     let form = view! {
         <Form class="stack" submit on_submit=move || decide(Decision::Once)>
-            <div class="fold">
-                <div class="output" tabindex="0">
-                    {printable(&question.text)}
-                </div>
-            </div>
+            <div class="fold">{output(&question.text)}</div>
             <div class="actions">
                 <button class="button primary">"Allow once"</button>
                 <button type="button" class="button" on:click=move |_| decide(Decision::Always)>

@@ -5,7 +5,7 @@ use baton_model::text::printable;
 use icondata_lu::{LuDownload, LuMessageSquarePlus};
 use leptos::prelude::*;
 
-use crate::components::{Block, Button, Icon, blocks, sources};
+use crate::components::{Block, Button, Icon, blocks, no_output, output, sources};
 use crate::screens::diff::{Comments, Spot};
 use crate::screens::route;
 
@@ -78,13 +78,8 @@ fn rendered(path: &str, text: &str, comments: Comments) -> AnyView {
 fn writing(Writing { path, text }: Writing, comments: Comments) -> AnyView {
     let content = match text {
         Some(text) if is_markdown(&path) => rendered(&path, &text, comments),
-        Some(text) => view! {
-            <div class="output" tabindex="0">
-                {printable(&text)}
-            </div>
-        }
-        .into_any(),
-        None => view! { <p class="output">"Download the result to open this file."</p> }.into_any(),
+        Some(text) => output(&text),
+        None => no_output("Download the result to open this file."),
     };
     view! {
         <details class="fold" open>
