@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use baton_model::task::TaskDetail;
 use baton_model::{Error, Result, paths};
 use futures::future::{BoxFuture, LocalBoxFuture};
 use gloo_net::http::Request;
@@ -39,6 +40,11 @@ impl Api {
         let reply = (self.transport.0)(paths::project_api(&self.project, rest)).await?;
         self.seq = self.seq.or(reply.seq.as_ref().and_then(|seq| seq.parse().ok()));
         reply.read()
+    }
+
+    /// By the id in a page's address, which may be an old one.
+    pub async fn task(&mut self, name: &str) -> Result<TaskDetail> {
+        self.get(&format!("tasks/{}", paths::encode(name))).await
     }
 
     pub async fn get_global<T: DeserializeOwned>(&self, rest: &str) -> Result<T> {

@@ -7,7 +7,7 @@ use baton_model::task::Give;
 use serde::{Deserialize, Serialize};
 
 use super::teams::Roster;
-use crate::data::Api;
+use crate::data::{Api, Screen, Topic};
 
 const MEMBER: &str = "member:";
 
@@ -64,6 +64,18 @@ impl Crews {
         } else {
             name.to_owned()
         }
+    }
+}
+
+impl Screen for Crews {
+    type Key = ();
+
+    fn topic((): &()) -> Option<Topic> {
+        Some(Topic::Teams)
+    }
+
+    async fn load(api: &mut Api, (): (), _: Option<Self>) -> Result<Self> {
+        Self::load(api).await
     }
 }
 

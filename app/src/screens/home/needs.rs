@@ -10,13 +10,10 @@ use icondata_lu::{
 use leptos::context::Provider;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use serde::de::IgnoredAny;
 use web_sys::{HtmlDetailsElement, Notification, NotificationPermission};
 
-use crate::components::{
-    Ago, Button, Field, Form, Icon, Markdown, PriorityMark, TextArea, typing_in,
-};
-use crate::data::{CurrentProject, Everything, Submit, draft, notification_permission};
+use crate::components::{Ago, Button, Icon, PriorityMark, typing_in};
+use crate::data::{CurrentProject, Everything, draft, notification_permission};
 use crate::screens::{route, task};
 
 pub fn needs(all: RwSignal<Everything>) -> AnyView {
@@ -151,27 +148,7 @@ fn need(latest: Memo<Need>, starts_open: bool) -> AnyView {
 }
 
 fn request(Message { id, sender, body, .. }: Message) -> AnyView {
-    let (submit, address) = (Submit::default(), route("messages"));
-    let words = draft(format!("{address} {id}"), String::new());
-    let send = move || {
-        let reply = NewMessage {
-            to: sender.clone(),
-            body: words.value.get_untracked(),
-            reply_to: Some(id),
-            ..NewMessage::default()
-        };
-        submit.post(address.clone(), &reply, move |_: IgnoredAny| words.discard());
-    };
-    view! {
-        <Form class="stack" submit on_submit=send>
-            <Markdown text=body />
-            <Field label="Your answer">
-                <TextArea value=words.value rows=2 placeholder="It waits for this" />
-            </Field>
-            <button class="button primary" disabled=move || words.value.read().trim().is_empty()>
-                "Answer"
-            </button>
-        </Form>
-    }
-    .into_any()
+    let words = draft(route(&format!("messages {id}")), String::new());
+    let reply = NewMessage { to: sender, reply_to: Some(id), ..NewMessage::default() };
+    task::reply_form(body, reply, "It waits for this", words)
 }

@@ -1,8 +1,8 @@
 //! What is there to do?
 
 use baton_model::packet::Document;
+use baton_model::paths;
 use baton_model::task::{self, DEFAULT_PRIORITY, TaskDetail};
-use baton_model::{Result, paths};
 use leptos::prelude::*;
 use leptos_router::hooks::use_query_map;
 use serde::{Deserialize, Serialize};
@@ -10,19 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::crews::{self, Crews};
 use super::{navigator, route};
 use crate::components::{Editor, Field, Form, PageHeader, Select, TextInput, priority_options};
-use crate::data::{Api, CurrentProject, Screen, Submit, Topic, lasting_draft, screen};
-
-impl Screen for Crews {
-    type Key = ();
-
-    fn topic((): &()) -> Option<Topic> {
-        Some(Topic::Teams)
-    }
-
-    async fn load(api: &mut Api, (): (), _: Option<Self>) -> Result<Self> {
-        Self::load(api).await
-    }
-}
+use crate::data::{CurrentProject, Submit, lasting_draft, screen};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Fields {

@@ -46,7 +46,7 @@ impl Screen for Page {
         shown: Option<Self>,
     ) -> Result<Self> {
         let part = part.map_or(Ok(Part::CONTRACT), |name| name.parse())?;
-        let detail: TaskDetail = api.get(&format!("tasks/{}", paths::encode(&task))).await?;
+        let detail = api.task(&task).await?;
         let revisions = format!("{}/revisions", part_route(detail.task.id, &part));
         let history =
             api.get(&format!("{revisions}?before={}", before.unwrap_or(i64::MAX))).await?;

@@ -5,7 +5,7 @@ use baton_model::diff::FileDiff;
 use baton_model::flow::Run;
 use baton_model::task::TaskDetail;
 use baton_model::text::{count, grouped};
-use baton_model::{Error, Result, paths};
+use baton_model::{Error, Result};
 use leptos::prelude::*;
 use leptos_router::hooks::use_query_map;
 use serde::{Deserialize, Serialize};
@@ -32,11 +32,11 @@ impl Screen for Pair {
     }
 
     async fn load(api: &mut Api, (task, other): Self::Key, shown: Option<Self>) -> Result<Self> {
-        let own: TaskDetail = api.get(&format!("tasks/{}", paths::encode(&task))).await?;
+        let own = api.task(&task).await?;
         let other = other.or(own.run.as_ref().and_then(|run| Some(run.forked_from?.to_string())));
         let other = other
             .ok_or_else(|| Error::invalid("Name the task to compare with, as in ?with=12."))?;
-        let tasks = [api.get(&format!("tasks/{}", paths::encode(&other))).await?, own];
+        let tasks = [api.task(&other).await?, own];
         let diff = match (
             tasks.each_ref().map(|it| Some(last_handoff(it)?.id)),
             shown.and_then(|it| it.diff),

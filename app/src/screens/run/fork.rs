@@ -38,7 +38,7 @@ impl Screen for Origin {
     }
 
     async fn load(api: &mut Api, (task, from): Self::Key, _: Option<Self>) -> Result<Self> {
-        let mut detail: TaskDetail = api.get(&format!("tasks/{}", paths::encode(&task))).await?;
+        let mut detail = api.task(&task).await?;
         let handoff = detail.chain.iter().rev().find_map(|step| match &step.action {
             Action::HandedOff(it) if from.is_none_or(|id| id == it.id) => Some((**it).clone()),
             _ => None,

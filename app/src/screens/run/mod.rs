@@ -13,7 +13,7 @@ use baton_model::event::Change;
 use baton_model::flow::Run as Flow;
 use baton_model::replay::{History, Scene};
 use baton_model::task::TaskDetail;
-use baton_model::{Millis, Result, paths};
+use baton_model::{Millis, Result};
 use icondata_lu::LuWorkflow;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
@@ -43,7 +43,7 @@ impl Screen for Page {
     }
 
     async fn load(api: &mut Api, id: String, shown: Option<Self>) -> Result<Self> {
-        let detail: TaskDetail = api.get(&format!("tasks/{}", paths::encode(&id))).await?;
+        let detail = api.task(&id).await?;
         let number = |detail: &TaskDetail| detail.run.as_ref().map(|run| run.number);
         let shown = shown.filter(|it| number(&it.detail) == number(&detail));
         let mut history = shown.map(|it| it.history).unwrap_or_default();

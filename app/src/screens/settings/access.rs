@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::secrets::removable;
+use super::removable;
 use crate::components::{Button, Copyable, Field, Form, Select, TextInput, section};
 use crate::data::{Api, CurrentProject, Screen, Submit, Topic};
 use crate::screens::{confirm, route};

@@ -4,7 +4,7 @@ use baton_model::hook::{Hook, HookFormat, NewHook};
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::secrets::removable;
+use super::removable;
 use crate::components::{Copyable, Field, Form, Select, TextInput, section};
 use crate::data::{Api, Screen, Submit, Topic};
 use crate::screens::route;

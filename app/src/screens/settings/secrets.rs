@@ -2,24 +2,12 @@
 
 use baton_model::project::{SecretEdit, Settings, SettingsEdit};
 use leptos::prelude::*;
-use serde::Serialize;
 use serde::de::IgnoredAny;
 
-use crate::components::{Field, Form, Problem, TextInput, row, row_action, section};
+use super::removable;
+use crate::components::{Field, Form, Problem, TextInput, section};
 use crate::data::Submit;
 use crate::screens::route;
-
-pub fn removable(
-    name: String,
-    about: String,
-    submit: Submit,
-    address: &str,
-    request: impl Serialize + Send + 'static,
-) -> AnyView {
-    let address = route(address);
-    let remove = move || submit.post(address.clone(), &request, |_: IgnoredAny| ());
-    row(name.clone(), about, row_action("Remove", &name, "", remove))
-}
 
 pub fn grants(saved: Memo<Settings>) -> AnyView {
     let submit = Submit::default();

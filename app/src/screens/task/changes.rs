@@ -9,7 +9,7 @@ use icondata_lu::{LuArrowUp, LuHistory};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
-use super::review::Reading;
+use super::reading::Reading;
 use crate::components::{Button, scroll_to};
 use crate::data::{Api, CurrentProject};
 

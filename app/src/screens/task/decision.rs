@@ -4,15 +4,16 @@ use baton_model::flow::{Delivery, Progress, Stage};
 use baton_model::github::PullRequest;
 use baton_model::review::Review;
 use baton_model::task::{Status, Task, TaskDetail};
-use icondata_lu::{LuCircleCheck, LuCirclePause, LuInbox, LuPlay, LuTriangleAlert};
 use leptos::prelude::*;
 
+use super::callout::{callout, said};
 use super::escalation::{Escalation, escalation};
 use super::question::{Asked, question};
-use super::review::{Reading, review_form, turn_form};
+use super::reading::Reading;
+use super::review::{review_form, turn_form};
 use super::steering::{Standing, steering};
 use super::takeover::takeover;
-use crate::components::{Icon, Markdown, pull_request_link};
+use crate::components::pull_request_link;
 use crate::data::draft;
 use crate::screens::crews::Crews;
 use crate::screens::{route, task_page};
@@ -121,44 +122,6 @@ pub fn decision(detail: Memo<TaskDetail>, reading: Reading, crews: Crews) -> Any
         <div class="decision" id=reading.anchor("decision")>
             {content}
         </div>
-    }
-    .into_any()
-}
-
-pub fn caution(text: String) -> AnyView {
-    // What stands between backticks is a command.
-    let piece = |(at, piece): (usize, &str)| match (at % 2, piece.to_owned()) {
-        (0, words) => words.into_any(),
-        (_, command) => view! { <code>{command}</code> }.into_any(),
-    };
-    view! {
-        <p class="caution">
-            <Icon icon=LuTriangleAlert />
-            <span>{text.split('`').enumerate().map(piece).collect_view()}</span>
-        </p>
-    }
-    .into_any()
-}
-
-pub fn said(text: String) -> AnyView {
-    view! { <Markdown text /> }.into_any()
-}
-
-pub fn callout(status: Status, title: &str, content: AnyView) -> AnyView {
-    let icon = match status {
-        Status::Done => LuCircleCheck,
-        Status::InProgress => LuPlay,
-        Status::Open | Status::InReview => LuInbox,
-        _ => LuCirclePause,
-    };
-    view! {
-        <section class="callout stack" data-status=status.as_str()>
-            <h2>
-                <Icon icon />
-                {title.to_owned()}
-            </h2>
-            {content}
-        </section>
     }
     .into_any()
 }

@@ -30,7 +30,7 @@ impl Edits {
         self.send_then(edit, || ());
     }
 
-    fn send_then(self, edit: TaskEdit, then: impl FnOnce() + 'static) {
+    pub fn send_then(self, edit: TaskEdit, then: impl FnOnce() + 'static) {
         self.submit.post(
             self.address.get_value(),
             &TaskEdit { tasks: vec![self.task.into()], ..edit },

@@ -8,7 +8,7 @@ use icondata_lu::LuPlay;
 use leptos::prelude::*;
 use serde::de::IgnoredAny;
 
-use super::decision::callout;
+use super::callout::callout;
 use crate::components::{
     Field, Form, Icon, Markdown, NumberInput, Select, TextArea, filled, plain_options,
 };

@@ -6,11 +6,10 @@ use icondata_lu::LuPencil;
 use leptos::prelude::*;
 use leptos_router::components::A;
 use leptos_router::hooks::use_params_map;
-use serde::de::IgnoredAny;
 
+use super::details::Edits;
 use crate::components::{Field, Form, Icon, StatusBadge, TextInput, Title, standing};
-use crate::data::Submit;
-use crate::screens::{route, task_page};
+use crate::screens::task_page;
 
 /// The task in the address. While a page is being left, the new address has none.
 pub fn named_task() -> Memo<String> {
@@ -28,21 +27,20 @@ pub fn header(detail: Memo<TaskDetail>) -> AnyView {
     );
     // While it is being edited: the title as it then was.
     let (was, typed) = (RwSignal::new(None::<String>), RwSignal::new(String::new()));
-    let (submit, address) = (Submit::default(), StoredValue::new(route("tasks/edit")));
+    let edits = Edits::new(id);
     let begin = move |_| {
         typed.set(title.get());
         was.set(Some(title.get()));
     };
     let save = move || {
         let edit = TaskEdit {
-            tasks: vec![id.into()],
             title: Some(typed.get_untracked()),
             title_was: was.get_untracked(),
             ..Default::default()
         };
         // A conflict shows both titles, and saving again then means it.
         was.set(Some(title.get_untracked()));
-        submit.post(address.get_value(), &edit, move |_: IgnoredAny| was.set(None));
+        edits.send_then(edit, move || was.set(None));
     };
     let heading = move || {
         view! {
@@ -60,7 +58,7 @@ pub fn header(detail: Memo<TaskDetail>) -> AnyView {
         {move || view! { <Title text=title.get() /> }}
         <header class="page-header task-header">
             <Show when=move || was.read().is_some() fallback=heading>
-                <Form class="rename" submit on_submit=save>
+                <Form class="rename" submit=edits.submit on_submit=save>
                     <Field label="Title">
                         <TextInput required=true value=typed set=move |text| typed.set(text) />
                     </Field>

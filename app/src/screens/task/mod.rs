@@ -1,6 +1,7 @@
 //! What happened to this task, and what do I do about it?
 
 mod attempts;
+mod callout;
 mod chain;
 mod changes;
 mod comments;
@@ -12,6 +13,7 @@ mod header;
 mod preview;
 mod progress;
 mod question;
+mod reading;
 mod review;
 mod steering;
 mod summary;
@@ -29,10 +31,11 @@ use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use self::attempts::attempt;
+pub use self::callout::{callout, caution};
 pub use self::comments::note_form;
-pub use self::decision::{callout, caution};
 pub use self::header::{header, named_task};
-use self::review::Reading;
+pub use self::question::reply_form;
+use self::reading::Reading;
 use super::crews::Crews;
 use crate::data::{Api, Screen, Topic, screen};
 
@@ -63,8 +66,7 @@ impl Screen for Page {
     }
 
     async fn load(api: &mut Api, id: String, shown: Option<Self>) -> Result<Self> {
-        let detail: TaskDetail =
-            api.get(&format!("tasks/{}", baton_model::paths::encode(&id))).await?;
+        let detail = api.task(&id).await?;
         let handoff = |detail: &TaskDetail| Some(detail.run.as_ref()?.handoff.as_ref()?.id);
         let crews = match &shown {
             Some(shown) => shown.crews.clone(),

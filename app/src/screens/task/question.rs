@@ -6,7 +6,7 @@ use baton_model::task::Status;
 use leptos::prelude::*;
 use serde::de::IgnoredAny;
 
-use super::decision::callout;
+use super::callout::callout;
 use crate::components::{Field, Form, Markdown, TextArea, output};
 use crate::data::{Draft, Submit};
 use crate::screens::route;
@@ -55,33 +55,39 @@ fn permission(Asked { task, member, role, question }: Asked, rule: &str) -> AnyV
 }
 
 fn request(Asked { task, member, question, .. }: Asked, words: Draft<String>) -> AnyView {
-    let (submit, address, title) =
-        (Submit::default(), route("messages"), format!("{member} asks you"));
-    let answer = move || {
-        let (to, body) = (member.clone(), words.value.get_untracked());
-        let message = NewMessage {
-            to,
-            body,
-            reply_to: Some(question.id),
-            task: Some(task),
-            ..NewMessage::default()
-        };
-        submit.post(address.clone(), &message, move |_: IgnoredAny| words.discard());
+    let title = format!("{member} asks you");
+    let reply = NewMessage {
+        to: member,
+        reply_to: Some(question.id),
+        task: Some(task),
+        ..NewMessage::default()
     };
-    let form = view! {
-        <Form class="stack" submit on_submit=answer>
-            <Markdown text=question.text />
+    let placeholder = "It waits for this, and spends nothing meanwhile";
+    callout(Status::InReview, &title, reply_form(question.text, reply, placeholder, words))
+}
+
+/// Sends `reply`, with `words` as its body.
+pub fn reply_form(
+    question: String,
+    reply: NewMessage,
+    placeholder: &'static str,
+    words: Draft<String>,
+) -> AnyView {
+    let (submit, address) = (Submit::default(), route("messages"));
+    let send = move || {
+        let reply = NewMessage { body: words.value.get_untracked(), ..reply.clone() };
+        submit.post(address.clone(), &reply, move |_: IgnoredAny| words.discard());
+    };
+    view! {
+        <Form class="stack" submit on_submit=send>
+            <Markdown text=question />
             <Field label="Your answer">
-                <TextArea
-                    value=words.value
-                    rows=2
-                    placeholder="It waits for this, and spends nothing meanwhile"
-                />
+                <TextArea value=words.value rows=2 placeholder />
             </Field>
             <button class="button primary" disabled=move || words.value.read().trim().is_empty()>
                 "Answer"
             </button>
         </Form>
-    };
-    callout(Status::InReview, &title, form.into_any())
+    }
+    .into_any()
 }

@@ -5,7 +5,7 @@ use baton_model::task::{Status, Task, TaskDetail};
 use icondata_lu::LuPlay;
 use leptos::prelude::*;
 
-use super::decision::{callout, said};
+use super::callout::{callout, said};
 use super::details::Edits;
 use crate::components::{ContractWarning, Field, Form, Icon, Select};
 use crate::screens::crews::{self, Crews};

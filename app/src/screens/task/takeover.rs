@@ -9,7 +9,7 @@ use icondata_lu::LuPlay;
 use leptos::prelude::*;
 use serde::de::IgnoredAny;
 
-use super::decision::callout;
+use super::callout::callout;
 use crate::components::{Button, Copyable, Field, Form, Icon, TextArea};
 use crate::data::{Api, CurrentProject, Draft, Screen, Submit, Topic, load};
 use crate::screens::route;
