@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::item::item;
 use super::{Shared, address};
 use crate::components::{Empty, Icon};
-use crate::data::{Api, Connection, CurrentProject, Screen, Snapshot, Topic, follow};
+use crate::data::{Api, Connection, CurrentProject, Screen, Snapshot, Topic, follow, reload};
 
 /// While the reader keeps up, the page holds no more than this.
 const KEPT: usize = 2 * PAGE;
@@ -124,7 +124,7 @@ impl List {
         shown.extend(self.waiting.write_value().drain(..));
         let excess = shown.len().saturating_sub(if is_flood { DRAWN_IN_A_FLOOD } else { KEPT });
         shown.drain(..excess).for_each(|oldest| self.forget(&oldest));
-        self.has_older.update(|has_older| *has_older |= excess > 0);
+        self.has_older.update(|has_older| *has_older |= excess > 0 || arrived > KEPT);
     }
 
     fn show_older(self, mut api: Api, filter: Filter) {
@@ -162,7 +162,7 @@ pub fn list(Snapshot { data, seq }: Snapshot<Latest>) -> AnyView {
                     list.note(Receipt { message, member: member.clone(), reached })
                 });
             }
-            Change::BusCleared => drop(window().location().reload()),
+            Change::BusCleared => reload(),
             _ if event.seq > cursor
                 && selection.read_value().as_ref().is_some_and(|it| it.matches(&event.change)) =>
             {
@@ -222,4 +222,21 @@ pub fn list(Snapshot { data, seq }: Snapshot<Latest>) -> AnyView {
         </div>
     }
     .into_any()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn arrivals_that_were_too_many_to_keep_can_be_shown_as_earlier_ones() {
+        for (arrived, has_older) in [(KEPT, false), (KEPT + 1, true)] {
+            Owner::new().with(|| {
+                let list = List::default();
+                list.arrived.set_value(arrived);
+                list.draw();
+                assert_eq!(list.has_older.get_untracked(), has_older);
+            });
+        }
+    }
 }
