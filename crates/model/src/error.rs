@@ -70,6 +70,11 @@ impl Error {
         Self::new(Code::Unauthenticated, detail)
     }
 
+    /// Blames the request, unless the failure is Baton's own, whose text is not for every caller.
+    pub fn into_invalid(self) -> Self {
+        if self.code == Code::Unavailable { self } else { Self::invalid(self.detail) }
+    }
+
     /// A name that matches nothing, with the names that would have.
     pub fn unknown(noun: &str, name: &str, known: &[impl AsRef<str>]) -> Self {
         const LISTED: usize = 50;
@@ -82,5 +87,16 @@ impl Error {
             false => format!("choose from: {}", names.join(", ")),
         };
         Self::not_found(format!("no {noun} named '{name}'; {hint}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_of_batons_own_is_never_blamed_on_the_request() {
+        assert_eq!(Error::not_found("no team").into_invalid(), Error::invalid("no team"));
+        assert_eq!(Error::unavailable("no disk").into_invalid(), Error::unavailable("no disk"));
     }
 }

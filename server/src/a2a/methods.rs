@@ -151,9 +151,8 @@ async fn extended_card(
         let kind = if asker.version == Version::Current { UNSUPPORTED } else { NO_EXTENDED_CARD };
         return Err(Fault { kind, error: Error::invalid("a link's own card is the extended one") });
     }
-    let card = Card::extended(server, endpoint, address, headers)
-        .await
-        .map_err(|error| Error::invalid(error.detail))?;
+    let card =
+        Card::extended(server, endpoint, address, headers).await.map_err(Error::into_invalid)?;
     Ok(Json(asker.answer(card.write(Some(asker.version)))).into_response())
 }
 

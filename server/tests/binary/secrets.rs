@@ -1,5 +1,6 @@
 use serde_json::json;
 
+use crate::caller::{follow_up, message};
 use crate::harness::{World, member, text};
 
 #[test]
@@ -85,5 +86,28 @@ fn a_secret_is_hidden_in_goals_results_and_whatever_a_person_tells_a_run() {
          a2a task-complete 2 --as bo --result {SECRET}"
     ));
     assert_eq!(world.json(&["task", "show", "2"])["result"], "[secret TOKEN]");
+    assert!(!world.stored().contains(SECRET));
+}
+
+#[test]
+fn a_secret_is_hidden_in_a_schedule_a_callers_messages_and_a_hand_back() {
+    const SECRET: &str = "hunter-2-hunter";
+    let world = World::new().linked();
+    world.run(&["echo more >>value"], json!({}));
+    world.sh(&format!("echo {SECRET} | ../data/bin/baton secret set TOKEN"));
+
+    world.review();
+    world.sh(&format!("touch '{}/mine'", world.baton(&["task", "take-over", "1"])));
+    world.baton(&["task", "hand-back", "1", "--summary", SECRET]);
+    assert!(world.when("in_review")["chain"].to_string().contains("[secret TOKEN]"));
+
+    world.baton(&["bus", "register", "worker", "--role", "engineer"]);
+    let caller = world.share("worker");
+    let task = caller.start(message(SECRET));
+    caller.start(follow_up(&task, &format!("Use {SECRET}")));
+    assert!(world.baton(&["task", "show", &task]).contains("Use [secret TOKEN]"));
+
+    world.baton(&["schedule", "add", "beat", SECRET, "--to", "worker", "--heartbeat", "1h"]);
+    assert!(world.get("schedules").to_string().contains("[secret TOKEN]"));
     assert!(!world.stored().contains(SECRET));
 }

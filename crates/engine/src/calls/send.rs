@@ -34,7 +34,7 @@ pub(super) fn check_parts(parts: &[a2a::Part]) -> Result<()> {
 fn inert(words: String) -> String {
     match criteria::commands(&words).is_empty() {
         true => words,
-        false => words.lines().map(|line| format!("    {line}\n")).collect(),
+        false => text::indented(&words),
     }
 }
 
@@ -53,6 +53,7 @@ impl Endpoint {
         message.task_id.take_if(|it| it.is_empty());
         message.context_id.take_if(|it| it.is_empty());
         message.context_id.iter().try_for_each(|it| text::check("contextId", it, MAX_ID))?;
+        message.parts = self.scope.mask(message.parts).await?;
         let push = match push {
             Some((config, version)) => Some(self.prepare_push(config, version).await?),
             None => None,
@@ -122,10 +123,7 @@ impl Endpoint {
     }
 
     async fn check_run(&self, tx: &mut Tx) -> Result<()> {
-        self.scope
-            .profile_in(tx, &self.agent)
-            .await
-            .map_err(|error| Error::invalid(error.detail))?;
+        self.scope.profile_in(tx, &self.agent).await.map_err(Error::into_invalid)?;
         if !self.may_start_runs {
             return Err(Error::forbidden("a member's token cannot start a run"));
         }

@@ -79,8 +79,8 @@ impl Scope {
         self.caller.require(Access::Operator, "change schedules")?;
         text::check_name("a schedule's name", &schedule.name)?;
         text::check_filled("the goal", &schedule.goal, text::MAX_BODY)?;
-        (schedule.to, schedule.goal) =
-            (schedule.to.trim().to_owned(), text::normalize(&schedule.goal));
+        schedule.to = schedule.to.trim().to_owned();
+        schedule.goal = self.mask(text::normalize(&schedule.goal)).await?;
         self.check_contract("", &schedule.goal)?;
         if !self.is_for_peer(&mut self.read().await?, &schedule).await? {
             self.accept_gift(Some(Give { to: schedule.to.clone(), ..Give::default() })).await?;
