@@ -176,10 +176,10 @@ pub async fn cancel(agent: Agent, Named { task }: Named) -> Result<()> {
 pub struct Nothing {}
 
 pub async fn teams(agent: Agent, Nothing {}: Nothing) -> Result<Value> {
-    let (teams, roles) = (
-        [agent.scope.teams().await?, agent.scope.team_templates()].concat(),
-        agent.scope.roles().await?,
-    );
+    let (own, roles) = (agent.scope.teams().await?, agent.scope.roles().await?);
+    let mut templates = agent.scope.team_templates();
+    templates.retain(|template| own.iter().all(|it| it.name != template.name));
+    let teams = [own, templates].concat();
     let teams = teams.iter().map(|it| json!({ "name": it.name, "pattern": it.pattern, "roles": Vec::from_iter(it.members.iter().map(|it| &it.role)) }));
     let roles = roles.iter().map(|it| json!({ "name": it.name, "does": it.description }));
     Ok(json!({ "teams": Vec::from_iter(teams), "roles": Vec::from_iter(roles) }))

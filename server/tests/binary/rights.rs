@@ -60,7 +60,7 @@ fn table() -> Vec<[String; 4]> {
     pages.map(page).chain(lines.map(String::from)).map(|it| row(&it)).collect()
 }
 
-fn mcp(url: &str, bearer: &str, method: &str, params: Value) -> (u16, Value) {
+pub fn mcp(url: &str, bearer: &str, method: &str, params: Value) -> (u16, Value) {
     let headers = [
         ("authorization", bearer),
         ("content-type", "application/json"),

@@ -76,3 +76,16 @@ fn a_built_in_team_is_copied_to_be_changed() {
     assert_eq!(world.json(&["team", "list"])[0]["pattern"], "fan-out");
     assert_eq!(world.json(&["team", "find", "security"])[0]["member"], "security-reviewer");
 }
+
+#[test]
+fn a_team_that_replaces_a_template_is_listed_once() {
+    let world = World::new();
+    world.baton(&["team", "add", "--template", "code-and-review"]);
+    let bearer = format!("Bearer {}", world.baton(&["token", "create", "--access", "admin"]));
+    let call = json!({ "name": "list_teams", "arguments": {} });
+    let (_, result) = crate::rights::mcp(&world.url(), &bearer, "tools/call", call);
+    let listed = text(&result["content"][0]["text"]);
+    for name in ["\"code-and-review\"", "\"feature-squad\""] {
+        assert_eq!(listed.matches(name).count(), 1, "{listed}");
+    }
+}
