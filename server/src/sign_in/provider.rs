@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use tower_sessions::cookie::time::Duration;
 use tower_sessions::{Expiry, Session};
 
-use super::{Fields, door, enter};
+use super::{Fields, credential, door, enter};
 use crate::api::Query;
 use crate::serve::{Server, Shared};
 
@@ -122,7 +122,10 @@ async fn start(
         );
         let (url, state, nonce) =
             request.add_scope(Scope::new("email".to_owned())).set_pkce_challenge(challenge).url();
-        session.set_expiry(Some(Expiry::OnInactivity(Duration::minutes(15))));
+        // Anyone can begin one, so it is not kept for long, unless it is already signed in.
+        if credential(&session).await?.is_none() {
+            session.set_expiry(Some(Expiry::OnInactivity(Duration::minutes(15))));
+        }
         session
             .insert(JOURNEY, Journey { state, nonce, verifier, next: next.clone() })
             .await

@@ -275,3 +275,28 @@ fn an_inner_teams_approvers_approve_the_whole_even_after_an_override_or_a_fork()
         (&json!({}), &json!(["approver"]))
     );
 }
+
+#[test]
+fn leaving_for_the_provider_does_not_shorten_a_session_that_is_signed_in() {
+    let provider = Listener::new(|request| {
+        let host = request.head.lines().find_map(|it| it.strip_prefix("host: ")).unwrap();
+        let url = format!("http://{host}");
+        // Both its description and its set of keys.
+        let document = json!({
+            "issuer": url, "authorization_endpoint": url, "jwks_uri": url, "keys": [],
+            "response_types_supported": ["code"], "subject_types_supported": ["public"],
+            "id_token_signing_alg_values_supported": ["RS256"],
+        });
+        format!("200 OK\r\ncontent-type: application/json\r\n\r\n{document}")
+    });
+    let world = World::without_server();
+    drop(world.serve(&["--oidc-issuer", &provider.url, "--oidc-client-id", "baton"]));
+    let cookie_from = |path: &str, headers: &[(&str, &str)]| {
+        world.http("GET", path, headers, "").headers()["set-cookie"].to_str().unwrap().to_owned()
+    };
+    let link = world.baton(&["open", "--print"]);
+    let signed_in = cookie_from(&link[link.find("/sign-in").unwrap()..], &[]);
+    let own = [("cookie", signed_in.split(';').next().unwrap())];
+    assert!(cookie_from("/sign-in/provider", &own).contains("Max-Age=2592000"));
+    assert!(cookie_from("/sign-in/provider", &[]).contains("Max-Age=900"));
+}
