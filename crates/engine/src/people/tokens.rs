@@ -39,6 +39,16 @@ fn is_theirs_to_manage(caller: &Caller, token: &Token) -> bool {
     caller.require_in(project, Access::Admin, "").is_ok()
 }
 
+/// Within the write that adds it, or requests at the same moment would all find room.
+async fn check_count(db: &mut Db, new: &Token) -> Result<()> {
+    let Some(account) = new.holder.account() else { return Ok(()) };
+    let all = db.tokens(new.created_at).await?;
+    if all.iter().filter(|it| it.1.holder.account() == Some(account)).count() >= MAX_PER_ACCOUNT {
+        return Err(Error::invalid(format!("an account has at most {MAX_PER_ACCOUNT} tokens")));
+    }
+    Ok(())
+}
+
 impl Engine {
     /// A member that is not yet on the bus joins it.
     pub async fn create_token(&self, caller: &Caller, request: NewToken) -> Result<String> {
@@ -90,17 +100,9 @@ impl Engine {
             (text::headline(&label, 200), days.map(|it| now + DAY * i64::from(it)));
         let deed = format!("created token {}: {}", token.id, token.scope());
 
-        if let Some(account) = token.holder.account() {
-            let all = self.0.store.read().await?.tokens(now).await?;
-            let own = all.iter().filter(|it| it.1.holder.account() == Some(account));
-            if own.count() >= MAX_PER_ACCOUNT {
-                return Err(Error::invalid(format!(
-                    "an account has at most {MAX_PER_ACCOUNT} tokens"
-                )));
-            }
-        }
         let Some(project) = within else {
             let mut db = self.0.store.atomic().await?;
+            check_count(&mut db, &token).await?;
             db.add_token(&hash, None, &token, false).await?;
             db.add_deed(now, caller.author(), None, deed)?;
             return db.commit(None).await.map(|()| secret);
@@ -113,6 +115,7 @@ impl Engine {
             let member = scope.admit(&mut tx, name, Origin::Joined).await?;
             tx.save_member(&member).await?;
         }
+        check_count(&mut tx, &token).await?;
         tx.add_token(&hash, Some(scope.project.id), &token, false).await?;
         tx.deed = Some(deed);
         tx.commit().await.map(|()| secret)

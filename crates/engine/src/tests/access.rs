@@ -163,9 +163,11 @@ async fn an_accounts_tokens_are_counted_whatever_their_project(it: Fixture) {
         it.engine.create_token(&ops, request).await
     };
     // Its session is the first.
-    for _ in 1..500 {
+    for _ in 1..499 {
         another().await.unwrap();
     }
+    let (one, other) = tokio::join!(another(), another());
+    assert_ne!(one.is_ok(), other.is_ok());
     assert_eq!(another().await.unwrap_err().detail, "an account has at most 500 tokens");
 }
 
