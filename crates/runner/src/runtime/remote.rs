@@ -1,6 +1,6 @@
 //! A member that is an A2A agent on another server. It has no process here.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use baton_a2a::{Client, Following, News, Trace};
@@ -210,33 +210,10 @@ impl Link {
     }
 
     fn keep_files(&self, task: &Task, answer: &str) -> Result<()> {
-        let (shelf, mut written) = (Shelf::open(&self.errand.checkout)?, HashMap::new());
-        for (at, part) in task
-            .artifact_parts()
-            .chain(task.last_word().iter().flat_map(|it| &it.parts))
-            .enumerate()
-        {
-            let Some(bytes) = part.bytes()? else { continue };
-            let path = part
-                .filename
-                .as_deref()
-                .map_or(format!("file-{}", at + 1), |it| it.trim_start_matches("./").to_owned());
-            if !text::is_inner_path(&path.to_lowercase()) {
-                return Err(Error::invalid(format!(
-                    "it sent a file named {path:?}, which is not within the checkout"
-                )));
-            }
-            match written.get(&path) {
-                // Its last message may repeat an artifact.
-                Some(&first) if first == part => {}
-                // A later chunk.
-                Some(_) => shelf.append(&path, &bytes)?,
-                None => {
-                    let is_executable = shelf.is_executable(&path);
-                    shelf.replace_as(&path, &bytes, if is_executable { 0o755 } else { 0o644 })?;
-                    written.insert(path, part);
-                }
-            }
+        let shelf = Shelf::open(&self.errand.checkout)?;
+        for (path, bytes) in files(task)? {
+            let mode = if shelf.is_executable(&path) { 0o755 } else { 0o644 };
+            shelf.replace_as(&path, &bytes, mode)?;
         }
         if answer.len() > MAX_SUMMARY {
             shelf.replace(LONG_ANSWER, answer.as_bytes(), true)
@@ -246,6 +223,52 @@ impl Link {
     }
 }
 
+/// By path. Parts with one name are a file's chunks.
+fn files(task: &Task) -> Result<BTreeMap<String, Vec<u8>>> {
+    let (mut all, mut number) = (BTreeMap::<String, Vec<u8>>::new(), 0);
+    let artifacts = task.artifacts.iter().flatten().map(|it| &it.parts);
+    for parts in artifacts.chain(task.last_word().map(|it| &it.parts)) {
+        let mut own = BTreeMap::<String, Vec<u8>>::new();
+        for part in parts {
+            number += 1;
+            let Some(bytes) = part.bytes()? else { continue };
+            let name = part.filename.as_deref().map(|it| it.trim_start_matches("./"));
+            let path = name.map_or(format!("file-{number}"), str::to_owned);
+            if !text::is_inner_path(&path.to_lowercase()) {
+                return Err(Error::invalid(format!(
+                    "it sent a file named {path:?}, which is not within the checkout"
+                )));
+            }
+            own.entry(path).or_default().extend(bytes);
+        }
+        for (path, bytes) in own {
+            let whole = all.entry(path).or_default();
+            // Its last message may repeat an artifact.
+            if *whole != bytes {
+                whole.extend(bytes);
+            }
+        }
+    }
+    Ok(all)
+}
+
 fn cut(text: &str) -> &str {
     &text[..text.floor_char_boundary(MAX_SUMMARY)]
+}
+
+#[cfg(test)]
+mod tests {
+    use baton_model::a2a::{Artifact, Message, Role};
+
+    use super::*;
+
+    #[test]
+    fn each_chunk_is_kept_and_a_file_that_is_repeated_is_kept_once() {
+        let parts = Vec::from([b"a", b"b", b"a"].map(|bytes| Part::of_file("file", bytes)));
+        let artifact = Artifact { parts: parts.clone(), ..Artifact::default() };
+        let mut task = Task { artifacts: Some(vec![artifact]), ..Task::default() };
+        assert_eq!(files(&task).unwrap()["file"], b"aba");
+        task.status.message = Some(Message { role: Role::Agent, parts, ..Message::default() });
+        assert_eq!(files(&task).unwrap()["file"], b"aba");
+    }
 }
