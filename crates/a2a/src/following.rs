@@ -15,6 +15,10 @@ const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// How long an agent may be out of reach, or go on showing a question that has been answered.
 const PATIENCE: Duration = Duration::from_secs(60);
+/// Each update looks through them for its own.
+const MAX_ARTIFACTS: usize = 1000;
+/// A part takes far more memory than its text, so the limit on a stream's bytes is not enough.
+const MAX_PARTS: usize = 100_000;
 
 #[derive(Debug, PartialEq)]
 pub enum News {
@@ -35,6 +39,8 @@ pub struct Following<'a> {
     news: VecDeque<News>,
     /// By artifact: how many of its parts.
     told: HashMap<String, usize>,
+    /// How many have come since the agent last sent the whole task.
+    parts: usize,
     told_status: (State, Option<Message>),
     answered: Option<(TaskStatus, Instant)>,
     pause: Duration,
@@ -50,6 +56,7 @@ impl<'a> Following<'a> {
             updates,
             news,
             told,
+            parts: 0,
             told_status,
             answered,
             pause: FIRST_PAUSE,
@@ -57,8 +64,7 @@ impl<'a> Following<'a> {
     }
 
     pub async fn pick_up(&mut self, task: &str) -> Result<()> {
-        self.take(Update::Task(self.client.get(task).await?));
-        Ok(())
+        self.take(Update::Task(self.client.get(task).await?))
     }
 
     /// Returns once the agent has named its task.
@@ -71,7 +77,7 @@ impl<'a> Following<'a> {
                 .next()
                 .await
                 .ok_or_else(|| Error::unavailable("its stream ended with no answer"))??,
-        );
+        )?;
         (self.updates, self.pause) = (Some(updates), FIRST_PAUSE);
         Ok(())
     }
@@ -80,7 +86,7 @@ impl<'a> Following<'a> {
     pub async fn next(&mut self) -> Result<Option<News>> {
         if self.news.is_empty() && !self.is_settled() {
             let update = self.next_update().await?;
-            self.take(update);
+            self.take(update)?;
             return Ok(self.news.pop_front().or(Some(News::Nothing)));
         }
         Ok(self.news.pop_front())
@@ -137,7 +143,25 @@ impl<'a> Following<'a> {
         }
     }
 
-    fn take(&mut self, update: Update) {
+    fn take(&mut self, update: Update) -> Result<()> {
+        self.parts = match &update {
+            Update::Task(_) | Update::Message(_) => 0,
+            Update::StatusUpdate { status, .. } => {
+                self.parts + status.message.as_ref().map_or(0, |it| it.parts.len())
+            }
+            Update::ArtifactUpdate { artifact, .. } => self.parts + artifact.parts.len(),
+        };
+        self.apply(update);
+        let artifacts = self.task.artifacts.as_ref().map_or(0, Vec::len);
+        if artifacts > MAX_ARTIFACTS || self.parts > MAX_PARTS {
+            return Err(Error::invalid(format!(
+                "it sent over {MAX_ARTIFACTS} artifacts or {MAX_PARTS} parts"
+            )));
+        }
+        Ok(())
+    }
+
+    fn apply(&mut self, update: Update) {
         match update {
             Update::Message(message) => {
                 self.task.context_id = message.context_id.clone().unwrap_or_default();

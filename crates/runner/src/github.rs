@@ -102,8 +102,13 @@ impl GitHub {
     pub async fn pages(&mut self, address: &str) -> Result<Vec<Value>> {
         let joint = if address.contains('?') { '&' } else { '?' };
         let (mut next, mut pages) = (Some(format!("{address}{joint}per_page=100")), Vec::new());
-        while let Some(address) = next.filter(|_| pages.len() < MOST_PAGES) {
-            let reply = self.call("GET", &address, None).await?;
+        while let Some(page) = next {
+            if pages.len() == MOST_PAGES {
+                return Err(Error::invalid(format!(
+                    "GitHub's list at {address} has over {MOST_PAGES} pages"
+                )));
+            }
+            let reply = self.call("GET", &page, None).await?;
             next = reply.next_page();
             pages.push(reply.json()?);
         }

@@ -72,6 +72,20 @@ fn an_error_is_reported_from_json_or_a_stream_and_a_failed_task_fails_the_comman
 }
 
 #[test]
+fn a_stream_with_too_many_artifacts_or_parts_is_refused() {
+    let world = World::without_server();
+    for (artifacts, parts) in [(1001, 0), (1, 100_001)] {
+        let event = |id: usize| {
+            let artifact = json!({ "artifactId": id.to_string(), "parts": vec![json!({}); parts] });
+            format!("data: {}\n\n", reply(json!({ "taskId": "t", "artifact": artifact })))
+        };
+        let agent = agent_that_answers("text/event-stream", (0..artifacts).map(event).collect());
+        let said = world.refusal(&["call", "--url", &agent.url, "--query", "Hello", "--stream"]);
+        assert!(said.contains("over 1000 artifacts or 100000 parts"), "{said}");
+    }
+}
+
+#[test]
 fn a_peer_is_called_by_its_name_in_the_table_with_its_token() {
     let (world, link) = World::with_worker();
     let table = format!(

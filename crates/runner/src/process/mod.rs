@@ -133,19 +133,22 @@ impl Launcher {
         process.write(input);
         process.close_input();
         let (mut printed, mut complaints) = (String::new(), Tail::new(2000));
+        let name = command[..command.len().min(2)].join(" ");
         let finish = async {
             while let Some(line) = process.next_line().await {
                 match line {
-                    _ if printed.len() > MAX_IMPORT => process.stop(),
                     Line::Stdout(line) => printed.extend([&line, "\n"]),
                     Line::Stderr(line) => complaints.push(&line),
+                }
+                if printed.len() > MAX_IMPORT {
+                    let most = MAX_IMPORT >> 20;
+                    return Err(Error::invalid(format!("`{name}` printed over {most} MiB")));
                 }
             }
             process.wait().await
         };
         let code = tokio::time::timeout(TOOL_TIME_LIMIT, finish).await.map_err(|_| {
-            let (name, seconds) =
-                (command[..command.len().min(2)].join(" "), TOOL_TIME_LIMIT.as_secs());
+            let seconds = TOOL_TIME_LIMIT.as_secs();
             Error::unavailable(format!("`{name}` did not finish in {seconds} seconds"))
         })??;
         Ok((code, printed, complaints.text()))
