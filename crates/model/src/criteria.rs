@@ -89,8 +89,16 @@ pub fn warning(contract: &str) -> Option<String> {
 
 /// Whether the two ask for the same, whichever boxes are ticked.
 pub fn same_terms(one: &str, other: &str) -> bool {
-    let unticked = |text: &str| text.trim().replace("[x]", "[ ]").replace("[X]", "[ ]");
-    unticked(one) == unticked(other)
+    let unticked = |text: &str| {
+        let mut plain = text.to_owned();
+        for (event, place) in Parser::new_ext(text, Options::ENABLE_TASKLISTS).into_offset_iter() {
+            if matches!(event, Event::TaskListMarker(true)) {
+                plain.replace_range(place.clone(), &text[place].replace(['x', 'X'], " "));
+            }
+        }
+        plain
+    };
+    unticked(one).trim() == unticked(other).trim()
 }
 
 /// The contract with one more criterion, after its last box or else under a new heading.
@@ -183,6 +191,8 @@ mod tests {
         let ticked = tick(contract, criteria(contract)[1].checkbox.unwrap().1, true);
         assert_eq!(ticked, "é\n\n- [ ] One\n- [x] Two\n");
         assert!(same_terms(contract, &ticked) && !same_terms(contract, "- [ ] One"));
+        assert!(same_terms("- [X] Has `[x]`", "- [ ] Has `[x]`"));
+        assert!(!same_terms("- [ ] (run: `grep '[x]' a`)", "- [ ] (run: `grep '[ ]' a`)"));
     }
 
     proptest! {
