@@ -53,3 +53,20 @@ fn the_summary_has_each_outcome_with_its_cost_its_conflicts_and_what_to_do() {
     }
     assert_eq!(world.json(&["summary", "--hours", "0"])["entries"].as_array().unwrap().len(), 5);
 }
+
+#[test]
+fn a_conflict_that_git_failed_to_find_is_looked_for_again() {
+    let world = World::new();
+    world.add_team(&[WORK], json!({}));
+    for goal in ["One way", "Another way"] {
+        world.baton(&["run", "team", goal, "--wait"]);
+    }
+    // A new server has compared nothing yet.
+    world.kill_server();
+    world.baton(&["status"]);
+    let conflicts = || world.json(&["review", "list"])[0]["conflicts_with"].clone();
+    world.sh("mv ../tools/git ..");
+    assert_eq!(conflicts(), json!([]));
+    world.sh("mv ../git ../tools");
+    assert_eq!(conflicts(), json!([2]));
+}

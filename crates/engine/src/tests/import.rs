@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 
 use super::{Fixture, edit, project, task};
 use crate::Scope;
+use crate::import::{File, Found};
+use crate::runs::planning::Gift;
 
 on_both_databases!(
     beads_goes_out_as_it_came_in_but_for_what_changed,
@@ -21,6 +23,7 @@ on_both_databases!(
     an_older_file_undoes_nothing_and_text_is_never_spliced_in_mid_line,
     packets_roles_and_a_shared_context_come_in,
     an_import_keeps_more_comments_than_can_be_written,
+    a_previews_environment_does_not_pass_to_a_later_task,
 );
 
 const BEADS: &str = r#"{"id":"xasm++-a1","title":"Parser","description":"Read it.","acceptance_criteria":"- It parses","design":"By hand","notes":"Begun","status":"closed","priority":1,"issue_type":"feature","created_at":"2026-01-11T18:14:20.034175-08:00","updated_at":"2026-01-12T10:00:00Z","close_reason":"Merged","labels":["core"],"metadata":{"Team":7},"comments":[{"id":15,"issue_id":"xasm++-a1","author":"crew/one","text":"Looks fine","created_at":"2026-01-12T02:16:51Z"}]}
@@ -436,4 +439,15 @@ async fn an_import_keeps_more_comments_than_can_be_written(it: Fixture) {
     assert_eq!(beads(&it.owner, &issue(1002)).await.comments, 1);
     assert_eq!(it.owner.export().await.unwrap(), issue(1002));
     assert!(it.owner.comment(1, "More").await.unwrap_err().detail.contains("at most 1000"));
+}
+
+async fn a_previews_environment_does_not_pass_to_a_later_task(it: Fixture) {
+    let file = File { name: "tasks.csv".into(), bytes: TABLE.into() };
+    let found = Found::in_files(vec![file], None).unwrap();
+    let gift = Gift { to: "engineer".into(), target: None, environment: Default::default() };
+    let has_environment = || it.owner.project.environments.lock().contains_key(&1);
+    it.owner.take_found(found, Some(&gift), true).await.unwrap();
+    assert!(has_environment());
+    assert_eq!(it.owner.create_task(task("Later")).await.unwrap().task.id, 1);
+    assert!(!has_environment());
 }
