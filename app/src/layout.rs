@@ -64,8 +64,7 @@ fn navigation(Snapshot { data, seq }: Snapshot<Overview>) -> AnyView {
     let (live, project) = (expect_context::<Live>(), data.read_untracked().0.project.clone());
     live.start(project.name.clone(), seq);
     let page = |rest| paths::project_page(&project.name, rest);
-    let waiting =
-        move || Some(data.read().0.in_review + data.read().0.blocked).filter(|&count| count > 0);
+    let waiting = move || Some(data.read().0.waiting()).filter(|&count| count > 0);
     let (pulse, dialog) = (expect_context::<Pulse>(), expect_context::<RwSignal<Option<Dialog>>>());
     let link = |(icon, title, rest): (_, &'static str, &'static str)| {
         view! {

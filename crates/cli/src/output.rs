@@ -3,6 +3,7 @@
 use std::io::{IsTerminal, Write, stdin, stdout};
 
 use anyhow::Result;
+pub use baton_model::text::indented as indent;
 use baton_model::text::printable;
 use serde::Serialize;
 use tabwriter::TabWriter;
@@ -60,10 +61,6 @@ pub fn remark(text: &str) {
 pub fn time(millis: baton_model::Millis) -> String {
     let time = jiff::Timestamp::from_millisecond(millis).unwrap_or_default();
     time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
-}
-
-pub fn indent(text: &str) -> String {
-    text.lines().map(|line| format!("    {line}\n")).collect()
 }
 
 pub fn or_dash(value: Option<&String>) -> String {

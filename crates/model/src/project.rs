@@ -45,6 +45,13 @@ pub struct ProjectSummary {
     pub access: Option<Access>,
 }
 
+impl ProjectSummary {
+    /// How many of its tasks wait for a person.
+    pub fn waiting(&self) -> i64 {
+        self.in_review + self.blocked
+    }
+}
+
 /// Adding a project that is already there returns it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

@@ -57,9 +57,12 @@ impl Review {
     }
 
     pub fn conflict(&self) -> Option<String> {
-        let tasks = crate::text::tasks(&self.conflicts_with);
-        (!tasks.is_empty()).then(|| format!("Conflicts with {tasks}"))
+        conflict_with(&self.conflicts_with)
     }
+}
+
+pub fn conflict_with(tasks: &[i64]) -> Option<String> {
+    (!tasks.is_empty()).then(|| format!("Conflicts with {}", crate::text::tasks(tasks)))
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

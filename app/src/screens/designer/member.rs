@@ -7,7 +7,7 @@ use leptos::prelude::*;
 
 use super::design::Design;
 use crate::components::{
-    Button, Checkbox, Field, ListInput, Mark, Menu, Select, TextInput, Tools, plain_options,
+    Button, Checkbox, Field, ListInput, Mark, Menu, Select, TextInput, Tools, filled, plain_options,
 };
 
 #[derive(Clone, Copy)]
@@ -149,10 +149,6 @@ pub fn editor(design: Design, at: usize) -> AnyView {
         </div>
     }
     .into_any()
-}
-
-fn filled(text: String) -> Option<String> {
-    Some(text).filter(|it| !it.trim().is_empty())
 }
 
 /// The one that the runtime needs.

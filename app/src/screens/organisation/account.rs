@@ -9,9 +9,9 @@ use leptos::prelude::*;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::{Places, filled, frame, levels, read_again};
+use super::{Places, frame, levels, read_again};
 use crate::components::{
-    Ago, Copyable, Field, Form, NumberInput, Select, TextInput, row, row_action, section,
+    Ago, Copyable, Field, Form, NumberInput, Select, TextInput, filled, row, row_action, section,
 };
 use crate::data::{Api, Browser, Screen, Submit, Topic, screen};
 
@@ -72,7 +72,7 @@ fn tokens(data: RwSignal<Own>) -> AnyView {
             (access.get_untracked().parse().ok(), Some(days.get_untracked() as u32));
         let request = NewToken {
             access,
-            project: filled(place),
+            project: filled(place.get_untracked()),
             label: label.get_untracked(),
             days,
             ..NewToken::default()

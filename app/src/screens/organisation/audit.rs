@@ -7,8 +7,8 @@ use leptos::prelude::*;
 use leptos_router::hooks::use_query_map;
 use serde::{Deserialize, Serialize};
 
-use super::{Places, filled, frame};
-use crate::components::{Ago, Field, Form, Select, TextInput, row};
+use super::{Places, frame};
+use crate::components::{Ago, Field, Form, Select, TextInput, filled, row};
 use crate::data::{Api, Screen, Submit, Topic, screen};
 use crate::screens::navigator;
 
@@ -62,8 +62,9 @@ fn record(data: RwSignal<Record>) -> AnyView {
     let [project, who] =
         [&filter.project, &filter.who].map(|it| RwSignal::new(it.clone().unwrap_or_default()));
     let find = move || {
-        let who = filled(who).map(|it| it.to_lowercase());
-        go(format!("/audit?{}", query(&DeedFilter { project: filled(project), who, before: None })))
+        let who = filled(who.get_untracked().trim().to_lowercase());
+        let project = filled(project.get_untracked());
+        go(format!("/audit?{}", query(&DeedFilter { project, who, before: None })))
     };
     let from = |before: Option<String>| query(&DeedFilter { before, ..filter.clone() });
     let export = paths::api(&format!("audit.csv?{}", from(None)));

@@ -61,10 +61,6 @@ impl Places {
     }
 }
 
-fn filled(text: RwSignal<String>) -> Option<String> {
-    Some(text.get_untracked().trim().to_owned()).filter(|it| !it.is_empty())
-}
-
 fn levels() -> Vec<(String, String)> {
     crate::components::plain_options(None, Access::ALL.iter().map(Access::to_string))
 }

@@ -7,8 +7,10 @@ use leptos::prelude::*;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::{Places, filled, frame, levels, read_again};
-use crate::components::{Copyable, Field, Form, Select, TextInput, row, row_action, section};
+use super::{Places, frame, levels, read_again};
+use crate::components::{
+    Copyable, Field, Form, Select, TextInput, filled, row, row_action, section,
+};
 use crate::data::{Api, Screen, Submit, Topic, screen};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -53,7 +55,7 @@ fn people(data: RwSignal<Everyone>) -> AnyView {
         let grant = Grant {
             name: name.get_untracked(),
             access: access.get_untracked().parse().ok(),
-            project: filled(place),
+            project: filled(place.get_untracked()),
         };
         submit.post(paths::api("accounts"), &grant, move |invitation| {
             name.set(String::new());

@@ -3,13 +3,12 @@
 use baton_model::a2a::{State, Task};
 use baton_model::call::{Probe, Probed, Remote, Traffic};
 use baton_model::paths;
-use baton_model::text::printable;
 use leptos::prelude::*;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::peer_route;
-use crate::components::{Field, Form, Labels, Markdown, TextArea, fold};
+use crate::components::{Field, Form, Labels, Markdown, TextArea, fold, output};
 use crate::data::{Submit, draft};
 use crate::screens::{confirm, navigator, page};
 
@@ -138,9 +137,7 @@ fn exchange(traffic: Vec<Traffic>) -> Option<AnyView> {
         view! {
             <div class="entry">
                 <span>{if *is_sent { "Sent" } else { "Got" }}</span>
-                <div class="output" tabindex="0">
-                    {printable(&text)}
-                </div>
+                {output(&text)}
             </div>
         }
     };

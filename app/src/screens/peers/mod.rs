@@ -10,7 +10,7 @@ use leptos_router::hooks::use_query_map;
 use serde::{Deserialize, Serialize};
 
 use super::{navigator, page, route};
-use crate::components::{Field, Form, Mark, PageHeader, StatusDot, TextArea, TextInput};
+use crate::components::{Field, Form, Mark, PageHeader, StatusDot, TextArea, TextInput, badge};
 use crate::data::{Api, Screen, Submit, Topic, screen};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -80,12 +80,7 @@ fn row(Remote { name, origin, description, .. }: Remote, chosen: Memo<Option<Rem
             Some(Probed { problem: Some(_), .. }) => (Status::Failed, "Unreachable".to_owned()),
             Some(Probed { millis, .. }) => (Status::Done, format!("Answers in {millis} ms")),
         };
-        view! {
-            <span class="badge" data-status=status.as_str()>
-                <StatusDot status />
-                {words}
-            </span>
-        }
+        badge(status, (view! { <StatusDot status /> }, words))
     };
     let own = name.clone();
     let is_chosen =

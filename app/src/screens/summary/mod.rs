@@ -2,8 +2,9 @@
 
 use baton_model::Result;
 use baton_model::recap::{DEFAULT_HOURS, Entry, Recap, Standing};
+use baton_model::review::conflict_with;
 use baton_model::task::Status;
-use baton_model::text::{self, count, grouped};
+use baton_model::text::{count, grouped};
 use icondata_lu::LuSunrise;
 use leptos::prelude::*;
 use leptos_router::hooks::use_query_map;
@@ -110,8 +111,7 @@ fn row(Entry { task, title, standing, outcome, cost, next, conflicts_with, .. }:
         Standing::Landed => Status::Done,
         Standing::Closed => Status::Canceled,
     };
-    let conflict = (!conflicts_with.is_empty())
-        .then(|| format!("Conflicts with {}", text::tasks(&conflicts_with)));
+    let conflict = conflict_with(&conflicts_with);
     view! {
         <li>
             <a class="row" href=task_page(task)>

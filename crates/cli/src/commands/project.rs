@@ -104,11 +104,8 @@ impl Project {
                 let projects: Vec<ProjectSummary> = client.get(&address)?;
                 session.output.table(&projects, ["NAME", "TARGET", "NEEDS YOU", "PATH"], |it| {
                     let project::Project { name, path, url, target, archived, .. } = &it.project;
-                    let needs_you = if *archived {
-                        "archived".to_owned()
-                    } else {
-                        (it.in_review + it.blocked).to_string()
-                    };
+                    let needs_you =
+                        if *archived { "archived".to_owned() } else { it.waiting().to_string() };
                     [
                         name.clone(),
                         or_dash(target.as_ref()),

@@ -47,7 +47,7 @@ pub fn status(session: &Session) -> Result<()> {
                 .then(|| format!("Today: {} tokens, {today}\n", today.tokens)),
         );
         text.extend(summary.obstacle.iter().map(|obstacle| format!("{obstacle}\n")));
-        text += &section("Needs you", &needs_you, summary.in_review + summary.blocked);
+        text += &section("Needs you", &needs_you, summary.waiting());
         text += &section("In progress", &in_progress, total(Status::InProgress));
         text += &section("Ready", &ready, total(Status::Open));
         if !active.is_empty() {

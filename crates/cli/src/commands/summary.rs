@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use baton_model::recap::{Entry, Recap};
-use baton_model::text::{self, count, grouped, headline};
+use baton_model::review::conflict_with;
+use baton_model::text::{count, grouped, headline};
 
 use crate::session::Session;
 
@@ -39,8 +40,7 @@ fn lines(entry: &Entry) -> String {
     let Entry { task, title, outcome, cost, next, review, conflicts_with, pull_request, .. } =
         entry;
     let cost = cost.filter(|it| it.tokens > 0).map(|it| format!(" · {it}")).unwrap_or_default();
-    let conflict = (!conflicts_with.is_empty())
-        .then(|| format!("Conflicts with {}", text::tasks(conflicts_with)));
+    let conflict = conflict_with(conflicts_with);
     let next = next.as_ref().map(|words| match (review, pull_request) {
         (Some(id), _) => format!("{words}: baton review show {id}"),
         (_, Some(url)) => format!("{words}: {url}"),
