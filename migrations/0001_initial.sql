@@ -2,6 +2,8 @@
 -- and on SQLite keeps the tables marked as clustered in the order of their key.
 -- Times are milliseconds since the Unix epoch. A column named `json` holds a baton-model type.
 
+CREATE TABLE migrations (version BIGINT PRIMARY KEY);
+
 CREATE TABLE projects (
     id BIGINT PRIMARY KEY,
     -- Names the project's folder, which must not be mistaken for that of another database.

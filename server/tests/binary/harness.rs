@@ -10,8 +10,6 @@ use std::{env, fs};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{Connection, Executor, SqliteConnection};
 use tempfile::TempDir;
 
 /// The only programs on the PATH, so that no agent CLI on this machine can be started.
@@ -226,12 +224,8 @@ impl World {
                 Command::new("psql").args([url, "--command", statement]).output().unwrap(),
             ));
         }
-        tokio::runtime::Runtime::new().unwrap().block_on(async {
-            let file = SqliteConnectOptions::new().filename(self.path("data/baton.db"));
-            let mut database = SqliteConnection::connect_with(&file).await.unwrap();
-            database.execute(statement).await.unwrap();
-            database.close().await.unwrap();
-        });
+        let database = rusqlite::Connection::open(self.path("data/baton.db")).unwrap();
+        database.execute_batch(statement).unwrap();
     }
 
     pub fn url(&self) -> String {

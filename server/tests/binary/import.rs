@@ -1,6 +1,4 @@
 use serde_json::{Value, json};
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{ConnectOptions, Executor};
 
 use crate::harness::World;
 
@@ -33,11 +31,8 @@ const NEWER: &str = "
 
 fn write(world: &World, statements: &'static str) {
     world.sh("mkdir -p ~/.a2a/job");
-    let options = SqliteConnectOptions::new()
-        .filename(world.path("home/.a2a/job/database.db"))
-        .create_if_missing(true);
-    let write = async { options.connect().await?.execute(statements).await };
-    tokio::runtime::Runtime::new().unwrap().block_on(write).unwrap();
+    let database = rusqlite::Connection::open(world.path("home/.a2a/job/database.db")).unwrap();
+    database.execute_batch(statements).unwrap();
 }
 
 fn column(world: &World, command: &str, name: &str) -> Value {

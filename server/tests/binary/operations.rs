@@ -47,7 +47,7 @@ fn a_database_from_a_newer_version_is_left_as_it_is() {
     drop(world.serve(&[]));
     world.baton(&["server", "stop"]);
     let file = world.path("data/baton.db");
-    world.sql("UPDATE _sqlx_migrations SET version = 99 WHERE version = 2");
+    world.sql("UPDATE migrations SET version = 99 WHERE version = 2");
     let before = std::fs::read(&file).unwrap();
     assert!(world.refusal(&["task", "list"]).contains("from a newer Baton"));
     assert!(std::fs::read(&file).unwrap() == before);

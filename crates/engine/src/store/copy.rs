@@ -3,27 +3,21 @@
 use std::collections::BTreeMap;
 
 use baton_model::{Error, Result};
-use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use sqlx::any::AnyRow;
-use sqlx::{Any, AssertSqlSafe, Column, Database, Row};
+use sqlx::AssertSqlSafe;
 
-use super::sql::{Sql, Value, failed};
+use super::failure::failed;
+use super::migration::INITIAL;
+use super::sql::{Sql, Value};
 use super::{Db, Store};
 
-/// By name: its columns, in order of name.
-type Tables = BTreeMap<String, Vec<String>>;
+/// By name: its columns, each with the NULL of its type. SQLite's has none, and Postgres wants one.
+type Tables = BTreeMap<String, BTreeMap<String, Value>>;
 
-/// These are rebuilt, or belong to a running server.
-fn is_passing(table: &str) -> bool {
-    ["search", "_sqlx", "sqlite_"].iter().any(|it| table.starts_with(it))
-        || ["servers", "facts"].contains(&table)
-}
-
+/// These belong to one database, or to a running server.
+const PASSING_TABLES: [&str; 3] = ["migrations", "servers", "facts"];
 const PASSING_COLUMNS: [&str; 2] = ["last_indexed", "leader"];
-const ROWS_AT_ONCE: usize = 64;
-const BYTES_AT_ONCE: usize = 4 << 20;
 
 /// By table: how many rows it has, and a sum of their hashes that no order changes.
 #[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,43 +59,26 @@ fn hash_of(row: &[Value]) -> u64 {
     hash.finalize().iter().take(8).fold(0, |sum, &byte| sum << 8 | u64::from(byte))
 }
 
-/// By the column's type, since a NULL has none of its own and Postgres wants one.
-fn values(row: &AnyRow) -> Result<Vec<Value>> {
-    let value = |column: &<Any as Database>::Column| match column.type_info().kind().is_integer() {
-        true => row.try_get(column.ordinal()).map(Value::Number),
-        false => row.try_get(column.ordinal()).map(Value::Text),
-    };
-    row.columns().iter().map(value).collect::<sqlx::Result<_>>().map_err(failed)
-}
-
-fn size_of_row(row: &[Value]) -> usize {
-    row.iter().map(|it| if let Value::Text(Some(text)) = it { text.len() } else { 8 }).sum()
-}
-
 impl Db {
-    async fn catalogue(&mut self) -> Result<Vec<(String, String)>> {
-        let mut columns: Vec<(String, String)> = self.rows(sql!(self.dialect.catalogue())).await?;
-        columns.sort();
-        Ok(columns)
+    pub(super) async fn catalogue(&mut self) -> Result<Vec<(String, String, String)>> {
+        self.rows(sql!(self.dialect.catalogue())).await
     }
 
     /// Only Baton's own, since the database may have others'.
     async fn tables(&mut self) -> Result<Tables> {
         let mut tables = Tables::new();
-        for (table, column) in self.catalogue().await? {
-            let is_ours = super::INITIAL.contains(&format!("CREATE TABLE {table} ("));
-            if is_ours && !is_passing(&table) && !PASSING_COLUMNS.contains(&column.as_str()) {
-                tables.entry(table).or_default().push(column);
+        for (table, column, kind) in self.catalogue().await? {
+            let is_ours = INITIAL.contains(&format!("CREATE TABLE {table} ("));
+            if is_ours
+                && !PASSING_TABLES.contains(&table.as_str())
+                && !PASSING_COLUMNS.contains(&column.as_str())
+            {
+                let is_text = kind.eq_ignore_ascii_case("text");
+                let null = if is_text { Value::Text(None) } else { Value::Number(None) };
+                tables.entry(table).or_default().insert(column, null);
             }
         }
         Ok(tables)
-    }
-
-    pub(super) async fn version(&mut self) -> Result<i64> {
-        if self.catalogue().await?.iter().all(|it| it.0 != "_sqlx_migrations") {
-            return Ok(0);
-        }
-        self.number_or_zero(sql!("SELECT COALESCE(MAX(version), 0) FROM _sqlx_migrations")).await
     }
 
     /// With `into`, it also writes each row there.
@@ -115,29 +92,29 @@ impl Db {
             let condition = match (project, table.as_str()) {
                 (None, _) => String::new(),
                 (Some(id), "projects") => format!("WHERE id = {id}"),
-                (Some(id), _) if columns.iter().any(|it| it == "project") => {
+                (Some(id), _) if columns.contains_key("project") => {
                     format!("WHERE project = {id}")
                 }
                 (Some(_), _) => continue,
             };
-            let (columns, mut connection) = (columns.join(", "), self.connection.lock().await);
-            let select =
-                sqlx::query(AssertSqlSafe(format!("SELECT {columns} FROM {table} {condition}")));
-            let (mut rows, mut batch, mut bytes) = (select.fetch(&mut **connection), Vec::new(), 0);
-            let (mut count, mut sum) = (0, 0_u64);
-            while let Some(row) = rows.try_next().await.map_err(failed)? {
-                let row = values(&row)?;
-                (count, sum) = (count + 1, sum.wrapping_add(hash_of(&row)));
-                let Some(into) = &mut into else { continue };
-                bytes += size_of_row(&row);
-                batch.push(row);
-                if batch.len() == ROWS_AT_ONCE || bytes > BYTES_AT_ONCE {
-                    into.insert_rows(&table, &columns, std::mem::take(&mut batch)).await?;
-                    bytes = 0;
+            let names = Vec::from_iter(columns.keys().cloned()).join(", ");
+            let select = Sql::plain(&format!("SELECT {names} FROM {table} {condition}"));
+            let (mut pages, mut count, mut sum) = (self.connection.pages(select).await, 0, 0_u64);
+            let mut has_more = true;
+            while has_more {
+                let page = pages.recv().await.ok_or_else(|| failed("a read was cut short"))??;
+                has_more = page.is_full();
+                let mut rows = page.rows;
+                for row in &mut rows {
+                    (count, sum) = (count + 1, sum.wrapping_add(hash_of(row)));
+                    let nulls = row.iter_mut().zip(columns.values());
+                    nulls
+                        .filter(|it| *it.0 == Value::Text(None))
+                        .for_each(|it| it.0.clone_from(it.1));
                 }
-            }
-            if let Some(into) = &mut into {
-                into.insert_rows(&table, &columns, batch).await?;
+                if let Some(into) = &mut into {
+                    into.insert_rows(&table, &names, rows).await?;
+                }
             }
             if count > 0 {
                 census.0.insert(table, (count, sum));
@@ -167,7 +144,7 @@ impl Db {
     pub async fn delete_rows(&mut self, project: Option<i64>) -> Result<()> {
         for (table, columns) in self.tables().await? {
             let condition = project.map(|id| format!("WHERE project = {id}")).unwrap_or_default();
-            if project.is_none() || columns.iter().any(|it| it == "project") {
+            if project.is_none() || columns.contains_key("project") {
                 self.flush(&[&format!("DELETE FROM {table} {condition}")]).await?;
             }
         }
@@ -198,7 +175,7 @@ impl Store {
     }
 
     /// Keeps a SQLite database in one file, into which new rows are written once and not twice.
-    /// Only before anything has read from it, since a reader would bring the log back.
+    /// Only before anything has read from it, since an open reader keeps the log.
     pub async fn forgo_log(&self) -> Result<()> {
         self.write_directly().await?.flush(&["PRAGMA journal_mode = DELETE"]).await
     }

@@ -1,30 +1,24 @@
 //! A connection, and the ways to run a statement on it.
 
-use std::sync::Arc;
-
 use baton_model::Result;
-use futures::TryFutureExt;
 use futures::future::BoxFuture;
 use serde::de::DeserializeOwned;
-use sqlx::any::AnyRow;
-use sqlx::pool::PoolConnection;
-use sqlx::{Any, AnyPool, AssertSqlSafe, FromRow, SqlSafeStr};
-use tokio::sync::Mutex;
+use sqlx::AssertSqlSafe;
 
 use super::deferred::Deferred;
 use super::dialect::Dialect;
+use super::driver::{Connection, Outcome, Pool};
+use super::failure::is_outage;
 use super::memory::Memory;
-use super::sql::{Sql, Value, failed, from_json, is_outage};
+use super::row::Row;
+use super::sql::{Sql, Value, from_json};
 
 /// Ids in one statement.
 const CHUNK: usize = 64;
 
-pub trait Row: for<'r> FromRow<'r, AnyRow> + Send + Unpin {}
-impl<T: for<'r> FromRow<'r, AnyRow> + Send + Unpin> Row for T {}
-
 /// The files beside this one give it a method for each thing that Baton asks.
 pub struct Db {
-    pub(super) connection: Arc<Mutex<PoolConnection<Any>>>,
+    pub(super) connection: Connection,
     pub(super) dialect: Dialect,
     /// Written before the next statement, or with the commit.
     pub(super) deferred: Deferred,
@@ -37,16 +31,10 @@ pub struct Db {
     pub(super) memory: Option<Box<Memory>>,
 }
 
-async fn in_time<T>(dialect: Dialect, work: impl Future<Output = Result<T>>) -> Result<T> {
-    let Some(patience) = dialect.patience() else { return work.await };
-    let silence = |_| failed(std::io::Error::from(std::io::ErrorKind::TimedOut).into());
-    tokio::time::timeout(patience, work).await.map_err(silence)?
-}
-
 impl Db {
-    pub(super) async fn acquire(pool: &AnyPool, dialect: Dialect) -> Result<Self> {
+    pub(super) async fn acquire(pool: &Pool, dialect: Dialect) -> Result<Self> {
         Ok(Self {
-            connection: Arc::new(Mutex::new(pool.acquire().await.map_err(failed)?)),
+            connection: pool.acquire().await?,
             dialect,
             deferred: Deferred::default(),
             earlier: None,
@@ -59,7 +47,7 @@ impl Db {
     /// For a connection whose transaction is in an unknown state.
     pub(super) async fn discard(mut self) {
         self.under_way = None;
-        self.connection.lock().await.close_on_drop();
+        self.connection.abandon().await;
     }
 
     /// Safe to cancel.
@@ -67,91 +55,76 @@ impl Db {
         if let Some(under_way) = &mut self.under_way {
             self.soundness = under_way.await;
             self.under_way = None;
-            self.note(self.soundness.clone())?;
         }
         self.soundness.clone()
     }
 
-    async fn write_earlier(&mut self, rows: Deferred, ending: &'static [&str]) -> Result<()> {
-        let (connection, dialect) = (self.connection.clone(), self.dialect);
-        self.under_way = Some(Box::pin(async move {
-            let mut connection = connection.lock().await;
-            in_time(dialect, rows.write(&mut connection, dialect, ending)).await
-        }));
+    async fn write_earlier(&mut self, rows: Deferred, ending: &[&str]) -> Result<()> {
+        let (connection, statements) =
+            (self.connection.clone(), rows.statements(self.dialect, ending));
+        self.under_way = Some(Box::pin(async move { connection.run(statements).await.map(drop) }));
         self.settle().await
     }
 
     /// Writes what was deferred, and then runs `ending`.
     pub(super) async fn flush(&mut self, ending: &[&str]) -> Result<()> {
+        let statements = self.take_deferred(ending).await?;
+        self.send(statements).await.map(drop)
+    }
+
+    async fn take_deferred(&mut self, ending: &[&str]) -> Result<Vec<Sql>> {
         self.settle().await?;
         if let Some(earlier) = self.earlier.take() {
             self.write_earlier(earlier, &["RELEASE SAVEPOINT turn", "SAVEPOINT turn"]).await?;
         }
-        let (rows, dialect) = (std::mem::take(&mut self.deferred), self.dialect);
-        let outcome =
-            in_time(dialect, rows.write(&mut **self.connection.lock().await, dialect, ending))
-                .await;
-        self.note(outcome)
+        Ok(std::mem::take(&mut self.deferred).statements(self.dialect, ending))
     }
 
-    /// After an outage the connection serves neither this batch nor the pool.
-    fn note<T>(&mut self, outcome: Result<T>) -> Result<T> {
+    /// After an outage the connection is of no more use to this batch.
+    pub(super) async fn send(&mut self, statements: Vec<Sql>) -> Result<Outcome> {
+        let outcome = self.connection.run(statements).await;
         if let Some(error) = outcome.as_ref().err().filter(|it| is_outage(it)) {
             self.soundness = Err(error.clone());
-            self.connection.try_lock().into_iter().for_each(|mut it| it.close_on_drop());
         }
         outcome
     }
 
-    /// Several statements with no values, in one trip to the database.
-    pub(super) async fn script<T: Row>(&mut self, statements: impl SqlSafeStr) -> Result<Vec<T>> {
-        let rows = in_time(self.dialect, async {
-            let mut connection = self.connection.lock().await;
-            let rows = match self.dialect.takes_several_statements() {
-                // These stay prepared.
-                true => sqlx::query(statements).fetch_all(&mut **connection).await,
-                false => {
-                    sqlx::Executor::fetch_all(&mut **connection, statements.into_sql_str()).await
-                }
-            };
-            rows.and_then(|rows| rows.iter().map(T::from_row).collect()).map_err(failed)
-        });
-        let rows = rows.await;
-        self.note(rows)
+    /// Runs it after whatever deferred rows it needs. One that only reads needs no savepoint, and
+    /// only the rows of its own tables. Boxed, since every query would otherwise hold a copy of this.
+    fn send_in_turn(&mut self, sql: Sql) -> BoxFuture<'_, Result<Outcome>> {
+        Box::pin(async move {
+            // Bad input must fail here, and not as a statement that a batch shares.
+            sql.values.iter().try_for_each(Value::check)?;
+            self.settle().await?;
+            if !sql.only_reads()
+                || self.dialect.aborts_on_error()
+                || self.deferred.bears_on(sql.text())
+            {
+                let mut statements = self.take_deferred(&[]).await?;
+                statements.push(sql);
+                return self.send(statements).await;
+            }
+            if let Some(rows) = self.earlier.as_mut().map(|it| it.take_bearing_on(sql.text()))
+                && !rows.is_empty()
+            {
+                self.write_earlier(rows, &[]).await?;
+            }
+            let outcome = self.send(vec![sql]).await;
+            // With no savepoint to go back to, nothing shows that the transaction has outlived this.
+            if let (Err(error), Some(_)) = (&outcome, &self.earlier) {
+                self.soundness = Err(error.clone());
+            }
+            outcome
+        })
     }
 
     /// Returns how many rows it changed.
     pub(super) async fn execute(&mut self, sql: Sql) -> Result<u64> {
-        self.flush(&[]).await?;
-        let count = in_time(self.dialect, sql.execute(&mut **self.connection.lock().await)).await;
-        self.note(count)
+        Ok(self.send_in_turn(sql).await?.changed)
     }
 
     pub(super) async fn rows<T: Row>(&mut self, sql: Sql) -> Result<Vec<T>> {
-        let (text, arguments) = sql.arguments()?;
-        self.make_way_for(text.as_str()).await?;
-        let query = sqlx::query_as_with(text, arguments);
-        let rows = async { query.fetch_all(&mut **self.connection.lock().await).await };
-        let rows = in_time(self.dialect, rows.map_err(failed)).await;
-        let rows = self.note(rows);
-        // With no savepoint to go back to, nothing shows that the transaction has outlived this.
-        if let (Err(error), Some(_)) = (&rows, &self.earlier) {
-            self.soundness = Err(error.clone());
-        }
-        rows
-    }
-
-    /// A statement that only reads needs no savepoint, and only the rows of its own tables.
-    async fn make_way_for(&mut self, statement: &str) -> Result<()> {
-        self.settle().await?;
-        let only_reads = ["SELECT", "WITH RECURSIVE"].iter().any(|it| statement.starts_with(it));
-        if !only_reads || self.dialect.aborts_on_error() || self.deferred.bears_on(statement) {
-            return self.flush(&[]).await;
-        }
-        match self.earlier.as_mut().map(|it| it.take_bearing_on(statement)) {
-            Some(rows) if !rows.is_empty() => self.write_earlier(rows, &[]).await,
-            _ => Ok(()),
-        }
+        T::read_all(self.send_in_turn(sql).await?.rows)
     }
 
     /// `statement` has `{rows}` where the rows go.

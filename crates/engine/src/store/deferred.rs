@@ -3,15 +3,12 @@
 use std::collections::BTreeMap;
 
 use baton_model::Result;
-use sqlx::{AnyConnection, AssertSqlSafe, Executor};
+use sqlx::AssertSqlSafe;
 
 use super::dialect::Dialect;
-use super::sql::{Sql, Value, failed};
+use super::sql::{Sql, Value};
 
 const MOST_ROWS: usize = 64;
-/// Up to this many values, a dialect that can takes all the statements in one trip. Past it, each
-/// combination would be one more statement to prepare.
-const FEW_VALUES: usize = 64;
 
 /// Only for statements that cannot fail on their own, since they may run with the commit, which a
 /// whole batch shares. The inserts run first, and beyond that their order must not matter.
@@ -84,36 +81,13 @@ impl Deferred {
     }
 
     /// `ending` is statements with no values, to run after these.
-    pub async fn write(
-        mut self,
-        connection: &mut AnyConnection,
-        dialect: Dialect,
-        ending: &[&str],
-    ) -> Result<()> {
+    pub fn statements(mut self, dialect: Dialect, ending: &[&str]) -> Vec<Sql> {
         std::mem::take(&mut self.latest).into_values().for_each(|group| self.add_group(group));
         self.groups.sort_by_key(|group| !group.statement.starts_with("INSERT"));
-        let total: usize = self.groups.iter().map(|group| group.values.len()).sum();
-        let statements: Vec<(String, Vec<Value>)> =
-            self.groups.into_iter().flat_map(Group::statements).collect();
-        if dialect.takes_several_statements() && total <= FEW_VALUES && total + ending.len() > 0 {
-            let (texts, values): (Vec<String>, Vec<_>) = statements.into_iter().unzip();
-            let text =
-                Vec::from_iter(texts.iter().map(String::as_str).chain(ending.iter().copied()))
-                    .join(";");
-            return Sql::new(AssertSqlSafe(text), values.into_iter().flatten().collect())
-                .execute(connection)
-                .await
-                .map(drop);
-        }
-        for (text, values) in statements {
-            Sql::new(AssertSqlSafe(dialect.placeholders(text)), values).execute(connection).await?;
-        }
-        match ending.is_empty() {
-            true => Ok(()),
-            false => {
-                connection.execute(AssertSqlSafe(ending.join(";"))).await.map(drop).map_err(failed)
-            }
-        }
+        let own = self.groups.into_iter().flat_map(Group::statements);
+        own.map(|(text, values)| Sql::new(AssertSqlSafe(dialect.placeholders(text)), values))
+            .chain(ending.iter().map(|text| Sql::plain(text)))
+            .collect()
     }
 }
 

@@ -1,15 +1,8 @@
-//! All that differs between SQLite and Postgres.
+//! All that differs between the SQL of SQLite and of Postgres.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
-use std::time::Duration;
 
 use baton_model::{Error, Result, paths};
-use sqlx::any::AnyPoolOptions;
-use sqlx::{AnyPool, Executor};
-
-use super::VERSION;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
@@ -63,21 +56,6 @@ pub fn sqlite_url(file: &Path, mode: &str) -> String {
     format!("sqlite:{}?mode={mode}", paths::encode(&file.to_string_lossy()))
 }
 
-/// Fills SQLite's write-ahead log out to the size at which it starts over. Syncing a file that
-/// has grown takes three times as long, and SQLite reads the zeros as the end of the log.
-async fn reserve_log(connection: &mut sqlx::AnyConnection) -> sqlx::Result<()> {
-    const FULL: u64 = 4 << 20;
-    let path = sqlx::query_scalar("SELECT file FROM pragma_database_list WHERE name = 'main'");
-    let path: String = path.fetch_one(&mut *connection).await?;
-    // The write lock keeps anyone else from adding to the log meanwhile.
-    connection.execute("BEGIN IMMEDIATE").await?;
-    let mut log = File::options().append(true).open(format!("{path}-wal"))?;
-    let missing = FULL.saturating_sub(log.metadata()?.len());
-    std::io::copy(&mut std::io::repeat(0).take(missing), &mut log)?;
-    log.sync_all()?;
-    connection.execute("COMMIT").await.map(drop)
-}
-
 impl Dialect {
     pub fn of(url: &str) -> Result<Self> {
         match url.split_once(':') {
@@ -87,54 +65,13 @@ impl Dialect {
         }
     }
 
-    /// A pool for reading and one for writing.
-    pub async fn connect(self, url: &str) -> sqlx::Result<(AnyPool, AnyPool)> {
-        sqlx::any::install_default_drivers();
-        let (readers, writers, set_up) = match self {
+    /// How many connections read, and how many write.
+    pub fn pool_sizes(self) -> (u32, u32) {
+        match self {
             // SQLite takes one writer at a time, and a pool queues them more fairly than its lock.
-            // What undoes a savepoint would otherwise go to a file in /var/tmp, which may be closed to us.
-            Self::Sqlite => (
-                4,
-                1,
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY",
-            ),
-            // A server that freezes in mid-write must not keep a project's lock.
-            Self::Postgres => (
-                8,
-                8,
-                "SET synchronous_commit = on; SET idle_in_transaction_session_timeout = '60s';
-                 SET default_transaction_isolation = 'read committed'",
-            ),
-        };
-        let pool = |size| {
-            AnyPoolOptions::new()
-                .max_connections(size)
-                .test_before_acquire(self == Self::Postgres)
-                .after_connect(move |connection, _| {
-                    Box::pin(async move { connection.execute(set_up).await.map(drop) })
-                })
-        };
-        // A pool would retry a failing set-up until it timed out, and then hide the cause.
-        let mut first = <sqlx::AnyConnection as sqlx::Connection>::connect(url).await?;
-        // Nothing is written to it before this is known.
-        let newest = sqlx::query_scalar("SELECT MAX(version) FROM _sqlx_migrations")
-            .fetch_one(&mut first)
-            .await;
-        if let Ok(Some::<i64>(newer)) = newest
-            && newer > VERSION
-        {
-            return Err(sqlx::Error::InvalidArgument(format!(
-                "it is from a newer Baton (format {newer}, and this one reads up to {VERSION}), and was left as it is. Upgrade Baton"
-            )));
+            Self::Sqlite => (4, 1),
+            Self::Postgres => (8, 8),
         }
-        first.execute(set_up).await?;
-        // SQLite deletes its log when the last connection closes, so the writer's is kept open.
-        let writers = pool(writers).idle_timeout(None).max_lifetime(None).connect(url).await?;
-        if self == Self::Sqlite {
-            reserve_log(&mut first).await?;
-        }
-        sqlx::Connection::close(first).await?;
-        Ok((pool(readers).connect_lazy(url)?, writers))
     }
 
     pub fn migration(self, sql: &str) -> String {
@@ -151,19 +88,9 @@ impl Dialect {
         }
     }
 
-    /// Whether one call can hold several statements with values.
-    pub fn takes_several_statements(self) -> bool {
-        self == Self::Sqlite
-    }
-
     /// Whether any statement that fails takes its transaction with it.
     pub fn aborts_on_error(self) -> bool {
         self == Self::Postgres
-    }
-
-    /// How long a statement may go unanswered. Over a network, nothing else shows that it never will be.
-    pub fn patience(self) -> Option<Duration> {
-        (self == Self::Postgres).then_some(Duration::from_secs(180))
     }
 
     /// For a statement written with `?`.
@@ -199,14 +126,14 @@ impl Dialect {
         }
     }
 
-    /// Each table with each of its columns.
+    /// Each table, with each of its columns and its type.
     pub fn catalogue(self) -> &'static str {
         match self {
             Self::Sqlite => {
-                "SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table'"
+                "SELECT t.name, c.name, c.type FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table'"
             }
             Self::Postgres => {
-                "SELECT table_name::text, column_name::text FROM information_schema.columns
+                "SELECT table_name::text, column_name::text, data_type::text FROM information_schema.columns
                  WHERE table_schema = current_schema()"
             }
         }

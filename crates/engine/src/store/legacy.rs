@@ -3,11 +3,14 @@
 use std::path::Path;
 
 use baton_model::{Error, Result};
+use rusqlite::Connection;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 
 use super::dialect::sqlite_url;
+use super::driver::open_file;
+
+type AnyError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Times are seconds since the Unix epoch.
 pub struct LegacyBus {
@@ -74,40 +77,35 @@ pub struct Dependency {
 
 impl LegacyBus {
     pub async fn read(file: &Path) -> Result<Self> {
-        let read = async {
-            let mut connection = AnyConnection::connect(&sqlite_url(file, "ro")).await?;
+        let url = sqlite_url(file, "ro");
+        let read = move || {
+            let db = &open_file(&url)?;
             // One snapshot, though the old tools may still be writing.
-            let mut snapshot = connection.begin().await?;
-            let db = &mut *snapshot;
-            let (Some(agents), Some(messages)) =
-                (table(db, "agents").await?, table(db, "messages").await?)
+            db.execute_batch("BEGIN")?;
+            let (Some(agents), Some(messages)) = (table(db, "agents")?, table(db, "messages")?)
             else {
                 return Err("it has no agents and messages".into());
             };
-            Ok::<_, sqlx::error::BoxDynError>(Self {
+            Ok::<_, AnyError>(Self {
                 agents,
                 messages,
-                reads: table(db, "reads").await?.unwrap_or_default(),
-                acknowledgments: table(db, "acknowledgments").await?.unwrap_or_default(),
-                tasks: table(db, "tasks").await?.unwrap_or_default(),
-                dependencies: table(db, "task_deps").await?.unwrap_or_default(),
+                reads: table(db, "reads")?.unwrap_or_default(),
+                acknowledgments: table(db, "acknowledgments")?.unwrap_or_default(),
+                tasks: table(db, "tasks")?.unwrap_or_default(),
+                dependencies: table(db, "task_deps")?.unwrap_or_default(),
             })
         };
-        read.await.map_err(|error| {
+        tokio::task::spawn_blocking(read).await.map_err(Error::unavailable)?.map_err(|error| {
             Error::invalid(format!("{} cannot be read as an a2a database: {error}", file.display()))
         })
     }
 }
 
 /// Each row goes through JSON, so that a column that is not there is simply absent.
-async fn table<T: DeserializeOwned>(
-    db: &mut AnyConnection,
-    name: &str,
-) -> Result<Option<Vec<T>>, sqlx::error::BoxDynError> {
-    let columns: Vec<String> = sqlx::query_scalar("SELECT name FROM pragma_table_info($1)")
-        .bind(name)
-        .fetch_all(&mut *db)
-        .await?;
+fn table<T: DeserializeOwned>(db: &Connection, name: &str) -> Result<Option<Vec<T>>, AnyError> {
+    let mut columns = db.prepare("SELECT name FROM pragma_table_info($1)")?;
+    let columns: Vec<String> =
+        columns.query_map([name], |row| row.get(0))?.collect::<Result<_, _>>()?;
     let plain =
         columns.iter().filter(|column| column.chars().all(|c| c.is_ascii_lowercase() || c == '_'));
     let pairs: Vec<String> = plain.map(|column| format!("'{column}', \"{column}\"")).collect();
@@ -118,10 +116,10 @@ async fn table<T: DeserializeOwned>(
         "SELECT rowid, CAST(json_object({}) AS BLOB) FROM {name} ORDER BY rowid",
         pairs.join(", ")
     );
-    let rows: Vec<(i64, Vec<u8>)> = sqlx::query_as(AssertSqlSafe(select)).fetch_all(db).await?;
-    let parse = |(row, json): (i64, Vec<u8>)| {
+    let parse = |row: &rusqlite::Row| {
+        let (number, json): (i64, Vec<u8>) = row.try_into()?;
         serde_json::from_str(&String::from_utf8_lossy(&json))
-            .map_err(|error| format!("{name}, row {row}: {error}").into())
+            .map_err(|error| AnyError::from(format!("{name}, row {number}: {error}")))
     };
-    rows.into_iter().map(parse).collect::<Result<_, _>>().map(Some)
+    db.prepare(&select)?.query_and_then([], parse)?.collect::<Result<_, _>>().map(Some)
 }

@@ -18,7 +18,9 @@ mod deferred;
 mod detail;
 mod dialect;
 mod documents;
+mod driver;
 mod events;
+mod failure;
 mod fleet;
 mod hooks;
 mod inbox;
@@ -27,6 +29,7 @@ mod links;
 mod members;
 mod memory;
 mod messages;
+mod migration;
 mod origins;
 mod parcels;
 mod projects;
@@ -34,6 +37,7 @@ mod pushes;
 mod ready;
 mod remotes;
 mod retention;
+mod row;
 mod runs;
 mod schedules;
 mod search;
@@ -47,10 +51,8 @@ mod writer;
 
 use std::sync::Arc;
 
-use baton_model::{Error, Result};
+use baton_model::Result;
 use sha2::{Digest, Sha256};
-use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
-use sqlx::{AnyPool, AssertSqlSafe, SqlSafeStr};
 
 pub use self::atomic::Atomic;
 pub use self::calls::CallFilter;
@@ -59,22 +61,19 @@ pub use self::credentials::Voucher;
 pub use self::db::Db;
 use self::dialect::Dialect;
 pub use self::dialect::sqlite_url;
+use self::driver::Pool;
+pub use self::failure::{damaged, is_damage, is_outage};
 pub use self::fleet::ServerRow;
 pub use self::inbox::Mail;
 pub use self::messages::Posting;
+pub use self::migration::VERSION;
 pub use self::projects::ProjectRow;
 pub use self::pushes::PushRow;
 pub use self::ready::{A_RUN, ANYONE};
 pub use self::search::tokens;
 pub use self::signals::Signal;
-use self::sql::failed;
-pub use self::sql::{damaged, is_damage, is_outage};
 pub use self::writer::{Tx, Writer};
 use crate::Clock;
-
-/// How many migrations there are.
-pub const VERSION: i64 = 2;
-const INITIAL: &str = include_str!("../../../../migrations/0001_initial.sql");
 
 /// SHA-256, in hex.
 pub fn hash(content: impl AsRef<[u8]>) -> String {
@@ -85,10 +84,10 @@ pub fn hash(content: impl AsRef<[u8]>) -> String {
 #[derive(Clone)]
 pub struct Store {
     dialect: Dialect,
-    readers: AnyPool,
-    writers: AnyPool,
+    readers: Pool,
+    writers: Pool,
     /// So that a server under load does not seem dead.
-    lease: AnyPool,
+    lease: Pool,
     url: Arc<str>,
     /// That of this server, which its signals carry.
     pub id: Arc<str>,
@@ -99,36 +98,14 @@ impl Store {
     /// It is not yet migrated.
     pub async fn connect(url: &str, clock: Clock) -> Result<Self> {
         let dialect = Dialect::of(url)?;
-        let (readers, writers) = dialect.connect(url).await.map_err(failed)?;
+        let (pool, (readers, writers)) =
+            (|size| Pool::new(dialect, url, size), dialect.pool_sizes());
+        let (readers, writers, lease) = (pool(readers)?, pool(writers)?, pool(1)?);
         let id = uuid::Uuid::now_v7().simple().to_string().into();
-        let lease =
-            writers.options().clone().max_connections(1).connect_lazy(url).map_err(failed)?;
-        Ok(Self { dialect, readers, writers, lease, url: url.into(), id, clock })
-    }
-
-    fn migrations(&self) -> [(&'static str, &'static str); VERSION as usize] {
-        [("initial", INITIAL), ("search", self.dialect.search().create)]
-    }
-
-    /// The last migration that it has had.
-    pub async fn version(&self) -> Result<i64> {
-        self.read().await?.version().await
-    }
-
-    pub async fn migrate_to(&self, version: i64) -> Result<()> {
-        let migrations = (1..=version).zip(self.migrations()).map(|(version, (name, sql))| {
-            let sql = AssertSqlSafe(self.dialect.migration(sql));
-            Migration::new(version, name.into(), MigrationType::Simple, sql.into_sql_str(), false)
-        });
-        let outcome = Migrator::with_migrations(migrations.collect()).run(&self.writers).await;
-        outcome.map_err(|error| match error {
-            MigrateError::Execute(error) | MigrateError::ExecuteMigration(error, _) => {
-                failed(error)
-            }
-            _ => {
-                Error::unavailable(format!("the database cannot be used by this version: {error}"))
-            }
-        })
+        let store = Self { dialect, readers, writers, lease, url: url.into(), id, clock };
+        store.writers.check().await?;
+        store.refuse_newer().await?;
+        store.writers.prepare().await.map(|()| store)
     }
 
     /// Whether other servers can use it at the same time.

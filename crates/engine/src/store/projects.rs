@@ -3,9 +3,9 @@ use baton_model::event::Change;
 use baton_model::project::{DAY, Project, Settings};
 use baton_model::{Error, Millis, Result};
 use serde::{Deserialize, Serialize};
-use sqlx::AssertSqlSafe;
 
-use super::sql::{from_json, to_json};
+use super::row::Row;
+use super::sql::{Sql, from_json, to_json};
 use super::{Db, Tx};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -165,11 +165,14 @@ impl Db {
     /// whether it is archived.
     pub(super) async fn begin(&mut self, project: i64) -> Result<(Counters, bool)> {
         let (begin, lock) = (self.dialect.begin(), self.dialect.row_lock());
-        let script = format!(
-            "{begin}; SELECT last_event, last_task, last_message, last_attempt, last_handoff, last_parcel, state
-             FROM projects WHERE id = {project} AND state <> 'deleted' {lock}; SAVEPOINT turn"
+        // With no values, all three go to Postgres in one trip.
+        let select = format!(
+            "SELECT last_event, last_task, last_message, last_attempt, last_handoff, last_parcel, state
+             FROM projects WHERE id = {project} AND state <> 'deleted' {lock}"
         );
-        let row = self.script(AssertSqlSafe(script)).await?.pop();
+        let outcome =
+            self.send(vec![sql!(begin), Sql::plain(&select), sql!("SAVEPOINT turn")]).await?;
+        let row = Row::read_all(outcome.rows)?.pop();
         let (event, task, message, attempt, handoff, parcel, state): (_, _, _, _, _, _, String) =
             row.ok_or_else(|| Error::not_found("the project no longer exists"))?;
         Ok((Counters { event, task, message, attempt, handoff, parcel }, state == "archived"))

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::postgres::PgListener;
 
 use super::Store;
-use super::sql::failed;
+use super::driver::explain;
 
 const CHANNEL: &str = "baton";
 
@@ -44,9 +44,9 @@ impl Store {
     }
 
     pub async fn listen(&self) -> Result<Signals> {
-        let mut listener = PgListener::connect(&self.url).await.map_err(failed)?;
+        let mut listener = PgListener::connect(&self.url).await.map_err(explain)?;
         listener.eager_reconnect(false);
-        listener.listen(CHANNEL).await.map_err(failed)?;
+        listener.listen(CHANNEL).await.map_err(explain)?;
         Ok(Signals { listener, own: self.id.to_string() })
     }
 }

@@ -3,8 +3,7 @@
 use baton_model::{Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sqlx::any::AnyArguments;
-use sqlx::{AnyConnection, Arguments, AssertSqlSafe, SqlSafeStr, SqlStr};
+use sqlx::{AssertSqlSafe, SqlSafeStr, SqlStr};
 
 /// A literal statement, and the values of its `$1`, `$2` and so on.
 macro_rules! sql {
@@ -47,6 +46,10 @@ values! {
 }
 
 impl Value {
+    pub fn size(&self) -> usize {
+        if let Self::Text(Some(text)) = self { text.len() } else { size_of::<i64>() }
+    }
+
     /// Postgres refuses a NUL and SQLite would not, so both are made to.
     pub fn check(&self) -> Result<()> {
         match self {
@@ -59,8 +62,8 @@ impl Value {
 }
 
 pub struct Sql {
-    text: SqlStr,
-    values: Vec<Value>,
+    pub(super) text: SqlStr,
+    pub(super) values: Vec<Value>,
 }
 
 impl Sql {
@@ -68,27 +71,16 @@ impl Sql {
         Self { text: text.into_sql_str(), values }
     }
 
-    /// Returns how many rows it changed.
-    pub async fn execute(self, connection: &mut AnyConnection) -> Result<u64> {
-        let (text, arguments) = self.arguments()?;
-        Ok(sqlx::query_with(text, arguments)
-            .execute(connection)
-            .await
-            .map_err(failed)?
-            .rows_affected())
+    pub fn plain(text: &str) -> Self {
+        Self::new(AssertSqlSafe(text), Vec::new())
     }
 
-    pub fn arguments(self) -> Result<(SqlStr, AnyArguments)> {
-        let mut arguments = AnyArguments::default();
-        for value in self.values {
-            value.check()?;
-            match value {
-                Value::Text(text) => arguments.add(text),
-                Value::Number(number) => arguments.add(number),
-            }
-            .map_err(Error::unavailable)?;
-        }
-        Ok((self.text, arguments))
+    pub fn text(&self) -> &str {
+        self.text.as_str()
+    }
+
+    pub fn only_reads(&self) -> bool {
+        ["SELECT", "WITH RECURSIVE"].iter().any(|it| self.text().starts_with(it))
     }
 }
 
@@ -152,52 +144,4 @@ pub fn to_json(value: &impl Serialize) -> Result<String> {
 pub fn from_json<T: DeserializeOwned>(json: &str) -> Result<T> {
     serde_json::from_str(json)
         .map_err(|error| Error::unavailable(format!("the database holds a damaged row: {error}")))
-}
-
-const OUTAGE: &str = "the database cannot be reached";
-const DAMAGE: &str = "the database is damaged";
-
-pub fn failed(error: sqlx::Error) -> Error {
-    use sqlx::Error::{Io, PoolClosed, PoolTimedOut, Protocol, Tls};
-    const SQLITE_IOERR: u8 = 10;
-    const SQLITE_CORRUPT: u8 = 11;
-    const SQLITE_FULL: u8 = 13;
-    const SQLITE_NOTADB: u8 = 26;
-    const POSTGRES_DISK_FULL: &str = "53100";
-
-    let refusal = error.as_database_error();
-    let code = refusal.and_then(|it| it.code()).unwrap_or_default();
-    // Postgres's codes have five characters. SQLite's are shorter, with their kind in the low byte.
-    let sqlite_code = code.parse::<u16>().ok().filter(|_| code.len() < 5).map(|it| it as u8);
-    // Postgres's classes for a lost connection and for a server that is stopping.
-    let is_outage = matches!(error, Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed)
-        || code.starts_with("08")
-        || code.starts_with("57P");
-    // Postgres adds the line of its own source.
-    let cause = refusal.map_or_else(|| error.to_string(), |it| it.message().to_owned());
-    Error::unavailable(if is_outage {
-        format!("{OUTAGE}: {cause}")
-    } else if matches!(sqlite_code, Some(SQLITE_FULL | SQLITE_IOERR)) || code == POSTGRES_DISK_FULL
-    {
-        format!("the database cannot be written ({cause}); see whether its disk is full")
-    } else if matches!(sqlite_code, Some(SQLITE_CORRUPT | SQLITE_NOTADB)) {
-        damaged(&cause).detail
-    } else {
-        format!("the database failed: {cause}")
-    })
-}
-
-pub fn damaged(cause: &str) -> Error {
-    Error::unavailable(format!(
-        "{DAMAGE} ({cause}); `baton restore FILE --replace` puts a backup in its place"
-    ))
-}
-
-pub fn is_damage(error: &Error) -> bool {
-    error.detail.contains(DAMAGE)
-}
-
-/// Whether it says nothing about what was asked, which can be tried again later.
-pub fn is_outage(error: &Error) -> bool {
-    error.detail.starts_with(OUTAGE)
 }

@@ -145,7 +145,7 @@ fn a_migration_that_is_killed_is_made_again_and_keeps_the_data() {
     let before = world.json(&["task", "show", "1"]);
     world.baton(&["server", "stop"]);
     let go_back_a_format =
-        || world.sql("DROP TABLE search; DELETE FROM _sqlx_migrations WHERE version = 2");
+        || world.sql("DROP TABLE search; DELETE FROM migrations WHERE version = 2");
     go_back_a_format();
     let usual = time_to_start(&world);
     for _ in 0..kills().div_ceil(2) {
