@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 use tokio_util::io::InspectReader;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use tower_http::timeout::RequestBodyTimeout;
+use tower_http::timeout::{RequestBodyDeadline, RequestBodyTimeout};
 
 const MAX_CONNECTIONS: u64 = 10_000;
 /// As the systemd units have it. A shell's usual 1,024 is too few for a busy server.
@@ -22,11 +22,14 @@ const OPEN_FILES: u64 = 65_536;
 const MAX_HEAD_BYTES: usize = 64 << 10;
 /// For a request's whole head, and for each piece of its body.
 const PATIENCE: Duration = Duration::from_secs(30);
+/// For a whole body: the largest at one megabit a second.
+const BODY_DEADLINE: Duration = Duration::from_secs(10 * 60);
 
 /// Returns once it is stopping, and each connection has closed.
 pub async fn serve(mut listener: impl Listener, routes: Router, stopping: CancellationToken) {
     // Without its state, the router would rebuild a route for each request.
     let routes = RequestBodyTimeout::new(routes.with_state::<()>(()), PATIENCE);
+    let routes = RequestBodyDeadline::new(routes, BODY_DEADLINE);
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_header_size(MAX_HEAD_BYTES);
     let (places, open) = (Arc::new(Semaphore::new(room())), TaskTracker::new());

@@ -1,7 +1,8 @@
 use aide::axum::ApiRouter;
 use aide::axum::routing::{get_with, post_with};
 use axum::Extension;
-use axum::extract::DefaultBodyLimit;
+use axum::extract::{DefaultBodyLimit, Request};
+use axum::middleware::{self, Next};
 use axum::response::Response;
 use baton_engine::Scope;
 use baton_model::github::{Batch, IssueImport};
@@ -22,7 +23,7 @@ pub fn routes() -> ApiRouter<Shared> {
                 about("Bring in tasks, packets, roles, a shared context or an a2a database"),
             ),
         )
-        .layer(DefaultBodyLimit::max(MAX_IMPORT_BODY_BYTES))
+        .layer(middleware::from_fn(make_room))
         .api_route(
             "/import/github",
             post_with(
@@ -31,6 +32,14 @@ pub fn routes() -> ApiRouter<Shared> {
             ),
         )
         .api_route("/export", get_with(export, about("The board, as Beads' issues.jsonl")))
+}
+
+/// Anyone but an admin is going to be refused, so is not given the room.
+async fn make_room(scope: Extension<Scope>, mut request: Request, next: Next) -> Response {
+    if scope.may_import().is_ok() {
+        DefaultBodyLimit::max(MAX_IMPORT_BODY_BYTES).apply(&mut request);
+    }
+    next.run(request).await
 }
 
 async fn import(scope: Extension<Scope>, body: Body<Import>) -> Reply<Imported> {

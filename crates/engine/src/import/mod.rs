@@ -33,8 +33,12 @@ use crate::board::packets::decode;
 use crate::runs::planning::Gift;
 
 impl Scope {
+    pub fn may_import(&self) -> Result<()> {
+        self.caller.require(Access::Admin, "import files")
+    }
+
     pub async fn import(&self, Import { path, files, give, preview }: Import) -> Result<Imported> {
-        self.caller.require(Access::Admin, "import files")?;
+        self.may_import()?;
         let gift = self.accept_gift(give).await?;
         let folder = self.project.mirror().ok().map(|mirror| mirror.origin.path.clone());
         let path = path.map(|path| locate(&path, folder.as_deref())).transpose()?;

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod audit;
+mod pace;
 mod passes;
 mod sign_in;
 mod tokens;

@@ -10,6 +10,7 @@ use baton_model::error::Code;
 use baton_model::{Error, Millis, Result};
 use tokio::sync::watch;
 
+use super::pace::Pace;
 use crate::Engine;
 use crate::store::hash;
 
@@ -37,6 +38,8 @@ pub struct Pass {
     pub caller: Caller,
     expires_at: Millis,
     used_at: AtomicI64,
+    /// For a process that Baton started.
+    pace: Option<Arc<Pace>>,
     /// How many changes there had been before that.
     changes: (u64, u64),
 }
@@ -60,6 +63,7 @@ impl Engine {
 
     pub async fn authenticate(&self, credential: &Credential) -> Result<Arc<Pass>> {
         let (pass, now) = (self.pass(credential).await?, self.now());
+        pass.pace.iter().try_for_each(|pace| pace.admit())?;
         let is_due = |last: Millis| (now - last >= USE_NOTED_EVERY).then_some(now);
         if pass.caller.attempt().is_none()
             && pass.used_at.fetch_update(Ordering::Relaxed, Ordering::Relaxed, is_due).is_ok()
@@ -104,9 +108,19 @@ impl Engine {
         }
         let (expires_at, used_at) =
             (expires_at.unwrap_or(Millis::MAX), used_at.unwrap_or(0).into());
-        let pass =
-            Arc::new(Pass { credential: credential.clone(), caller, expires_at, used_at, changes });
+        let is_paced =
+            matches!(caller, Caller::Member { .. }) && db.ends_with_process(&credential.0).await?;
         let mut known = self.0.passes.known.write();
+        let pace = is_paced
+            .then(|| known.get(credential).and_then(|it| it.pace.clone()).unwrap_or_default());
+        let pass = Arc::new(Pass {
+            credential: credential.clone(),
+            caller,
+            expires_at,
+            used_at,
+            pace,
+            changes,
+        });
         if known.len() >= REMEMBERED {
             known.clear();
         }

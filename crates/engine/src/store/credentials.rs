@@ -47,6 +47,12 @@ impl Db {
         Ok(self.read_tokens(one).await?.pop().map(|it| it.1))
     }
 
+    pub async fn ends_with_process(&mut self, hash: &str) -> Result<bool> {
+        let attempt =
+            sql!("SELECT attempt FROM tokens WHERE hash = $1 AND attempt IS NOT NULL", hash);
+        Ok(self.number(attempt).await?.is_some())
+    }
+
     /// Each with its hash. It leaves out those that end with a process.
     pub async fn tokens(&mut self, now: Millis) -> Result<Vec<(String, Token)>> {
         let all = "SELECT hash, json, used_at FROM tokens WHERE attempt IS NULL AND (expires_at IS NULL OR expires_at > $1)";
