@@ -7,6 +7,9 @@ const LOOKS = {
   dark: { colorScheme: "dark", width: 1360, height: 860 },
 } as const;
 
+/** The dark theme changes nothing but colours, so the other rules would say the same twice. */
+const COLOUR_RULES = ["color-contrast", "link-in-text-block"];
+
 /** Has axe-core check the page in each look, or for the gallery saves a picture of each. */
 export async function shoot(page: Page, name: string): Promise<void> {
   for (const [look, { colorScheme, ...size }] of Object.entries(LOOKS)) {
@@ -18,7 +21,8 @@ export async function shoot(page: Page, name: string): Promise<void> {
       const width = await page.evaluate(() => document.documentElement.scrollWidth);
       expect.soft(width, `the width of ${name} on a phone`).toBe(size.width);
     } else {
-      const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
+      const axe = new AxeBuilder({ page }).setLegacyMode();
+      const { violations } = await (look === "dark" ? axe.withRules(COLOUR_RULES) : axe).analyze();
       const serious = violations.filter(({ impact }) =>
         ["serious", "critical"].includes(impact ?? ""),
       );
