@@ -19,7 +19,7 @@ export default defineConfig({
     { name: "tests", testDir: "tests" },
     {
       name: "screenshots",
-      testMatch: ["screenshots/*.spec.ts", "screens.spec.ts", "organisation.spec.ts"],
+      testMatch: ["screenshots/*.spec.ts", "screens.spec.ts", "organisation.spec.ts", "peers.spec.ts"],
     },
   ],
 });

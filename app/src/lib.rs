@@ -45,6 +45,7 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("reviews") view=Work::Reviews />
                     <Route path=path!("summary") view=Work::Summary />
                     <Route path=path!("feed") view=Talk::Feed />
+                    <Route path=path!("feed/spawn") view=Talk::Spawn />
                     <Route path=path!("teams") view=Design::Teams />
                     <Route path=path!("teams/edit") view=Design::Designer />
                     <Route path=path!("teams/roles") view=Design::Roles />

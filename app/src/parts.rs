@@ -50,7 +50,7 @@ macro_rules! parts {
 parts! {
     Work, work, fetch_work: Task Run Packet Context Fork Compare Reviews Summary;
     Design, design, fetch_design: Teams Designer Roles Start NewRun NewTask Schedules;
-    Talk, talk, fetch_talk: Feed Peers Insights;
+    Talk, talk, fetch_talk: Feed Spawn Peers Insights;
     Upkeep, upkeep, fetch_upkeep: Settings Import Account People Machines Audit ApiDocs;
 }
 

@@ -238,3 +238,13 @@ test("a project is archived, exported and deleted in its settings", async ({ pag
   await button(page, "Delete the project").click();
   await expect(page.getByRole("heading", { name: "Put a team of agents to work" })).toBeVisible();
 });
+
+test("the server is stopped from the browser", async ({ page, baton }) => {
+  await page.goto(`${baton.url}/machines`);
+  await expect(page.locator(".connection")).toHaveText("Live");
+  page.on("dialog", (dialog) => dialog.accept());
+  await button(page, "Stop this server").click();
+  await expect(page.getByText("It has stopped.")).toBeVisible();
+  await expect(baton.cli("server", "status")).rejects.toThrow();
+  await shoot(page, "org-stopped");
+});

@@ -1,6 +1,7 @@
 // Peers on the real Claude Code, OpenCode and pi CLIs, talking to a scripted model.
 
 import { expect, test, visit } from "../support/fixtures.ts";
+import { shoot } from "../support/looks.ts";
 
 test.beforeEach(({ baton }) => baton.createRepository({ "kit.md": "You are the KIT peer.\n" }));
 
@@ -111,4 +112,40 @@ test("a peer that ends during a pause is announced after it", async ({ baton, mo
   expect(await baton.sh("a2a recv --wait 0.5")).toBe("");
   await baton.cli("project", "resume");
   expect(await baton.sh("a2a recv --wait 60")).toContain("ada EXITED");
+});
+
+test("I spawn a peer from the dashboard, hear from it and stop it", async ({ page, baton, model }) => {
+  model.script = (prompt) =>
+    prompt.system.includes("Argue for tabs")
+      ? steps(["touch made", "a2a send owner Tabs", "a2a recv --wait 100"], prompt)
+      : { refuse: 400 };
+  await baton.cli("project", "add");
+  await visit(page, baton, "feed");
+  await page.getByRole("link", { name: "Spawn or stop a peer" }).click();
+  await expect(page.getByLabel("Folder")).toHaveValue(baton.repository);
+  await page.getByLabel("Name").fill("ada");
+  await page.getByLabel("Role").fill("critic");
+  await page.getByLabel("Instructions").fill("Argue for tabs");
+  await page.getByLabel("Log file").fill("../log");
+  await page.getByLabel("Tools that").fill("Bash(touch *)");
+  await page.getByLabel("Folder").fill("shop");
+  const spawn = page.getByRole("button", { name: "Spawn", exact: true });
+  await spawn.click();
+  await expect(page.getByRole("alert")).toHaveText("'shop' is not the full path of a folder");
+  await shoot(page, "failing-spawn");
+
+  await page.getByLabel("Folder").fill(baton.repository);
+  await spawn.click();
+  await expect(page.getByLabel("Name")).toHaveValue("");
+  const pid = (await members(baton))[0].pid;
+  const running = page.getByRole("list", { name: "Running" });
+  await expect(running).toContainText(`critic · claude · pid ${pid}`);
+  expect(await baton.sh("a2a recv --wait 60")).toContain("Tabs");
+  expect(await baton.sh("ls made ../log")).toBe("../log\nmade");
+  await shoot(page, "busy-spawn");
+
+  page.on("dialog", (dialog) => dialog.accept());
+  await page.getByRole("button", { name: "Stop ada" }).click();
+  await expect(running).toBeHidden();
+  expect(await baton.sh(`[ -e /proc/${pid} ] || echo gone`)).toBe("gone");
 });

@@ -49,6 +49,7 @@ test("every screen: empty, busy and failing", async ({ page, baton }) => {
     "reviews",
     "summary",
     "feed",
+    "feed/spawn",
     "teams",
     "teams/edit",
     "teams/roles",

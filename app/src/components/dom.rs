@@ -84,3 +84,7 @@ pub fn listen<E: EventDescriptor<EventType: JsCast> + 'static>(
         on_cleanup(move || listening.remove());
     });
 }
+
+pub fn confirm(question: &str) -> bool {
+    window().confirm_with_message(question) == Ok(true)
+}

@@ -26,7 +26,9 @@ pub use self::canvas::{Layout, Place, name_plate};
 pub use self::check::{check_result, proof_icon, proof_status};
 pub use self::commands::Commands;
 pub use self::connection::ConnectionState;
-pub use self::dom::{every, focus, listen, move_focus, scroll_to, typing_in, watch_approach};
+pub use self::dom::{
+    confirm, every, focus, listen, move_focus, scroll_to, typing_in, watch_approach,
+};
 pub use self::editor::{ContractWarning, Editor};
 pub use self::files::FilePicker;
 pub use self::form::{

@@ -43,7 +43,7 @@ pub fn row_action(
     let question = format!("{label}? {consequence}");
     let ready = expect_context::<crate::data::Browser>().ready;
     let ask = move |_| {
-        if window().confirm_with_message(question.trim_end()) == Ok(true) {
+        if super::confirm(question.trim_end()) {
             act();
         }
     };

@@ -21,6 +21,7 @@ mod reviews;
 mod run;
 mod schedules;
 mod settings;
+mod spawn;
 mod start;
 mod summary;
 mod task;
@@ -47,11 +48,12 @@ pub use self::reviews::Reviews;
 pub use self::run::{Compare, Fork, Run};
 pub use self::schedules::Schedules;
 pub use self::settings::Settings;
+pub use self::spawn::Spawn;
 pub use self::start::Start;
 pub use self::summary::Summary;
 pub use self::task::Task;
 pub use self::teams::{Roles, Teams};
-use crate::components::LoadFailure;
+use crate::components::{LoadFailure, confirm};
 use crate::data::CurrentProject;
 
 #[component]
@@ -85,10 +87,6 @@ fn navigator() -> impl Fn(String) + Copy + Send + Sync {
 /// The same, but the Back button passes over the page that is left.
 fn replacer() -> impl Fn(String) + Copy + Send + Sync {
     go(true)
-}
-
-fn confirm(question: &str) -> bool {
-    window().confirm_with_message(question) == Ok(true)
 }
 
 fn confirm_cancel() -> bool {

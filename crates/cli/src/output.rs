@@ -3,7 +3,6 @@
 use std::io::{IsTerminal, Write, stdin, stdout};
 
 use anyhow::Result;
-pub use baton_model::text::indented as indent;
 use baton_model::text::printable;
 use serde::Serialize;
 use tabwriter::TabWriter;

@@ -1,5 +1,7 @@
 //! Who is on the bus.
 
+use std::path::{Path, PathBuf};
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +11,8 @@ use crate::message::is_broadcast;
 use crate::{Error, Millis, Result, text};
 
 pub const MAX_MEMBER_NAME: usize = 256;
+/// How long a spawned peer runs, unless another time is given.
+pub const PEER_MINUTES: f64 = 120.0;
 
 pub fn check_member_name(name: &str) -> Result<()> {
     if is_broadcast(name)
@@ -225,10 +229,10 @@ pub struct NewPeer {
     pub kit: Option<String>,
     pub model: Option<String>,
     pub provider: Option<String>,
-    /// Where it works.
+    /// The full path of where it works.
     pub folder: String,
-    /// The file that its output goes to.
-    pub log: String,
+    /// The file that its output goes to. By default, `a2a-NAME.log` in the temporary folder.
+    pub log: Option<String>,
     /// Tools that Claude Code may use without asking, besides `a2a`.
     #[serde(default)]
     pub allow: Vec<String>,
@@ -239,4 +243,11 @@ pub struct NewPeer {
     pub usd: Option<f64>,
     #[serde(default)]
     pub environment: Environment,
+}
+
+impl NewPeer {
+    pub fn log_file(&self, temporary: &Path) -> PathBuf {
+        let default = || temporary.join(format!("a2a-{}.log", text::project_name(&self.id)));
+        self.log.as_ref().map_or_else(default, |log| Path::new(&self.folder).join(log))
+    }
 }

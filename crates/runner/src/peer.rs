@@ -63,7 +63,8 @@ impl Peer {
         request: &NewPeer,
         kit: &str,
     ) -> Result<Self> {
-        let (kit_file, log_file) = (scratch.join("kit.md"), Path::new(&request.log));
+        let (kit_file, log_file) =
+            (scratch.join("kit.md"), &request.log_file(&std::env::temp_dir()));
         fs::create_dir_all(scratch)
             .and_then(|()| fs::write(&kit_file, kit))
             .map_err(io_error(scratch))?;

@@ -11,8 +11,9 @@ use baton_model::message::Message;
 use leptos::prelude::*;
 use leptos_router::hooks::use_location;
 
-use crate::components::{LoadFailure, PageHeader};
+use crate::components::{LoadFailure, PageHeader, filled};
 use crate::data::{load, screen};
+use crate::screens::page;
 
 /// What the parts of the page share.
 #[derive(Clone, Copy)]
@@ -27,7 +28,7 @@ struct Shared {
 pub fn Feed() -> impl IntoView {
     let query = use_location().query;
     let filter = Memo::new(move |_| {
-        let given = |name| query.read().get(name).filter(|value| !value.trim().is_empty());
+        let given = |name| query.read().get(name).and_then(filled);
         let task = given("task").and_then(|task| task.trim_start_matches('#').parse().ok());
         Filter {
             member: given("member"),
@@ -46,7 +47,11 @@ pub fn Feed() -> impl IntoView {
     view! {
         <div class="feed-page">
             <div class="feed-main">
-                <PageHeader title="Feed" />
+                <PageHeader title="Feed">
+                    <a class="button" href=page("feed/spawn")>
+                        "Spawn or stop a peer"
+                    </a>
+                </PageHeader>
                 <filters::Filters />
                 {load(
                     move || filter.get(),

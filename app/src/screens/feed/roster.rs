@@ -11,7 +11,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::{Shared, address};
-use crate::components::{Ago, Form, Mark, display_name};
+use crate::components::{Ago, Form, Mark, badge, display_name};
 use crate::data::{Api, Screen, Submit, Topic};
 use crate::screens::{page, route};
 
@@ -137,9 +137,7 @@ fn member(Member { id, role, status, .. }: Member) -> AnyView {
                     <strong class="truncate">{id.clone()}</strong>
                     {role.map(|role| view! { <span class="muted truncate">{role}</span> })}
                 </span>
-                <span class="badge" data-status=colour.as_str()>
-                    {status.as_str()}
-                </span>
+                {badge(colour, status.as_str())}
             </a>
         </li>
     }

@@ -2,6 +2,7 @@
 
 use baton_model::access::{Access, Named, NewToken, Person, Secret};
 use baton_model::fleet::{Drain, Fleet, Runner, Server};
+use baton_model::project::Stop;
 use baton_model::task::Status;
 use baton_model::{Result, paths};
 use leptos::prelude::*;
@@ -10,9 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{frame, read_again};
 use crate::components::{
-    Ago, Button, Copyable, Field, Form, StatusBadge, TextInput, row, row_action, section,
+    Ago, Button, Copyable, Field, Form, Problem, StatusBadge, TextInput, confirm, row, row_action,
+    section,
 };
-use crate::data::{Api, Pulse, Screen, Submit, Topic, screen};
+use crate::data::{Api, Connection, Pulse, Screen, Submit, Topic, screen};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Park {
@@ -166,6 +168,18 @@ fn servers(data: RwSignal<Park>, is_admin: bool) -> AnyView {
         );
         row(host, about, ())
     };
+    let (submit, has_stopped) = (Submit::default(), RwSignal::new(false));
+    let stop = move || {
+        if confirm("Stop the server? Runs go on when it is started again, which takes a terminal.")
+        {
+            let stopped = move |_: IgnoredAny| has_stopped.set(true);
+            submit.post(paths::api("server/stop"), &Stop::default(), stopped);
+        }
+    };
+    let is_lost = {
+        let connection = expect_context::<Pulse>().connection;
+        move || connection.get() != Connection::Open
+    };
     let content = view! {
         <ul class="rows" aria-label="Servers">
             {move || data.get().fleet.servers.into_iter().map(server).collect_view()}
@@ -174,7 +188,14 @@ fn servers(data: RwSignal<Park>, is_admin: bool) -> AnyView {
             <a class="button" href=paths::api("backup") download="">
                 "Download a backup"
             </a>
+            <Button class="danger" label="Stop this server" act=stop />
         </div>
+        <p role="status" hidden=move || !(has_stopped.get() && is_lost())>
+            "It has stopped. Run "
+            <code>"baton"</code>
+            " on its machine to start it again."
+        </p>
+        <Problem submit />
     };
     section(
         "Servers",

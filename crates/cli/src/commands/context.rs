@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result};
 use baton_model::context::{Addition, ArchiveQuery, ContextEntry, ContextUpdate, SharedContext};
 use baton_model::member;
-use baton_model::text::normalize;
+use baton_model::text::{indented, normalize};
 use clap::{Args, Subcommand};
 use serde_json::Value;
 
 use super::bus::As;
 use super::read_text;
 use super::task::route;
-use crate::output::{indent, time};
+use crate::output::time;
 use crate::session::Session;
 
 #[derive(Args)]
@@ -90,7 +90,7 @@ impl Context {
                         it.item.place(),
                         it.by,
                         time(it.at),
-                        indent(&it.item.text())
+                        indented(&it.item.text())
                     )
                 };
                 output.show(&found, |found| found.iter().map(entry).collect())

@@ -6,9 +6,9 @@ use baton_model::project::{ProjectSummary, SettingsEdit};
 use baton_model::proof::{CheckResult, Proof, tally};
 use baton_model::proposal::{Acceptance, Proposal};
 use baton_model::runtime::Checkup;
-use baton_model::text::{short_commit, tail};
+use baton_model::text::{indented, short_commit, tail};
 
-use crate::output::{ask, indent, remark};
+use crate::output::{ask, remark};
 use crate::session::Session;
 
 pub fn init(session: &Session, yes: bool) -> Result<()> {
@@ -52,7 +52,7 @@ fn describe(proposal: &Proposal) -> String {
     let files = proposal
         .files
         .iter()
-        .map(|it| format!("  {}\n{}", it.path, indent(it.text.as_deref().unwrap_or_default())));
+        .map(|it| format!("  {}\n{}", it.path, indented(it.text.as_deref().unwrap_or_default())));
     format!("Proposed for this repository:\n{}", lines.chain(files).collect::<String>())
 }
 
@@ -61,7 +61,7 @@ pub fn prove(session: &Session) -> Result<()> {
     let proof: Proof =
         session.post("proof", &Checkup { environment: inheritable(std::env::vars_os()) })?;
     let line = |check: &CheckResult| {
-        let output = if check.passed { String::new() } else { indent(tail(&check.output, 2000)) };
+        let output = if check.passed { String::new() } else { indented(tail(&check.output, 2000)) };
         format!(
             "{} in {:.1} s: {}\n{output}",
             check.outcome(),

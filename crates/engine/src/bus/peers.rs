@@ -1,10 +1,11 @@
 //! Peers: agent CLIs that Baton starts in the caller's own folder, with no team and no task.
 
+use std::path::Path;
 use std::time::Duration;
 
 use baton_model::access::{Access, Caller};
 use baton_model::error::Code;
-use baton_model::member::{Member, NewPeer, Origin, Presence, Registration};
+use baton_model::member::{Member, NewPeer, Origin, PEER_MINUTES, Presence, Registration};
 use baton_model::message::span;
 use baton_model::{Error, Result, text};
 use baton_runner::peer::Peer;
@@ -20,7 +21,6 @@ use crate::store::Signal;
 use crate::{Scope, new_secret};
 
 const BRIEF: &str = include_str!("../../../../templates/peer-brief.md");
-const DEFAULT_MINUTES: f64 = 120.0;
 const MAX_PEERS: usize = 200;
 /// A CLI that fails within this time, as one does that is not signed in, has failed to launch.
 const PROBATION: Duration = Duration::from_millis(1500);
@@ -51,13 +51,20 @@ impl Scope {
             ));
         }
         registration(&request).validate()?;
+        let folder = Path::new(&request.folder);
+        if !folder.is_absolute() || !folder.is_dir() {
+            return Err(Error::invalid(format!(
+                "'{:.500}' is not the full path of a folder",
+                request.folder
+            )));
+        }
         request
             .kit
             .iter()
             .try_for_each(|kit| text::check_filled("the kit", kit, text::MAX_DOCUMENT))?;
         request.usd.iter().try_for_each(|&usd| span("the limit on usd", usd).map(drop))?;
         let time_limit =
-            span("the limit on minutes", 60.0 * request.minutes.unwrap_or(DEFAULT_MINUTES))?;
+            span("the limit on minutes", 60.0 * request.minutes.unwrap_or(PEER_MINUTES))?;
 
         let (name, engine) = (request.id.clone(), &self.engine.0);
         let running =

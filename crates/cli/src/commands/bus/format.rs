@@ -3,10 +3,11 @@
 use anyhow::Result;
 use baton_model::Millis;
 use baton_model::message::{Kind, Message, Priority};
+use baton_model::text::indented;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::output::{Output, indent};
+use crate::output::Output;
 
 pub fn epoch_seconds(time: Millis) -> f64 {
     time as f64 / 1000.0
@@ -80,7 +81,7 @@ fn describe(message: &Message) -> String {
     ];
     let tags: String = tags.into_iter().flatten().map(|tag| format!(" [{tag}]")).collect();
     let data = message.data.as_ref().map(|data| format!("\ndata: {data}")).unwrap_or_default();
-    let body = indent(&format!("{}{data}\n", message.body.trim_end_matches('\n')));
+    let body = indented(&format!("{}{data}\n", message.body.trim_end_matches('\n')));
     format!(
         "[{}] #{} {} -> {}{tags}\n{body}",
         time.strftime("%H:%M:%S"),

@@ -1,12 +1,10 @@
 //! Spawning and watching peers: `a2a spawn` and `stop`, `a2a-spawn`, `a2a-watchdog` and `a2a-lease`.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use baton_model::environment::{AgentCli, inheritable};
 use baton_model::member::{Member, NewDuty, NewPeer, Patience, Patrol, StopPeers};
-use baton_model::text::project_name;
 use clap::builder::FalseyValueParser;
 use clap::{Args, Subcommand};
 use serde_json::json;
@@ -50,7 +48,7 @@ pub struct PeerOptions {
     provider: Option<String>,
     /// Where its output goes [default: a2a-NAME.log in the temporary folder]
     #[arg(long, value_name = "FILE")]
-    log: Option<PathBuf>,
+    log: Option<String>,
     /// A tool that Claude Code may use without asking, such as Edit or 'Bash(npm test)'
     #[arg(long, value_name = "TOOL")]
     allow: Vec<String>,
@@ -140,9 +138,6 @@ impl Peers {
 
 impl PeerOptions {
     fn peer(self, id: String, cli: AgentCli) -> Result<NewPeer> {
-        let log = self
-            .log
-            .unwrap_or_else(|| std::env::temp_dir().join(format!("a2a-{}.log", project_name(&id))));
         Ok(NewPeer {
             id,
             cli,
@@ -152,7 +147,7 @@ impl PeerOptions {
             model: self.model.filter(|model| !model.is_empty()),
             provider: self.provider.filter(|provider| !provider.is_empty()),
             folder: std::env::current_dir()?.to_string_lossy().into_owned(),
-            log: std::path::absolute(log)?.to_string_lossy().into_owned(),
+            log: self.log,
             allow: self.allow,
             skip_permissions: self.skip_permissions,
             minutes: self.minutes,
@@ -162,7 +157,9 @@ impl PeerOptions {
     }
 }
 
-fn spawn(session: &Session, peer: NewPeer) -> Result<()> {
+fn spawn(session: &Session, mut peer: NewPeer) -> Result<()> {
+    // The server's temporary folder may be another.
+    peer.log = Some(peer.log_file(&std::env::temp_dir()).to_string_lossy().into_owned());
     session.make_bus()?;
     let member: Member = session.post("peers", &peer)?;
     let pid = member.process.map_or(0, |process| process.pid);

@@ -5,9 +5,10 @@ use baton_model::attempt::{Attempt, TranscriptPage};
 use baton_model::chain::{Action, Step};
 use baton_model::question::Question;
 use baton_model::task::{Status, Task, TaskDetail};
+use baton_model::text::indented;
 use serde_json::json;
 
-use crate::output::{indent, time};
+use crate::output::time;
 use crate::session::Session;
 
 pub fn transcript_page(session: &Session, attempt: i64, after: i64) -> Result<TranscriptPage> {
@@ -26,7 +27,7 @@ pub fn transcripts(session: &Session, attempts: Vec<Attempt>) -> Result<()> {
         let Attempt { id, member, runtime, status, protection, .. } = &attempt;
         text += &format!("Attempt {id} by {member}, on {runtime}: {status}. {protection}\n");
         text.extend(
-            entries.iter().map(|entry| format!("  {}\n{}", entry.kind, indent(&entry.text))),
+            entries.iter().map(|entry| format!("  {}\n{}", entry.kind, indented(&entry.text))),
         );
         all.push(json!({ "attempt": attempt, "entries": entries }));
     }
@@ -76,13 +77,13 @@ pub fn describe(
     });
     let comments = comments
         .iter()
-        .map(|it| format!("{} commented, {}\n{}", it.author, time(it.at), indent(&it.text)));
+        .map(|it| format!("{} commented, {}\n{}", it.author, time(it.at), indented(&it.text)));
     let history: String = chain.iter().map(describe_step).chain(comments).collect();
     let question = run.iter().flat_map(|run| &run.question).map(|Question { id, text, rule }| match rule {
-        Some(rule) => format!("Question {id}. `baton task permit {}` allows this, and with --always all of {rule}:\n{}", task.id, indent(text)),
-        None => format!("Answer with `baton bus send {} TEXT --reply-to {id}`:\n{}", task.holder().map_or("", |it| it), indent(text)),
+        Some(rule) => format!("Question {id}. `baton task permit {}` allows this, and with --always all of {rule}:\n{}", task.id, indented(text)),
+        None => format!("Answer with `baton bus send {} TEXT --reply-to {id}`:\n{}", task.holder().map_or("", |it| it), indented(text)),
     });
-    let sections = [facts.collect(), question.collect(), indent(&packet.contract), history];
+    let sections = [facts.collect(), question.collect(), indented(&packet.contract), history];
     let sections: Vec<String> = sections.into_iter().filter(|it| !it.is_empty()).collect();
     format!("Task {}: {}\n{}", task.id, task.title, sections.join("\n"))
 }
@@ -94,5 +95,5 @@ fn describe_step(step @ Step { action, .. }: &Step) -> String {
             proof.checks.iter().map(|check| format!("{}: {}\n", check.outcome(), check.command)),
         );
     }
-    format!("{} {}\n{}", step.who(), action.phrase(), indent(&details))
+    format!("{} {}\n{}", step.who(), action.phrase(), indented(&details))
 }
