@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use baton_model::{Error, Result};
 use deadpool::managed::{self, Metrics, Object, PoolError, QueueMode, RecycleError, RecycleResult};
+use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
 use rusqlite::{ErrorCode, OpenFlags, Statement, StatementStatus};
 use tokio::sync::{Mutex, OwnedMutexGuard, mpsc};
@@ -47,6 +48,8 @@ impl managed::Manager for Opener {
         let open = move || {
             let file = open_file(&url)?;
             file.set_prepared_statement_cache_capacity(PREPARED);
+            // Or else a statement with a bound LIMIT is planned afresh at each run.
+            file.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
             file.execute_batch(SET_UP).map(|()| Session { file, is_brief: HashMap::new() })
         };
         spawn_blocking(open).await.map_err(unreachable)?.map_err(explain)
@@ -95,13 +98,15 @@ impl Connection {
         let (mut session, mut outcome) = (self.hold().await, Outcome::default());
         let mut left = VecDeque::from(statements);
         if session.are_brief(&left) {
-            session.file.busy_timeout(Duration::ZERO).map_err(explain)?;
-            match session.run(&mut left, &mut outcome) {
-                Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {}
-                ran => return ran.map(|()| outcome).map_err(explain),
-            }
+            session.run_in_place(&mut left, &mut outcome).map_err(explain)?;
         }
-        elsewhere(session, move |it| it.run(&mut left, &mut outcome).map(|()| outcome)).await
+        if left.is_empty() {
+            return Ok(outcome);
+        }
+        let rest = move |session: &mut Session| {
+            left.iter().try_for_each(|sql| session.run(sql, &mut outcome)).map(|()| outcome)
+        };
+        elsewhere(session, rest).await
     }
 
     pub async fn run_script(&self, script: String) -> Result<()> {
@@ -174,19 +179,35 @@ impl Session {
                 .all(|it| !commits(it) && self.is_brief.get(it.text()) == Some(&true))
     }
 
-    /// One that fails is left at the front.
-    fn run(&mut self, left: &mut VecDeque<Sql>, outcome: &mut Outcome) -> rusqlite::Result<()> {
+    /// Leaves the rest once one would have to wait, or is a read that turns out to be long. Stopping
+    /// a write would undo its whole transaction, so a long one is only remembered.
+    fn run_in_place(
+        &mut self,
+        left: &mut VecDeque<Sql>,
+        outcome: &mut Outcome,
+    ) -> rusqlite::Result<()> {
+        self.file.busy_timeout(Duration::ZERO)?;
         while let Some(sql) = left.front() {
-            let mut statement = self.prepare(sql)?;
-            for row in statement.raw_query().mapped(values) {
-                outcome.rows.push(row?);
+            self.file.progress_handler(BRIEF_STEPS, sql.only_reads().then_some(|| true))?;
+            let ran = self.run(sql, outcome);
+            self.file.progress_handler(0, None::<fn() -> bool>)?;
+            match ran.as_ref().err().and_then(|it| it.sqlite_error_code()) {
+                Some(ErrorCode::DatabaseBusy | ErrorCode::OperationInterrupted) => break,
+                _ => ran?,
             }
-            let steps = statement.reset_status(StatementStatus::VmStep);
-            drop(statement);
-            outcome.changed = self.file.changes();
-            self.note(sql.text(), (0..BRIEF_STEPS).contains(&steps));
             left.pop_front();
         }
+        Ok(())
+    }
+
+    fn run(&mut self, sql: &Sql, outcome: &mut Outcome) -> rusqlite::Result<()> {
+        let mut statement = self.prepare(sql)?;
+        let rows: rusqlite::Result<Vec<_>> = statement.raw_query().mapped(values).collect();
+        let steps = statement.reset_status(StatementStatus::VmStep);
+        drop(statement);
+        outcome.rows.extend(rows?);
+        outcome.changed = self.file.changes();
+        self.note(sql.text(), (0..BRIEF_STEPS).contains(&steps));
         Ok(())
     }
 
@@ -229,5 +250,62 @@ fn explain(error: rusqlite::Error) -> Error {
         Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => unwritable(error),
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => damaged(error),
         _ => failed(error),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+    use crate::store::sqlite_url;
+
+    const COUNT_TO: &str = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < $1) SELECT i FROM n";
+
+    async fn connect(folder: &tempfile::TempDir) -> Connection {
+        let pool = Pool::new(&sqlite_url(&folder.path().join("a.db"), "rwc"), 1).unwrap();
+        pool.acquire().await.unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_read_that_turns_out_long_leaves_the_thread_and_spares_its_transaction() {
+        let folder = tempfile::tempdir().unwrap();
+        let db = connect(&folder).await;
+        let begin = ["CREATE TABLE t (a)", "BEGIN", "INSERT INTO t VALUES (7)"];
+        db.run(begin.map(Sql::plain).into()).await.unwrap();
+        db.run(vec![sql!(COUNT_TO, 3)]).await.unwrap();
+        assert_eq!(db.run(vec![sql!(COUNT_TO, 3)]).now_or_never().unwrap().unwrap().rows.len(), 3);
+
+        let mut long = Box::pin(db.run(vec![sql!(COUNT_TO, 300_000)]));
+        assert!(long.as_mut().now_or_never().is_none());
+        assert_eq!(long.await.unwrap().rows.len(), 300_000);
+        let kept = db.run(vec![sql!("COMMIT"), sql!("SELECT a FROM t")]).await.unwrap();
+        assert!(kept.rows == [[Value::from(7)]]);
+    }
+
+    #[tokio::test]
+    async fn a_statement_is_planned_once_whatever_its_values() {
+        const SOME: &str = "SELECT name FROM sqlite_schema WHERE name LIKE $2 LIMIT $1";
+        let folder = tempfile::tempdir().unwrap();
+        let db = connect(&folder).await;
+        db.run(vec![sql!(SOME, 1, "a%"), sql!(SOME, 2, "b%")]).await.unwrap();
+        let session = db.hold().await;
+        assert_eq!(
+            session.file.prepare_cached(SOME).unwrap().get_status(StatementStatus::RePrepare),
+            0
+        );
+    }
+
+    #[tokio::test]
+    async fn a_wait_for_the_lock_does_not_hold_up_whoever_has_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let (first, second) = (connect(&folder).await, connect(&folder).await);
+        let (begin, commit) = (|| vec![sql!("BEGIN IMMEDIATE")], || vec![sql!("COMMIT")]);
+        second.start_log().await.unwrap();
+        second.run(begin()).await.unwrap();
+        second.run(commit()).await.unwrap();
+
+        first.run(begin()).await.unwrap();
+        tokio::try_join!(biased; second.run(begin()), first.run(commit())).unwrap();
     }
 }
