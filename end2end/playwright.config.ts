@@ -6,7 +6,8 @@ const chromium = execFileSync("sh", ["-c", 'command -v "$0"', process.env.CHROMI
 export default defineConfig({
   timeout: 120_000,
   expect: { timeout: 30_000 },
-  workers: 2,
+  workers: 3,
+  fullyParallel: true,
   forbidOnly: true,
   reporter: "list",
   use: {
@@ -19,7 +20,12 @@ export default defineConfig({
     { name: "tests", testDir: "tests" },
     {
       name: "screenshots",
-      testMatch: ["screenshots/*.spec.ts", "screens.spec.ts", "organisation.spec.ts", "peers.spec.ts"],
+      testMatch: [
+        "screenshots/*.spec.ts",
+        "screens.spec.ts",
+        "organisation.spec.ts",
+        "peers.spec.ts",
+      ],
     },
   ],
 });

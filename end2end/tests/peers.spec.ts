@@ -114,7 +114,11 @@ test("a peer that ends during a pause is announced after it", async ({ baton, mo
   expect(await baton.sh("a2a recv --wait 60")).toContain("ada EXITED");
 });
 
-test("I spawn a peer from the dashboard, hear from it and stop it", async ({ page, baton, model }) => {
+test("I spawn a peer from the dashboard, hear from it and stop it", async ({
+  page,
+  baton,
+  model,
+}) => {
   model.script = (prompt) =>
     prompt.system.includes("Argue for tabs")
       ? steps(["touch made", "a2a send owner Tabs", "a2a recv --wait 100"], prompt)
