@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use serde_json::json;
 
 use crate::client::{Amount, load};
@@ -26,7 +26,9 @@ async fn runs(site: &Site) -> Result<Figure> {
     load(&[(admin.clone(), api("app", "tasks"))], 8, Amount::Exactly(COUNT), task, "Note").await?;
     let mut connection = admin.connect().await?;
     while connection.json(&api("app", "summary"), None).await?["in_review"] != COUNT {
-        ensure!(began.elapsed().as_secs() < 300, "the runs did not all reach review");
+        if began.elapsed().as_secs() > 300 {
+            bail!("the runs did not all reach review:\n{}", site.baton(&["status"])?);
+        }
         tokio::time::sleep(Duration::from_millis(50)).await;
     }
     Ok(Figure::PerSecond(COUNT as f64 / began.elapsed().as_secs_f64()))
