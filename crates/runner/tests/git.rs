@@ -280,3 +280,23 @@ async fn a_refresh_that_is_given_up_on_does_not_trip_the_next() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_ref_that_another_git_is_slowly_writing_is_waited_for() {
+    let scene = Scene::new("echo theirs >edited").await;
+    let kept = scene.mirror.parcel_of(&scene.work).await.unwrap().refs;
+    let locks =
+        format!("mirror/refs/baton/kept/{}.lock mirror/refs/baton/attempts/2.lock", scene.work);
+    let root = scene.folder.path();
+    sh(
+        root,
+        &format!(
+            "mkdir mirror/refs/baton/kept; touch {locks}; (sleep 1; rm {locks}) >/dev/null 2>&1 &"
+        ),
+    );
+
+    let checkout = root.join("work");
+    tokio::try_join!(scene.mirror.set_refs(&kept), scene.mirror.take_work(&checkout, None, 2))
+        .unwrap();
+    assert_eq!(scene.mirror.refs(&["refs/baton/kept"]).await.unwrap(), kept);
+}

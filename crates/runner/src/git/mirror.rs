@@ -167,6 +167,7 @@ impl Mirror {
         let name = format!("refs/baton/attempts/{attempt}");
         let mut command = checkout
             .fetch(&self.path, &[])?
+            .patiently()
             .arg(format!("+HEAD:{name}"))
             .arg(format!("+refs/heads/*:{name}-branches/*"));
         // Refuses trees that hold `.git` or `..`.

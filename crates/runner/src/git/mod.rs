@@ -140,6 +140,17 @@ impl Git {
         Ok(self)
     }
 
+    /// For a ref of the mirror that another git may be writing too. Git would wait only a tenth of
+    /// a second for its lock, which is less than a busy disk takes to sync.
+    fn patiently(mut self) -> Self {
+        self.0.envs([
+            ("GIT_CONFIG_COUNT", "1"),
+            ("GIT_CONFIG_KEY_0", "core.filesRefLockTimeout"),
+            ("GIT_CONFIG_VALUE_0", "60000"),
+        ]);
+        self
+    }
+
     fn by(mut self, identity: &Identity) -> Self {
         self.0.envs(identity.variables());
         self

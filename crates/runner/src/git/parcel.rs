@@ -152,6 +152,7 @@ impl Mirror {
             refs.iter().map(|(name, object)| format!("update {name} {object}\n")),
         );
         git(&self.path, &["update-ref", "--stdin"])
+            .patiently()
             .reading(&self.path, &input)?
             .bytes()
             .await

@@ -152,6 +152,7 @@ impl Mirror {
 async fn copy_commit(into: &Path, from: Source<'_>, commit: &str) -> Result<()> {
     let mut copy = from
         .fetch(into, &["--update-shallow"])?
+        .patiently()
         .arg(format!("{commit}:refs/baton/submodules/{commit}"));
     copy.0.env("GIT_CONFIG_PARAMETERS", "'protocol.version'='2'");
     copy.bytes().await.map(drop)
