@@ -4,7 +4,7 @@ use std::fs::TryLockError;
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use axum::extract::State;
@@ -37,6 +37,8 @@ const STACK: usize = 16 << 20;
 /// are cut; their clients ask again.
 const LAST_REQUESTS: Duration = Duration::from_secs(5);
 const LAST_REPLIES: Duration = Duration::from_millis(200);
+/// A killed server's locks stay held by a child that it was just starting, until that child is its own program.
+const LINGERING: Duration = Duration::from_secs(1);
 
 /// What every route shares.
 pub struct Server {
@@ -69,8 +71,9 @@ pub fn serve(home: Home, mut options: Serve) -> Result<()> {
 
     let alone = home.lock_file(SERVER_LOCK)?;
     // One that is on its way out holds the lock until its processes have ended.
+    let began = Instant::now();
     while let Err(TryLockError::WouldBlock) = alone.try_lock() {
-        if home.running_server()?.is_some() {
+        if began.elapsed() > LINGERING && home.running_server()?.is_some() {
             bail!("a server already runs on {}; `baton server stop` stops it", home.0.display());
         }
         std::thread::sleep(Duration::from_millis(20));
